@@ -107,6 +107,12 @@ class Breakpoints:
         kernel = source.kernel_at(point.file, point.line) if point.file else None
         if point.file and _is_python(point.file) and (not kernel or kernel.is_simulated(self.variables)):
             return self._set_in_python(point, point.file)
+        if kernel and kernel.vendor == "nvidia":
+            point.message = (
+                "breakpoint-refused: the mixed debugger cannot stop in a CUDA kernel."
+                " Use the target's `(native)` entry, which runs cuda-gdb"
+            )
+            return point
         point.is_kernels = bool(kernel and kernel.vendor)
         where = (
             f"--source {quote(point.file)} --line {point.line}" if point.file else f"--function {quote(point.function)}"

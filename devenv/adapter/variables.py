@@ -129,7 +129,7 @@ class Variables:
         return list(dict.fromkeys(variable["name"] for variable in self.gdb.attempt(command).get("variables", ())))
 
     def _native_scope(self, frame: Frame, start: int, count: int) -> list[Fields]:
-        unborn = gdb.declared_later(self.gdb, frame.thread.option, frame.level)
+        unborn = gdb.declared_later(self.gdb, f"{frame.thread.option} --frame {frame.level}")
         shown = {source: n for n in self._names(frame) if n not in unborn and (source := cython.source_name(n))}
         found = []
         for source, name in list(shown.items())[start : start + count]:

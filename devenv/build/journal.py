@@ -2,14 +2,16 @@
 
 import functools
 import json
+import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from devenv.files import file_digest, write_atomic
+from devenv.files import file_digest, value_digest, write_atomic
 
 # More changed files than this are a pull or a switch of branches, and not what the user is working on.
 _MOST_EDITED = 12
@@ -29,6 +31,15 @@ class Unit(BaseModel, frozen=True):
     outdated: tuple[Path, ...] = ()
     entry: str = ""
     group: tuple[str, ...] = ()
+
+
+class Failure(BaseModel, frozen=True):
+    """A compile of `sources`, or a link of `objects`, that failed."""
+
+    output: Path
+    sources: tuple[Path, ...]
+    written: int
+    objects: tuple[Path, ...] = ()
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -61,9 +72,16 @@ class Journal:
         """What was linked and is still there, with the hash that it had then."""
         return {path: page["digest"] for page in self._pages("links") if (path := Path(page["output"])).is_file()}
 
-    def failures(self) -> list[list[Path]]:
-        """The sources of each compiler run that failed. A link has none."""
-        return [[Path(source) for source in page["sources"]] for page in self._pages("failed")]
+    def add_links(self, outputs: Iterable[Path]) -> None:
+        """Record links that bypassed the wrapper."""
+        for output in outputs:
+            page = self.folder / "links" / f"{value_digest([str(output)])}.json"
+            if not page.exists() or page.stat().st_mtime_ns < output.stat().st_mtime_ns:
+                write_atomic(page, json.dumps({"output": str(output), "digest": file_digest(output)}))
+                os.utime(page)
+
+    def failures(self) -> list[Failure]:
+        return [Failure.model_validate(page) for page in self._pages("failed")]
 
     def begin(self) -> int:
         """Forget past failures, and return the time by the file system's clock."""

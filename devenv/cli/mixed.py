@@ -41,7 +41,7 @@ def trace(
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
     try:
         with trace.own_streams() as redirections:
-            launch = adapting.under_gdb(session, command)
+            launch = adapting.under_gdb(session, command, "`trace`")
             calls, status = trace.trace(launch, adapting.glue(session), redirections, session.progress.warn)
     except DebuggerError as error:
         raise ProvisionError(str(error), hint="run `devenv doctor`") from None
@@ -77,9 +77,10 @@ def where(
     from devenv.adapter import where
     from devenv.config.plan import IMPORT_SCRIPT
     from devenv.pipeline import adapting
+    from devenv.pipeline.launching import Launcher
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True))
-    python = adapting.under_gdb(session, ["python", "-c", ""])
+    python = Launcher(session).for_command(["python", "-c", ""], "gdb")
     name = where.full_name(name, file.absolute()) if file else name
     imports = session.environment.bin / Path(IMPORT_SCRIPT).name
     found = where.find(name, [python.program], imports, python.env, adapting.glue(session))

@@ -26,6 +26,25 @@ class Value:
     readable: bool = True
 
 
+@dataclass(frozen=True)
+class DeviceFault:
+    """An exception on a GPU, such as an illegal address, and where it was raised."""
+
+    description: str
+    frame: Frame
+    can_resume: bool
+
+
+@dataclass(frozen=True)
+class FailedCall:
+    """A call to a GPU's runtime that returned an error. Not every debugger gives its `name` and `meaning`."""
+
+    function: str
+    code: int
+    name: str = ""
+    meaning: str = ""
+
+
 @dataclass
 class Stop:
     """`binary` is the executable or library that holds the stopped code, and `names` are the variables in scope.
@@ -85,6 +104,8 @@ class Observation:
     last_stack: list[Frame] = field(default_factory=list)
     passed_over: Stop | None = None
     remarks: dict[str, str] = field(default_factory=dict)
+    device_fault: DeviceFault | None = None
+    failed_calls: list[FailedCall] = field(default_factory=list)
 
     def load(self, file: Path) -> None:
         real = Path(os.path.realpath(file))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from devenv.debuggers import cython, inferior, mi
+from devenv.debuggers import cuda_gdb, cython, inferior, mi
 from devenv.debuggers.driver import (
     LOCALS_SHOWN,
     STACK_DEPTH,
@@ -76,10 +76,11 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
         gdb.send("-exec-run")
         while waiting and (event := runs[0].next_stop()):
             # gdb names only one of the breakpoints at a place, and counts the hits of all.
-            for run in [run for run in waiting if shared.hits.get(run.number)]:
-                run.is_final(event)
-                gdb.attempt(f"-break-delete {run.number}")
-                waiting.remove(run)
+            for run in [run for run in waiting if shared.hits.get(run.number, 0) > run.hits]:
+                run.hits = shared.hits[run.number]
+                if run.is_final(event):
+                    gdb.attempt(f"-break-delete {run.number}")
+                    waiting.remove(run)
             gdb.inbox.extend(timeout)
             if waiting:
                 gdb.send("-exec-continue")
@@ -122,9 +123,12 @@ def fork_instead(gdb: mi.Connection, stop: dict[str, Any]) -> None:
     gdb.attempt(f"-data-evaluate-expression --thread {stop['thread-id']} --frame 0 --language c {quote(jump)}")
 
 
-def declared_later(gdb: mi.Connection, thread: str, level: int = 0) -> list[str]:
-    """Locals that are in scope but hold only garbage yet. MI does not tell, and gdb's Python does."""
-    gdb.attempt(f"-interpreter-exec {thread} --frame {level} console {quote(f'python exec({_LATER!r}, {{}})')}")
+def declared_later(gdb: mi.Connection, frame: str) -> list[str]:
+    """Locals that are in scope but hold only garbage yet. MI does not tell, and gdb's Python does.
+
+    `frame` has the MI options that select the frame.
+    """
+    gdb.attempt(f"-interpreter-exec {frame} console {quote(f'python exec({_LATER!r}, {{}})')}")
     answer = re.search(r"later:(.*);\s*\Z", gdb.said.text)
     return answer[1].split() if answer else []
 
@@ -143,6 +147,7 @@ class _Run:
         self.condition = request.condition and cython.c_condition(request.condition, request.file)
         self.number = ""
         self.vfork = ""
+        self.hits = 0
 
     def prepare(self, script: Path, *, lean: bool) -> None:
         for setting in (*SETTINGS, *(FOLLOWING if self.request.follow_children else ())):
@@ -183,12 +188,16 @@ class _Run:
         return bool(self.number)
 
     def next_stop(self) -> dict[str, Any] | None:
-        """None once the program has ended. A child's end is not the program's."""
+        """None once the program has ended, or a GPU fault keeps it from going on. A child's end does not count."""
         is_over = not self.request.follow_children
         while True:
             kind, fields = self.gdb.event()
             if kind == "thread-group-exited":
                 is_over = is_over or fields["id"] == FIRST_GROUP
+            elif cuda_gdb.is_fault(fields):
+                fault = cuda_gdb.read_fault(self.gdb, fields, self._stack(""))
+                self.seen.device_fault = self.seen.device_fault or fault
+                return fields if fault.can_resume else None
             elif not str(fields.get("reason")).startswith("exited"):
                 return fields
             elif is_over:
@@ -215,29 +224,41 @@ class _Run:
             if self.next_stop():
                 self.seen.last_stack = self._stack("--thread 1")
 
-    def _stack(self, thread: str) -> list[Frame]:
-        frames = self.gdb.attempt(f"-stack-list-frames {thread} 0 {STACK_DEPTH - 1}").get("stack", ())
+    def _stack(self, options: str) -> list[Frame]:
+        frames = self.gdb.attempt(f"-stack-list-frames {options} 0 {STACK_DEPTH - 1}").get("stack", ())
         return [_frame(frame) for frame in frames]
 
+    def _stopped_frame(self, event: dict[str, Any]) -> str:
+        """The MI options that select the frame of a stop.
+
+        In all-stop mode gdb has selected it already, and `--thread` would take cuda-gdb's focus off the GPU.
+        """
+        return f"--thread {event['thread-id']} --frame 0" if self.request.follow_children else ""
+
     def is_final(self, event: dict[str, Any]) -> bool:
-        thread = f"--thread {event['thread-id']}"
+        frame = self._stopped_frame(event)
         here = _frame(event["frame"])
         binary = inferior.binary_at(self.watch.pid(event["thread-id"]), int(event["frame"]["addr"], 16))
-        listed = self.gdb.attempt(f"-stack-list-variables {thread} --frame 0 --no-values").get("variables", ())
+        listed = self.gdb.attempt(f"-stack-list-variables {frame} --no-values").get("variables", ())
         names = [variable["name"] for variable in listed]
-        stop = Stop(self._stack(thread) or [here], binary, names=names, record=event, said=self.gdb.said.text)
+        stop = Stop(self._stack(frame) or [here], binary, names=names, record=event, said=self.gdb.said.text)
         if not self.request.accept(stop):
             self.seen.passed_over = stop
             self.gdb.said.text = ""
             return False
-        # gdb also stops when it cannot evaluate the condition.
-        if self.condition and not (value := self._evaluate(thread, self.condition)).readable:
-            self.seen.refusal = f"the condition cannot be evaluated: {value.text}"
-            return True
+        if self.condition:
+            value = self._evaluate(frame, self.condition)
+            # gdb also stops when it cannot evaluate the condition.
+            if not value.readable:
+                self.seen.refusal = f"the condition cannot be evaluated: {value.text}"
+                return True
+            # One stop on a GPU counts for every breakpoint that any lane hit, but only one lane is in focus.
+            if not self.is_alone and self._evaluate(frame, f"({self.condition}) ? 1 : 0").text != "1":
+                return True
         self.seen.stop = stop
         if self.request.file and here.line != self.request.line and self._keep_exact_locations():
             return False
-        self._inspect(thread, stop)
+        self._inspect(frame, stop)
         return True
 
     def _keep_exact_locations(self) -> bool:
@@ -250,30 +271,30 @@ class _Run:
         self.gdb.send(f"-break-disable {' '.join(moved)}")
         return True
 
-    def _inspect(self, thread: str, stop: Stop) -> None:
+    def _inspect(self, frame: str, stop: Stop) -> None:
         self.gdb.inbox.extend(self.request.timeout)
         # An expression may call the function that holds the breakpoint.
         self.gdb.send(f"-break-delete {'' if self.is_alone else self.number}")
         names = stop.names
         for expression in self.request.expressions:
-            stop.values[expression] = self._evaluate(thread, cython.c_expression(expression, names))
+            stop.values[expression] = self._evaluate(frame, cython.c_expression(expression, names))
         if not self.request.step:
             self.gdb.inbox.extend(_SECONDS_FOR_LOCALS)
-        unborn = declared_later(self.gdb, thread)
+        unborn = declared_later(self.gdb, frame)
         shown = {source: name for name in names if name not in unborn and (source := cython.source_name(name))}
         for source, name in list(shown.items())[:LOCALS_SHOWN]:
-            stop.locals[source] = self._evaluate(thread, name).text
+            stop.locals[source] = self._evaluate(frame, name).text
         if self.request.step:
-            self.gdb.send(f"-exec-next {thread}")
+            self.gdb.send(f"-exec-next {frame}")
             # Where children are followed, other threads run on and may stop first.
             while (event := self.next_stop()) and self.request.follow_children:
                 if event.get("thread-id") == stop.record["thread-id"]:
                     break
             stop.after_step = _frame(event["frame"]) if event and "frame" in event else None
 
-    def _evaluate(self, thread: str, expression: str) -> Value:
+    def _evaluate(self, frame: str, expression: str) -> Value:
         try:
-            text = self.gdb.send(f"-data-evaluate-expression {thread} --frame 0 {quote(expression)}")["value"]
+            text = self.gdb.send(f"-data-evaluate-expression {frame} {quote(expression)}")["value"]
         except DebuggerGone:
             raise
         except DebuggerError as error:

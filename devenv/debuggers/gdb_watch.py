@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from devenv.debuggers import cuda_gdb
 from devenv.debuggers.channel import Message
 from devenv.debuggers.driver import Frame, Observation
 
@@ -66,3 +67,5 @@ class Watch:
             # Those were a shim's helpers, and the program begins only now.
             if int(replaced[1]) == self.pids.get(FIRST_GROUP):
                 self.seen.children = 0
+        elif (failed := cuda_gdb.failed_call(said)) and failed not in self.seen.failed_calls:
+            self.seen.failed_calls.append(failed)

@@ -53,7 +53,7 @@ class Connection:
             except ValueError:
                 # pygdbmi takes octal escapes for UTF-8, which a program's memory need not be.
                 record = parse_response(text.replace("\\\\", "\0").replace("\\", "\\\\").replace("\0", "\\\\"))
-            if self._watch and record["type"] in ("notify", "console"):
+            if self._watch and record["type"] in ("notify", "console", "log"):
                 self._watch(record)
             if record["type"] in _STREAMS:
                 self.said.add(f"{record['payload']}" + "\n" * (record["type"] == "output"))

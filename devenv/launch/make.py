@@ -10,7 +10,7 @@ from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
 from devenv.config.workspace import STATE
 from devenv.launch.command import PythonCommand, as_python
-from devenv.launch.entry import GDB_FAMILY
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY
 
 Entry = dict[str, Any]
 
@@ -61,6 +61,11 @@ class Entries:
         """The gdb that suits the profile, for the entries that can have no other kind of debugger."""
         native = self.plan.settings.debug.native
         return native if native in GDB_FAMILY else "gdb"
+
+    @property
+    def mixed_comes_first(self) -> bool:
+        """False where the mixed debugger cannot stop in the profile's kernels, and the native entry can."""
+        return self.plan.settings.debug.native not in ONE_PROCESS_ONLY
 
     @property
     def printer_commands(self) -> list[str]:
@@ -126,17 +131,21 @@ class Entries:
         }
 
     def _nsight(self, target: Target) -> Entry:
+        """The extension aborts on a failed `initCommands`, so those that need Python go on cuda-gdb's command line."""
         entry = self.cppdbg(target, "cuda-gdb")
+        steps = [step for step in entry["setupCommands"] if not step["text"].startswith("-")]
         return {
             **{key: entry[key] for key in ("type", "request", "program", "args", "cwd", "environment")},
             "type": "cuda-gdb",
             "debuggerPath": entry["miDebuggerPath"],
-            "initCommands": [step["text"] for step in entry["setupCommands"] if not step["text"].startswith("-")],
+            "miDebuggerArgs": [word for s in steps if s.get("ignoreFailures") for word in ("-iex", s["text"])],
+            "initCommands": [step["text"] for step in steps if not step.get("ignoreFailures")],
         }
 
     def _mixed(self, target: Target) -> Entry | None:
         entry = self._python(target)
-        return entry and {key: value for key, value in entry.items() if key != "justMyCode"} | {"type": "devenv"}
+        own = {"type": "devenv"} if self.mixed_comes_first else {"type": "devenv", "debugger": "gdb"}
+        return entry and {key: value for key, value in entry.items() if key != "justMyCode"} | own
 
     def _msdebug(self, target: Target) -> Entry:
         program, *args = self._executable(target)

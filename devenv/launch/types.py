@@ -4,7 +4,6 @@ import contextlib
 import glob
 import io
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -133,11 +132,8 @@ class CudaGdb(Common):
             "debugger": "cuda-gdb",
             "debugger_command": (self.debuggerPath or self.miDebuggerPath, *self.miDebuggerArgs),
             "program": self.program,
-            # Not every cuda-gdb has Python, which only the printers need.
-            "setup": tuple(
-                SetupCommand(text, bool(re.match(r"source .*\.py$|devenv-printers", text)))
-                for text in self.initCommands
-            ),
+            # NVIDIA's extension ends the session when one of these fails.
+            "setup": tuple(map(SetupCommand, self.initCommands)),
         }
 
 

@@ -11,7 +11,7 @@ from devenv.config.location import Place
 from devenv.config.model import Check
 from devenv.debuggers.driver import Observation, Stop
 from devenv.errors import UsageError
-from devenv.launch.entry import GDB_FAMILY, Launch
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.types import Mixed, faults_as_errors
 from devenv.pipeline import venv
 from devenv.pipeline.launching import Launcher
@@ -36,12 +36,15 @@ def prepare_step_in(session: Session) -> None:
             index.functions(path, glue(session))
 
 
-def under_gdb(session: Session, command: list[str], debugger: str | None = None) -> Launch:
+def under_gdb(session: Session, command: list[str], feature: str, debugger: str | None = None) -> Launch:
+    """`feature` names what is to run, for an error."""
+    if debugger and debugger not in GDB_FAMILY:
+        usable = (name for name in GDB_FAMILY if name not in ONE_PROCESS_ONLY)
+        raise UsageError(f"`debugger` cannot be {debugger}", hint=f"choose from {', '.join(usable)}")
     launcher = Launcher(session)
-    name = debugger or (launcher.native if launcher.native in GDB_FAMILY else "gdb")
-    if name not in GDB_FAMILY:
-        raise UsageError(f"`debugger` cannot be {name}", hint=f"choose from {', '.join(GDB_FAMILY)}")
-    return launcher.for_command(command, name)
+    # Entries of a CUDA profile name gdb, and it may be absent.
+    asked = None if debugger == "gdb" and launcher.native in ONE_PROCESS_ONLY else debugger
+    return launcher.for_command(command, launcher.non_stop_gdb(feature, asked))
 
 
 class Workspace:
@@ -57,7 +60,7 @@ class Workspace:
         cwd = self.session.root / keys.cwd
         if keys.program and not (cwd / keys.program).exists():
             raise UsageError(f"there is no program {cwd / keys.program}", hint="mend `program`")
-        launch = under_gdb(dataclasses.replace(self.session, cwd=cwd), command, keys.debugger)
+        launch = under_gdb(dataclasses.replace(self.session, cwd=cwd), command, "the mixed debugger", keys.debugger)
         variables = {**launch.env, **keys.from_file(self.session.root), **keys.env}
         # The editor's PATH is the host's, and the environment's own programs come first in any case.
         if keys.env.get("PATH") and self.session.place == "container":

@@ -1,5 +1,6 @@
 """After a build: which binaries it made, from which sources, and under which names Python imports them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,11 +14,21 @@ from devenv.files import file_digest
 from devenv.verify.provenance import Artifact
 
 _NOT_THE_LIBRARY = {"test", "tests", "docs", "doc", "examples", "benchmarks", "scripts", "tools"}
+# nvcc compiles the host's part of a source from a temporary file, which has only the source's stem in its name.
+_FROM_NVCC = re.compile(r"(?:tmpxft_\w+-\d+_)?(.+?)(?:\.compute_\w+)?\.cudafe1\.cpp")
+
+
+def units_in(path: Path, units: Iterable[Unit]) -> list[Unit]:
+    """The recorded compiles whose code a binary has, by its debug information."""
+    compiled = {unit.source for unit in Binary(path).units}
+    by_nvcc = {found[1] for source in compiled if (found := _FROM_NVCC.fullmatch(source.name))}
+    return [
+        unit for unit in units if unit.source in compiled or unit.compiled_as in compiled or unit.source.stem in by_nvcc
+    ]
 
 
 def describe(path: Path, units: Iterable[Unit], module: str | None) -> Artifact:
-    compiled = {unit.source for unit in Binary(path).units}
-    own = {unit.source: unit for unit in units if not compiled.isdisjoint((unit.source, unit.compiled_as))}.values()
+    own = {unit.source: unit for unit in units_in(path, units)}.values()
     sources = {file: digest for unit in own for file, digest in unit.depends.items()}
     return Artifact(
         sha256=file_digest(path),

@@ -1,13 +1,14 @@
 """One run of the build, and the record of what came of it."""
 
 import functools
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from devenv import data, process
 from devenv.binaries.elf import is_elf
-from devenv.build import failure, inputs, run, shims
+from devenv.build import backends, failure, inputs, ninja, run, shims
 from devenv.build.journal import Journal, Unit
 from devenv.config.plan import IMPORT_SCRIPT
 from devenv.files import file_digest, shown, write_atomic
@@ -34,6 +35,7 @@ class Attempt:
         self.files = files
         self.previous = previous
         self.compiled = 0
+        self.started = 0
 
     def _last_install(self) -> run.Installed | None:
         old = self.previous
@@ -49,16 +51,18 @@ class Attempt:
         variables = shims.install(plan, environment, uv.variables, self.journal, self.files)
         environment.log("build").unlink(missing_ok=True)
         self.journal.discard_outdated()
-        started = self.journal.begin()
+        self.started = self.journal.begin()
         watch = in_tree.Watch(plan.root, self.files, progress, at_risk=run.may_write_in_tree(plan))
         try:
             installed = run.build_all(plan, uv, variables, self.files, self._last_install() if only_edits else None)
+            for project in plan.projects:
+                self.journal.add_links(ninja.linked(environment.build_folder(project.folder), variables))
         finally:
             files = inputs.own_files(plan)
             written = watch.settle(files, self.journal)
             write_atomic(environment.folder / "compile_commands.json", self.journal.compile_commands())
         units = self.journal.units()
-        self.compiled = sum(unit.written >= started for unit in units)
+        self.compiled = sum(unit.written >= self.started for unit in units)
         record = self._record(installed, files, written, units)
         self._warn(units)
         self._write_import_script(record)
@@ -72,7 +76,7 @@ class Attempt:
         untouched = {path: artifact for path, artifact in kept if old and inputs.stamp(path) == old.stamps.get(path)}
         candidates = (*untouched, *self.journal.linked(), *written, *installed.files)
         binaries = list(dict.fromkeys(path.resolve() for path in candidates if is_elf(path)))
-        self._check_failures(units, made_any=any(path not in untouched for path in binaries))
+        self._check_failures(units, has_binaries=bool(binaries))
         names = artifacts.module_names(self.session.environment, binaries, installed.modules)
         made = {path: untouched.get(path) or artifacts.describe(path, units, names.get(path)) for path in binaries}
         read = {file for unit in units for file in unit.depends}
@@ -91,17 +95,35 @@ class Attempt:
             scripts=list(dict.fromkeys(installed.scripts)),
         )
 
-    def _check_failures(self, units: list[Unit], *, made_any: bool) -> None:
-        """A project with optional extensions reports success when they do not compile."""
-        root, log = self.session.root, self.session.environment.log("build")
+    def _check_failures(self, units: list[Unit], *, has_binaries: bool) -> None:
+        """setuptools reports success when an optional extension does not build. Other failures were probes.
+
+        It is an error only if that leaves the project with no native code, or with the last build's.
+        """
+        plan, log = self.session.plan, self.session.environment.log("build")
         known = set(self.files)
-        failed = [sources for sources in self.journal.failures() if known.issuperset(sources)]
-        broken = {source for sources in failed for source in sources}
-        if failed and (not made_any or any(unit.source in broken for unit in units)):
-            raise failure.explain(root, log.read_text(errors="replace"), log)
-        if broken:
-            names = ", ".join(sorted(shown(source, root) for source in broken))
-            self.session.progress.warn(f"{names} did not compile, and the project's build went on; see {log}")
+        sources = {unit.output: unit.source for unit in units if unit.source in known}
+        failed = [
+            each
+            for each in self.journal.failures()
+            if (each.sources and known.issuperset(each.sources)) or not sources.keys().isdisjoint(each.objects)
+        ]
+        if not failed:
+            return
+        old = self.previous.provenance.artifacts if self.previous else {}
+        built = {source for artifact in old.values() for source in artifact.sources}
+        succeeded = {unit.source for unit in units if unit.written >= self.started}
+        broken = {source for each in failed for source in each.sources} - succeeded
+        unlinked = {each.output.name for each in failed if each.objects}
+        is_lost = not has_binaries or broken & built or unlinked & {path.name for path in old}
+        can_hide_failures = any(p.packaged and backends.backend_of(p).builds_in_tree for p in plan.projects)
+        if is_lost and can_hide_failures:
+            # What comes before the last failed command may be the errors of probes.
+            text, last = log.read_text(errors="replace"), max(failed, key=lambda each: each.written)
+            command = re.search(rf"-o .*{re.escape(last.output.name)}", text)
+            raise failure.explain(plan.root, text[command.start() if command else 0 :], log)
+        if names := sorted({*(shown(source, plan.root) for source in broken), *unlinked}):
+            self.session.progress.warn(f"{', '.join(names)} did not build, and the project's build went on; see {log}")
 
     def _warn(self, units: list[Unit]) -> None:
         root, warn = self.session.root, self.session.progress.warn

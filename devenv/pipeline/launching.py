@@ -13,7 +13,7 @@ from devenv import data
 from devenv.config.model import Target
 from devenv.errors import UsageError
 from devenv.launch import handwritten, read
-from devenv.launch.entry import GDB_FAMILY, Launch
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.make import PREFIX, STATE_FOLDER, Entries, Entry, Tools, entry_name
 from devenv.launch.types import DEVENV, find_lldb
 from devenv.pipeline import venv
@@ -51,6 +51,22 @@ class Launcher:
         """The profile's debugger, or gdb where this machine lacks the vendor's."""
         session, wanted = self.session, self.session.plan.settings.debug.native
         return wanted if wanted == "lldb" or debuggers.find(wanted, session.plan, session.environment) else "gdb"
+
+    def non_stop_gdb(self, feature: str, asked: str | None = None) -> str:
+        """The gdb for a feature that follows children: the one asked for, or the profile's if it can, or plain gdb."""
+        if asked in ONE_PROCESS_ONLY:
+            hint = (
+                f"leave the choice of debugger to devenv, which uses gdb for host code; {asked} alone stops in kernels"
+            )
+            raise UsageError(f"{feature} cannot run under {asked}, which would hang at the first CUDA call", hint=hint)
+        if asked:
+            return asked
+        if self.native in ONE_PROCESS_ONLY and not debuggers.find("gdb", self.session.plan, self.session.environment):
+            raise UsageError(
+                f"{feature} cannot run under {self.native}, and there is no gdb to run it under",
+                hint="install gdb, or use `--runtime local`, which brings it",
+            )
+        return self.native if self.native in GDB_FAMILY and self.native not in ONE_PROCESS_ONLY else "gdb"
 
     def for_target(self, name: str, debugger: str) -> Launch:
         """The entry as launch.json has it, since that is what the editor will run."""

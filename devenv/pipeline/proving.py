@@ -7,7 +7,7 @@ from pathlib import Path
 from devenv.config.location import Location, Place
 from devenv.config.model import Check
 from devenv.errors import UsageError
-from devenv.launch.entry import Launch
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.pipeline import building, kernels, records, venv
 from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
@@ -46,7 +46,7 @@ def configured(session: Session) -> list[Asked]:
     if record is None:
         return []
     session.progress.start("verify", "looking for lines to check")
-    debugger = (str(session.environment.bin / "gdb"),)
+    debugger = (str(session.environment.bin / (launcher.native if launcher.native in GDB_FAMILY else "gdb")),)
     native: list[Asked] = list(discover.native_checks(session.plan, record.provenance.artifacts, debugger))
     return [*native, (discover.python_check(session.plan, record.packages), None)] if native else []
 
@@ -114,6 +114,15 @@ def _trial(
     launch = launch_under(debugger)
     if kernel and kernel.is_simulated(launch.env) and not check.debugger:
         launch = launch_under("debugpy")
+    if launch.debugger == "mixed" or (check.follow_children and launch.debugger in ONE_PROCESS_ONLY):
+        feature = "the mixed debugger" if launch.debugger == "mixed" else "`--follow-children`"
+        if _is_for_cuda(launcher, check, kernel, launch):
+            raise _not_in_kernels(feature, launch)
+        if launch.debugger == "mixed":
+            launcher.non_stop_gdb(feature, launch.options.get("debugger") if overrides.launch else None)
+        else:
+            is_asked_for = overrides.launch or launch.debugger in (check.debugger, overrides.debugger)
+            launch = launch_under(launcher.non_stop_gdb(feature, launch.debugger if is_asked_for else None))
     if launch.debugger == "msdebug" and (check.device or (kernel and check.device is None)):
         launch = kernels.with_object(session, launch, place.file, target, timeout)
     if launch.debugger == "debugpy":
@@ -138,6 +147,20 @@ def _trial(
         provenance=provenance,
         vendor=session.plan.settings.debug.vendor,
     )
+
+
+def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None, launch: Launch) -> bool:
+    """Whether the check is known, before it runs, to need a stop on an NVIDIA GPU."""
+    if kernel and kernel.vendor and check.device is not False:
+        return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
+    return bool(check.device) and (launch.debugger in ONE_PROCESS_ONLY or launcher.native in ONE_PROCESS_ONLY)
+
+
+def _not_in_kernels(feature: str, launch: Launch) -> UsageError:
+    hint = "give the command of the process that launches the kernel, without `--follow-children`"
+    if launch.debugger == "mixed":
+        hint = "pass `--debugger cuda-gdb`, and step with `--then-next`"
+    return UsageError(f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb", hint=hint)
 
 
 def _refuse_for_python(check: Check, place: Place, entry: str | None) -> None:

@@ -1,15 +1,13 @@
 """Checks on an accelerator: which they are, which stops count, and why none came."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from devenv.binaries import cubin
-from devenv.binaries.elf import Binary
 from devenv.debuggers.driver import Observation, Stop
-from devenv.vendors import VENDORS, ascend, intel, source
+from devenv.launch.entry import ONE_PROCESS_ONLY
+from devenv.vendors import VENDORS, ascend, intel, nvidia, source
 from devenv.verify import causes
-from devenv.verify.causes import builds, kinship, running
+from devenv.verify.causes import cuda, kinship, running
 from devenv.verify.report import Cause, Verdict
 from devenv.verify.trial import Trial
 
@@ -30,26 +28,13 @@ class DeviceCheck:
         self.trial = trial
         self.file, self.line = trial.place.file, trial.place.line
         self.kernel = source.kernel_at(self.file, self.line) if self.file else None
-        self._code: dict[Path, list[cubin.DeviceCode]] = {}
+        self.lines = cuda.DeviceLines(trial, self.file) if self.file else None
 
     @cached_property
     def simulator(self) -> str | None:
         """The simulator that runs this kernel as plain Python."""
         kernel = self.kernel
         return kernel.language if kernel and kernel.vendor and kernel.is_simulated(self.trial.launch.env) else None
-
-    def _device_code(self, binary: Path) -> list[cubin.DeviceCode]:
-        if binary not in self._code:
-            holder = Binary(binary)
-            # A framework's libraries hold gigabytes of device code, and none of it is this file's.
-            is_near = self.file and cubin.SECTION in holder.sections and self._may_hold(holder, self.file)
-            self._code[binary] = cubin.device_code(holder, self.file) if is_near and self.file else []
-        return self._code[binary]
-
-    def _may_hold(self, binary: Binary, file: Path) -> bool:
-        written = kinship.Source(file, self.trial.root)
-        is_ours = binary.path in self.trial.provenance.artifacts or written.is_local(binary)
-        return is_ours or binary.mentions(file.name) or written.surely_made(binary)
 
     def vendor(self, binaries: list[Path]) -> str | None:
         """None for a check on the host."""
@@ -58,7 +43,7 @@ class DeviceCheck:
             return None
         if self.kernel and self.kernel.vendor:
             return self.kernel.vendor
-        if any(self.line in code.lines for binary in binaries for code in self._device_code(binary)):
+        if self.lines and any(self.line in code.lines for path in binaries for code in self.lines.in_binary(path)):
             return "nvidia"
         by_debugger = (name for name, vendor in VENDORS.items() if self.trial.launch.debugger == vendor.DEBUGGER)
         return next(by_debugger, self.trial.vendor or "") if asked else None
@@ -66,13 +51,25 @@ class DeviceCheck:
     def accept(self, stop: Stop) -> bool:
         if evidence(stop):
             return self.trial.check.device is not False
-        return not _is_stub(stop) and self.vendor([stop.binary] if stop.binary else []) is None
+        return not self._is_stub(stop) and self.vendor([stop.binary] if stop.binary else []) is None
+
+    def _is_stub(self, stop: Stop) -> bool:
+        """nvcc leaves a function on the host, under the kernel's name and on its lines, that only launches it."""
+        top = stop.stack[0]
+        if "__device_stub_" in top.function or any(name.startswith("__cuda_") for name in stop.names):
+            return True
+        # The stub of a template, or of a kernel with no parameters, has no such mark.
+        if self.file or self.trial.check.device is False or not (top.file and top.file.is_file()):
+            return False
+        kernel = source.kernel_at(top.file, top.line)
+        return kernel is not None and kernel.language == "CUDA"
 
     def explain(self, seen: Observation) -> Outcome | None:
         """For a check that had no stop. None if it is on the host, and the usual causes apply."""
         vendor = self.vendor(seen.loaded) if not seen.refusal else None
-        if vendor is None and seen.passed_over and _is_stub(seen.passed_over) and self.trial.check.device is not False:
-            vendor = "nvidia"
+        if vendor is None and self.trial.check.device is not False and not seen.refusal:
+            has_stopped_in_stub = seen.passed_over and self._is_stub(seen.passed_over)
+            vendor = "nvidia" if has_stopped_in_stub or cuda.names_a_kernel(self.trial, seen) else None
         if undebugged := self._without_debug_option(seen):
             return "missed", [undebugged, *running.ending(self.trial, seen)]
         if vendor is None:
@@ -82,10 +79,16 @@ class DeviceCheck:
             return "unproven", [Cause(code="no-device", detail=detail, fix="run the check without the simulator")]
         if vendor == "intel":
             return self._on_intel(seen)
-        faults = (
-            list(self._in_cuda_build(seen)) if vendor == "nvidia" and self.file and self.file.suffix != ".py" else []
-        )
-        return ("missed", faults) if faults else self._on_machine(vendor, seen)
+        if vendor == "nvidia" and (found := self._in_cuda(seen)):
+            return "missed", found
+        return self._on_machine(vendor, seen)
+
+    def _in_cuda(self, seen: Observation) -> list[Cause]:
+        """Causes in the build, then what kept the kernel from running. Each code is given once."""
+        is_compiled = self.lines and self.lines.file.suffix != ".py"
+        found = list(cuda.of_build(self.trial, seen, self.lines)) if self.lines and is_compiled else []
+        found += running.ending(self.trial, seen) if seen.device_fault else cuda.of_launch(self.trial, seen)
+        return [cause for index, cause in enumerate(found) if all(cause.code != c.code for c in found[:index])]
 
     def _without_debug_option(self, seen: Observation) -> Cause | None:
         kernel, variables = self.kernel, self.trial.launch.env
@@ -98,53 +101,19 @@ class DeviceCheck:
         code = "no-device-debug-info" if kernel.vendor else "no-debug-info"
         return Cause(code=code, detail=detail, fix=f"add `debug=True` to the decorator of `{kernel.name}`")
 
-    def _in_cuda_build(self, seen: Observation) -> Iterator[Cause]:
-        """The cubin tells whether the line has device code, with or without a GPU."""
-        trial, file = self.trial, self.file
-        assert file is not None
-        written = kinship.Source(file, trial.root)
-
-        def holds(binary: Path) -> bool:
-            code = self._device_code(binary)
-            is_made = written.units_in(Binary(binary)) or written.surely_made(Binary(binary)) if code else False
-            return any(each.lines for each in code) or bool(is_made)
-
-        built = (*trial.provenance.artifacts, *kinship.binaries_in(trial.root))
-        loaded = next(filter(holds, seen.loaded), None)
-        holder = loaded or next(filter(holds, built), None)
-        usual = causes.native.explain(trial, seen)
-        yield from (cause for cause in usual[0] if cause.code in ("shadowed-library", "source-path-mismatch"))
-        if holder is None:
-            holder = next((binary for binary in (*seen.loaded, *built) if self._device_code(binary)), None)
-        if holder is None:
-            detail = f"no library here or in the program has device code for {trial.shown(file)}"
-            yield Cause(code="never-loaded", detail=detail, fix="build it with `nvcc -g -G`, as `devenv up` does")
-            return
-        yield from builds.outdated(trial, holder, file, [])
-        debug = [code for code in self._device_code(holder) if code.is_debug and code.lines]
-        if not debug:
-            how = "only -lineinfo" if any(code.lines for code in self._device_code(holder)) else "no -G"
-            detail = f"the device code of {trial.shown(file)} in {trial.shown(holder)} was compiled with {how}"
-            fix = "rebuild with `nvcc -g -G`, or run `devenv up --profile cuda-debug`"
-            yield Cause(code="no-device-debug-info", detail=detail, fix=fix)
-        elif not any(self.line in code.lines for code in debug):
-            later = min((line for code in debug for line in code.lines if line > self.line), default=None)
-            fix = f"pass `--break {trial.shown(file)}:{later}`" if later else "`--break` on a statement of a kernel"
-            yield Cause(
-                code="no-code-at-line", detail=f"{trial.at} has no device code in {trial.shown(holder)}", fix=fix
-            )
-
     def _on_machine(self, name: str, seen: Observation) -> Outcome:
         trial, vendor = self.trial, VENDORS.get(name)
         has_run = bool(ascend.launched(seen.remarks.get("transcript", "")))
-        if not has_run and not any(each.has_device(_MACHINE) for each in ([vendor] if vendor else VENDORS.values())):
+        has_device = any(each.has_device(_MACHINE) for each in ([vendor] if vendor else VENDORS.values()))
+        if not (has_run or has_device or (name == "nvidia" and nvidia.architectures(trial.launch.env))):
             is_checked = name == "nvidia" and self.file and self.file.suffix != ".py"
             built = f"{trial.at} has device code with debug information, but " if is_checked else ""
             detail = f"{built}this machine has no {vendor.DEVICE if vendor else 'accelerator'}"
             return "unproven", [Cause(code="no-device", detail=detail, fix=_UNTIL_A_DEVICE)]
         if seen.failure:
             return "unproven", [causes.of_failure(trial, seen)]
-        if vendor and trial.launch.debugger not in (vendor.DEBUGGER, "mixed"):
+        can_be_mixed = vendor and vendor.DEBUGGER not in ONE_PROCESS_ONLY and trial.launch.debugger == "mixed"
+        if vendor and trial.launch.debugger != vendor.DEBUGGER and not can_be_mixed:
             detail = f"{trial.launch.debugger} cannot stop on an {vendor.DEVICE}"
             fix = f"install {vendor.DEBUGGER}, and pass `--debugger {vendor.DEBUGGER}`"
             return "unproven", [Cause(code="debugger-broken", detail=detail, fix=fix)]
@@ -186,8 +155,3 @@ class DeviceCheck:
                 code="not-reached", detail=detail, fix="check that the kernel is launched, and run `devenv doctor`"
             )
         return causes.python.not_reached(self.trial, "the program ran")
-
-
-def _is_stub(stop: Stop) -> bool:
-    """nvcc leaves a function on the host, under the kernel's name and on its lines, that only launches it."""
-    return "__device_stub_" in stop.stack[0].function or any(name.startswith("__cuda_") for name in stop.names)

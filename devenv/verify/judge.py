@@ -12,7 +12,7 @@ from devenv.debuggers.driver import Frame, Observation, Stop, Value
 from devenv.files import shown
 from devenv.verify import causes as why
 from devenv.verify import device
-from devenv.verify.causes import builds
+from devenv.verify.causes import builds, cuda
 from devenv.verify.report import Cause, Position, Result, Verdict
 from devenv.verify.trial import Trial
 
@@ -55,6 +55,9 @@ def _judge(trial: Trial, seen: Observation) -> tuple[Verdict, list[Cause]]:
     if stop is None and seen.failure:
         return "unproven", [why.of_failure(trial, seen)]
     file = stop.stack[0].file if stop else None
+    is_on_gpu = stop is not None and (device.evidence(stop) or {}).get("vendor") == "nvidia"
+    if stop and file is None and is_on_gpu:
+        return "missed", [cuda.without_lines(stop)]
     if stop is None or file is None:
         return "missed", why.of_miss(trial, seen)
     # A step into native code is as much a claim about today's source as a stop there.
@@ -65,11 +68,13 @@ def _judge(trial: Trial, seen: Observation) -> tuple[Verdict, list[Cause]]:
             return "stale", stale
     # Device code is loaded from memory, and is as old as the library that carried it.
     carriers = (path for path in seen.loaded if file.suffix != ".py" and Binary(path).mentions(file.name))
-    binary = stop.binary if stop.binary and stop.binary.is_file() else next(carriers, None)
+    if is_on_gpu:
+        carriers = (path for path in seen.loaded if file.is_file() and cuda.DeviceLines(trial, file).is_in(path))
+    binary = stop.binary if stop.binary and stop.binary.is_file() and not is_on_gpu else next(carriers, None)
     if binary and (stale := list(builds.outdated(trial, binary, file, seen.loaded))):
         return "stale", stale
     verdict, causes = _at_stop(trial, stop, file)
-    if verdict == "hit" or stop.binary is None:
+    if verdict == "hit" or stop.binary is None or is_on_gpu:
         return verdict, causes
     in_build = list(builds.hiding_values(trial, Binary(stop.binary), file))
     # A line that is only a comment has no code at any level of optimisation.

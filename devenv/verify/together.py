@@ -16,9 +16,11 @@ _HAS_EFFECT = re.compile(r"\w\s*\(|(?<![=!<>])=(?!=)|\+\+|--|<<=|>>=")
 
 def can_share(trial: Trial) -> bool:
     request = trial.request
-    is_plain = not (request.step or request.follow_children or trial.check.device)
+    is_plain = not (request.step or request.follow_children)
     has_effect = any(_HAS_EFFECT.search(text) for text in (*request.expressions, request.condition or ""))
-    return trial.launch.debugger in TOGETHER and is_plain and not has_effect and not device.DeviceCheck(trial).kernel
+    # Of the debuggers for devices, only cuda-gdb is known to count each breakpoint's hits as gdb does.
+    can_count = trial.launch.debugger == "cuda-gdb" or not (trial.check.device or device.DeviceCheck(trial).kernel)
+    return trial.launch.debugger in TOGETHER and is_plain and not has_effect and can_count
 
 
 def hits(trials: Sequence[Trial]) -> dict[int, Result]:

@@ -77,3 +77,24 @@ def test_a_dependency_that_is_built_from_source_stays_optimised(calc, tmp_path):
     calc.write("devenv.toml", f"toolchain.pip = ['dep @ {dependency.root.as_uri()}']")
     calc.devenv("build")
     assert calc.python("import importlib.util as u; print(u.find_spec('dep').origin)").endswith(".so")
+
+
+PROBES = """
+import contextlib, tempfile
+from distutils.ccompiler import new_compiler
+
+compiler, scratch = new_compiler(), tempfile.mkdtemp(dir=".devenv-state")
+with contextlib.suppress(Exception):
+    compiler.compile(["probe.c"], scratch)
+with contextlib.suppress(Exception):
+    compiler.link_executable([], "probe", scratch, libraries=["absent"], extra_preargs=["absent.o"])
+"""
+
+
+def test_probes_that_fail_do_not_fail_a_build_but_an_optional_extensions_link_does(calc):
+    calc.write("probe.c", "#include <absent.h>\n")
+    calc.edit("setup.py", "\nsetup(", f"{PROBES}\nsetup(")
+    assert "probe.c did not build" in calc.devenv("build").stderr
+    assert calc.python(ANSWER) == "43"
+    calc.edit("setup.py", '"calc._calc",', '"calc._calc", optional=True, libraries=["absent"], sources=')
+    assert "-labsent" in calc.devenv("build", status=3).stderr

@@ -60,7 +60,9 @@ class Invocation:
             os.utime(self.output)
             return 0
         started = self._page("failed")
-        write_atomic(started, json.dumps({"output": self.output, "sources": [unit["source"] for unit in self.units]}))
+        objects = [os.path.abspath(arg) for arg in self.args if self.links and arg.endswith(".o")]
+        attempt = {"output": self.output, "sources": [unit["source"] for unit in self.units], "objects": objects}
+        write_atomic(started, json.dumps(attempt))
         os.utime(started)
         args = self._with_cython_lines(self.args)
         depfile = flags.value_of("-MF", args) if single else None

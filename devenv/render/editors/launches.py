@@ -67,7 +67,10 @@ def python(plan: Plan, packages: Collection[str], debugger: str = "debugpy") -> 
 
 
 def every(plan: Plan, packages: Collection[str]) -> list[Native | Python]:
-    return [*python(plan, packages, "mixed"), *native(plan, packages), *python(plan, packages)]
+    mixed, natives = python(plan, packages, "mixed"), native(plan, packages)
+    if Entries(plan).mixed_comes_first:
+        return [*mixed, *natives, *python(plan, packages)]
+    return [*natives, *python(plan, packages), *mixed]
 
 
 def expressible(say: Callable[[Launch], Said], launches: Iterable[Launch]) -> list[Said]:

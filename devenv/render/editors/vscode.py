@@ -18,9 +18,8 @@ def is_used(root: Path) -> bool:
 def launch_entries(plan: Plan, packages: Collection[str], *, piped: bool = False) -> list[Entry]:
     targets, entries = all_targets(plan, packages), Entries(plan)
     debuggers = (plan.settings.debug.native, "debugpy")
-    launches = (
-        entries.launch(name, target, debugger) for name, target in targets.items() for debugger in ("mixed", *debuggers)
-    )
+    order = ("mixed", *debuggers) if entries.mixed_comes_first else (*debuggers, "mixed")
+    launches = (entries.launch(name, target, debugger) for name, target in targets.items() for debugger in order)
     pipes = (entries.piped(name, target) for name, target in targets.items() if piped)
     simulated = (entry for name, target in targets.items() for entry in entries.simulated(name, target, packages))
     return [*filter(None, launches), *simulated, *pipes, *map(entries.attach, debuggers)]
@@ -45,6 +44,11 @@ def _ours(key: str) -> Callable[[Any], str | None]:
     return identity
 
 
+def _mixed_for_any_debugger(item: Any) -> str | None:
+    name = _ours("name")(item)
+    return name if name and item.get("type") == "devenv" and "debugger" not in item else None
+
+
 def _json(change: Callable[[Document], None]) -> Edit:
     def edit(text: str, path: Path) -> str:
         document = Document(text, path)
@@ -59,7 +63,11 @@ def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
         document.set_default("version", "0.2.0")
         # Once there they stay, so that teammates on different runtimes can share the file.
         piped = plan.settings.runtime == "container" or IN_CONTAINER in document.text
-        document.sync("configurations", launch_entries(plan, packages, piped=piped), _ours("name"))
+        entries = launch_entries(plan, packages, piped=piped)
+        if not Entries(plan).mixed_comes_first:
+            # An entry keeps its place in the file, so one that was written to come first is removed and added anew.
+            document.sync("configurations", [], _mixed_for_any_debugger)
+        document.sync("configurations", entries, _ours("name"))
 
     def tasks(document: Document) -> None:
         build = _task(BUILD_TASK, "build", group="build", problemMatcher="$gcc", presentation={"reveal": "silent"})

@@ -16,7 +16,7 @@ def of_miss(trial: Trial, seen: Observation) -> list[Cause]:
     in_python = trial.launch.debugger == "mixed" and trial.place.file and trial.place.file.suffix == ".py"
     faults, omissions = (python if in_python or trial.launch.debugger == "debugpy" else native).explain(trial, seen)
     ending = running.ending(trial, seen)
-    children = running.in_a_child(trial, seen) if seen.children and not faults else []
+    children = running.in_a_child(trial, seen) if seen.children and not faults and not seen.device_fault else []
     if children:
         return [*children, *ending]
     return [*faults, *ending, *omissions, *running.child_not_followed(trial, seen)]

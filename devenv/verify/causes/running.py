@@ -2,10 +2,12 @@
 
 import dataclasses
 import shlex
+import shutil
 import time
 
 from devenv.debuggers import DRIVERS, debugpy
 from devenv.debuggers.driver import Observation
+from devenv.launch.entry import ONE_PROCESS_ONLY
 from devenv.progress import count
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
@@ -23,6 +25,13 @@ def command(trial: Trial) -> str:
 
 
 def ending(trial: Trial, seen: Observation) -> list[Cause]:
+    if fault := seen.device_fault:
+        frame = fault.frame
+        where = f" at {trial.shown(frame.file)}:{frame.line}" if frame.file else ""
+        detail = f"a kernel faulted first: {fault.description} in `{frame.function[:80]}`{where}"
+        return [
+            Cause(code="kernel-fault", detail=detail, fix="fix that first; `devenv debug`, then `run`, stops at it")
+        ]
     if seen.timed_out:
         waits = next((f", and was in `{frame.function}`" for frame in seen.last_stack if frame.function != "??"), "")
         detail = f"the program was still running after {trial.timeout:g} s{waits}"
@@ -42,9 +51,17 @@ def in_a_child(trial: Trial, seen: Observation) -> list[Cause]:
     is_python = trial.launch.debugger == "debugpy"
     if trial.check.follow_children or (is_python and debugpy.follows_children(trial.launch)):
         return []
+    launch = trial.launch
+    if launch.debugger in ONE_PROCESS_ONLY:
+        gdb = shutil.which("gdb", path=launch.env.get("PATH"))
+        if gdb is None:
+            return []
+        # The entry's set-up commands may be ones that only its own debugger knows.
+        setup = tuple(dataclasses.replace(step, may_fail=True) for step in launch.setup)
+        launch = dataclasses.replace(launch, debugger="gdb", debugger_command=(gdb,), setup=setup)
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
     started = time.monotonic()
-    again = DRIVERS[trial.launch.debugger](trial.launch, request)
+    again = DRIVERS[launch.debugger](launch, request)
     if again.stop is None:
         seen.loaded += [file for file in again.loaded if file not in seen.loaded]
         return []
