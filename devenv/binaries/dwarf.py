@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries import lines
-from devenv.binaries.encoding import IMPLICIT_CONSTANT, INDEXED_STRINGS, Cursor, Sections
+from devenv.binaries.encoding import IMPLICIT_CONSTANT, INDEXED_STRINGS, LEB, Cursor, Sections
 
 _LEVEL = re.compile(r"(?<!\S)-O(\w*)")
 _NAME, _LINES, _FOLDER, _PRODUCER, _STRING_BASE, _LOCATION_LISTS = 0x03, 0x10, 0x1B, 0x25, 0x72, 0x8C
 _DWO_NAMES = (0x76, 0x2130)
-_LEB = rb"[\x80-\xff]*[\x00-\x7f]"
-# What follows an abbreviation's code: its tag, a flag, and its attributes with their forms.
-_ABBREVIATION = re.compile(rb"%b.(?:(?!\0\0)%b(?:\x21%b|%b))*+\0\0" % ((_LEB,) * 4), re.DOTALL)
+# What follows an abbreviation's code: its tag, a flag, and its attributes with their forms. Any bytes can be read in
+# only one way, so a failure takes linear time. The bound, far above DWARF's number of attributes, limits memory.
+_ABBREVIATION = re.compile(rb"%b.(?:(?!\0\0)%b(?:\x21|(?!\x21))%b){0,4096}\0\0" % (LEB, LEB, LEB), re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ Bytes = bytes | mmap.mmap
 # A section's name, without `.debug_`, to the buffer that holds it, with its start and its end there.
 Sections = Callable[[str], tuple[Bytes, int, int]]
 
+# A regular expression for one LEB128 number.
+LEB = rb"[\x80-\xff]*[\x00-\x7f]"
 IMPLICIT_CONSTANT = 0x21
 _WIDTHS = {
     **dict.fromkeys((0x0B, 0x0C, 0x11, 0x25, 0x29), 1),

@@ -6,14 +6,28 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from devenv.binaries.encoding import Cursor, Sections
+from devenv.binaries.encoding import LEB, Bytes, Cursor, Sections
 
 _PATH, _FOLDER, _MD5 = 1, 2, 5
-# The instructions of a line program: those that add no row, and then all up to the end of a sequence.
-_LEB = rb"[\x80-\xff]*+[\x00-\x7f]"
-_QUIET = rb"[\x02\x03\x05\x0c]%b|\x00\x09\x02.{8}|\x00[\x02-\x05]\x04%b|\x09..|[\x06-\x08\x0a\x0b]" % (_LEB, _LEB)
-_SEQUENCE = re.compile(rb"(?:[\x01\x0d-\xff]++|\x04%b|%b)*+\x00\x01\x01" % (_LEB, _QUIET), re.DOTALL)
-_SWITCHES_AT_ONCE = re.compile(rb"(?:%b)*+\x04" % _QUIET, re.DOTALL)
+# A line program's instructions that set the address or the discriminator, or add a fixed amount to the address.
+_LONG = rb"\x00\x09\x02.{8}|\x00[\x02-\x05]\x04%b|\x09.." % LEB
+# A run of those that have no operand, and any one of those that have.
+_SHORT = rb"[\x01\x06-\x08\x0a\x0b\x0d-\xff]*"
+_WITH_OPERAND = rb"[\x02-\x05\x0c]%b|%b" % (LEB, _LONG)
+# Python 3.11.2 gets possessive quantifiers wrong, and `re` keeps a record of each repetition of a plain group. So this
+# takes a bounded number of instructions, and the sequence's end if that is next. It cannot fail, so never backtracks.
+_INSTRUCTIONS = re.compile(rb"%b(?:(?:%b)%b){0,256}(\x00\x01\x01)?" % (_SHORT, _WITH_OPERAND, _SHORT), re.DOTALL)
+# A switch of the file before any instruction that adds a row.
+_SWITCHES_AT_ONCE = re.compile(rb"(?:[\x02\x03\x05\x0c]%b|%b|[\x06-\x08\x0a\x0b]){0,256}\x04" % (LEB, _LONG), re.DOTALL)
+
+
+def _sequence_end(data: Bytes, start: int, limit: int) -> int | None:
+    """Where the sequence at `start` ends. None if it has no end, or has an instruction that is not known here."""
+    while (found := _INSTRUCTIONS.match(data, start, limit)) and found.end() > start:
+        start = found.end()
+        if found[1]:
+            return start
+    return None
 
 
 @functools.lru_cache(maxsize=4)
@@ -82,11 +96,11 @@ class Table:
         """Move past the sequences that never switch to one of these files. Most of a C++ unit's are templates'."""
         cursor = self._cursor
         switches = _switches(frozenset(files))
-        while found := _SEQUENCE.match(cursor.data, cursor.at, self._end):
-            begins_in_first = 1 in files and not _SWITCHES_AT_ONCE.match(cursor.data, cursor.at, found.end())
-            if begins_in_first or switches.search(cursor.data, cursor.at, found.end()):
+        while end := _sequence_end(cursor.data, cursor.at, self._end):
+            begins_in_first = 1 in files and not _SWITCHES_AT_ONCE.match(cursor.data, cursor.at, end)
+            if begins_in_first or switches.search(cursor.data, cursor.at, end):
                 return
-            cursor.at = found.end()
+            cursor.at = end
 
     def rows(self, files: set[int] | None = None) -> Iterator[tuple[int, int, int]]:
         """Each row's address, file number and line. With `files`, rows of other files may be left out."""
