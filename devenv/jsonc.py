@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
+from devenv import textfile
 from devenv.errors import UsageError
 
 _SPACE = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\r\n]|\\.)*"|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null')
-_DEPTH_LIMIT = 100
 
 
 @dataclass
@@ -36,12 +36,15 @@ class _Parser:
         self.path = path
         self.at = 0
 
+    @property
+    def line(self) -> int:
+        return len((self.text[: self.at] + ".").splitlines())
+
     def fail(self, expected: str) -> NoReturn:
-        line = len((self.text[: self.at] + ".").splitlines())
         found = repr(self.text[self.at : self.at + 20].splitlines()[0]) if self.peek() else "the end of the file"
         raise UsageError(
-            f"{self.path}:{line}: expected {expected}, found {found}",
-            hint="mend the JSON there; devenv has left the file as it is",
+            f"{self.path}:{self.line}: expected {expected}, found {found}",
+            hint="fix the JSON there; devenv has left the file as it is",
         )
 
     def peek(self) -> str:
@@ -52,9 +55,9 @@ class _Parser:
     def value(self, depth: int) -> Node:
         opening = self.peek()
         start = self.at
-        if depth > _DEPTH_LIMIT:
-            self.fail("less nesting")
         if opening in ("[", "{"):
+            if depth >= textfile.NESTING_LIMIT:
+                raise textfile.too_deep(self.path, self.line)
             children = self.children("]" if opening == "[" else "}", depth)
             value = [c.value for c in children] if opening == "[" else {c.key: c.value for c in children}
             return Node(value, start, self.at, start, children=children)
@@ -92,14 +95,18 @@ class _Parser:
         return node
 
 
-def parse(text: str, path: Path) -> Node | None:
-    """The file's one object, or None if it has only comments. `path` is for messages."""
+def parse(text: str, path: Path, opening: str = "{") -> Node | None:
+    """The file's one object, or its one list if `opening` is `[`. None if it has only comments.
+
+    `path` is for messages.
+    """
     parser = _Parser(text, path)
     if not parser.peek():
         return None
-    if parser.peek() != "{":
-        parser.fail("`{`")
-    root = parser.value(0)
-    if parser.peek():
-        parser.fail("the end of the file")
+    root = parser.value(0) if parser.peek() == opening else None
+    if root is None or parser.peek():
+        if opening == "[":
+            hint = "fix it; devenv has left the file as it is"
+            raise UsageError(f"{path} must hold one list, from `[` to `]`", hint=hint)
+        parser.fail("the end of the file" if root else "`{`")
     return root

@@ -1,6 +1,7 @@
 """Reads text files as people save them, and writes them back in the same form."""
 
 import codecs
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,13 @@ from typing import Any
 from devenv.errors import UsageError
 
 SIZE_LIMIT = 1 << 20
+NESTING_LIMIT = 100
+# A string, a comment or a punctuation mark. A string that is not closed matches too, so that it is read only once.
+_TOML_TOKEN = re.compile(
+    r'"{3}(?:[^"\\]+|\\[\s\S]|"(?!""))*"{0,5}|"(?:[^"\\\n]+|\\.)*"?'
+    r"|'{3}(?:[^']+|'(?!''))*'{0,5}|'[^'\n]*'?"
+    r"|#.*|[][{}.,=\n]"
+)
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -48,10 +56,56 @@ def read(path: Path, limit: int = SIZE_LIMIT) -> TextFile:
     return TextFile(text, encoding, mark)
 
 
+def too_deep(path: Path, line: int | None = None) -> UsageError:
+    """The error for a file that is past the limit of nesting."""
+    where = f"{path}:{line}" if line else path
+    return UsageError(
+        f"{where}: values are nested more than {NESTING_LIMIT} levels deep",
+        hint="close any bracket that was left open, or use fewer levels",
+    )
+
+
+def is_too_deep(value: object) -> bool:
+    """Whether lists and dictionaries are nested past the limit. The outermost one is the first level."""
+    level = [value]
+    for _ in range(NESTING_LIMIT):
+        inner: list[object] = []
+        for item in level:
+            if isinstance(item, dict):
+                inner += item.values()
+            elif isinstance(item, list):
+                inner += item
+        if not inner:
+            return False
+        level = inner
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def _check_toml_nesting(text: str, path: Path) -> None:
+    """Refuses what tomllib must not see: it recurses on brackets, and takes quadratic time on a key's dots."""
+    brackets = dots = 0
+    for token in _TOML_TOKEN.finditer(text):
+        mark = token[0]
+        if mark in ("[", "{"):
+            brackets += 1
+        elif mark in ("]", "}"):
+            brackets -= 1
+        elif mark == ".":
+            dots += 1
+        elif mark in (",", "=", "\n"):
+            dots = 0
+        if brackets > NESTING_LIMIT or dots > NESTING_LIMIT:
+            raise too_deep(path, text.count("\n", 0, token.start()) + 1)
+
+
 def read_toml(path: Path, limit: int = SIZE_LIMIT) -> dict[str, Any]:
-    """Decimals stay text, so that `python = 3.10` is not read as 3.1."""
+    """A TOML file's values. Decimals stay text, so that `python = 3.10` is not read as 3.1."""
     text = read(path, limit).text.replace("\r\n", "\n").replace("\r", "\n")
+    _check_toml_nesting(text, path)
     try:
-        return tomllib.loads(text, parse_float=str)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}", hint="mend that line") from None
+        values = tomllib.loads(text, parse_float=str)
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}", hint="fix that line") from None
+    if is_too_deep(values):
+        raise too_deep(path)
+    return values

@@ -1,6 +1,7 @@
 """Reads a profile's YAML, refusing what would be misread or would explode."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -11,7 +12,33 @@ _NODE_LIMIT = 50_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps scalars as they are written: 3.10 is not 3.1, and a CMake option's ON is not `true`."""
+    """A loader that stops at the limits, and keeps scalars as written: 3.10 is not 3.1, and CMake's ON is not true."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(textfile.read(path).text)
+        self._path = path
+        self._depth = 0
+        self._values = 0
+
+    def fetch_flow_collection_start(self, token_class: type[yaml.Token]) -> None:
+        # The scanner runs far ahead of the parser, and its time for each token grows with the open brackets.
+        if self.flow_level >= textfile.NESTING_LIMIT:
+            raise textfile.too_deep(self._path, self.line + 1)
+        super().fetch_flow_collection_start(token_class)
+
+    def get_event(self) -> Any:
+        event = super().get_event()  # type: ignore[no-untyped-call]
+        if isinstance(event, yaml.CollectionStartEvent):
+            self._depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            self._depth -= 1
+        if isinstance(event, yaml.NodeEvent):
+            self._values += 1
+        if self._depth > textfile.NESTING_LIMIT:
+            raise textfile.too_deep(self._path, event.start_mark.line + 1)
+        if self._values > _NODE_LIMIT:
+            raise UsageError(f"{self._path} has over {_NODE_LIMIT} values", hint="check that it is the right file")
+        return event
 
 
 for _kind in ("float", "int", "bool", "timestamp"):
@@ -20,7 +47,7 @@ for _kind in ("float", "int", "bool", "timestamp"):
 
 def read_yaml(path: Path) -> object:
     try:
-        loader = _Loader(textfile.read(path).text)
+        loader = _Loader(path)
         root = loader.get_single_node()
         if root is None:
             return {}
@@ -28,20 +55,23 @@ def read_yaml(path: Path) -> object:
         return loader.construct_document(root) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "indent with spaces, not tabs" if "\\t" in str(error.problem) else "mend that line"
+        hint = "indent with spaces, not tabs" if "\\t" in str(error.problem) else "fix that line"
         raise UsageError(f"{path}:{line}: this is not valid YAML: {error.problem}", hint=hint) from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid YAML: {error}", hint="mend the file") from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not valid YAML: {error}", hint="fix the file") from None
 
 
 def _inspect(root: yaml.Node, path: Path) -> None:
-    waiting = [root]
+    """Refuses a key that is set twice, and aliases that expand past a limit."""
+    waiting = [(root, 1)]
     for _ in range(_NODE_LIMIT):
         if not waiting:
             return
-        node = waiting.pop()
+        node, depth = waiting.pop()
+        if isinstance(node, yaml.CollectionNode) and depth > textfile.NESTING_LIMIT:
+            raise textfile.too_deep(path, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
-            waiting += node.value
+            waiting += ((item, depth + 1) for item in node.value)
         elif isinstance(node, yaml.MappingNode):
             seen = set()
             for key, value in node.value:
@@ -50,7 +80,7 @@ def _inspect(root: yaml.Node, path: Path) -> None:
                         where = f"{path}:{key.start_mark.line + 1}"
                         raise UsageError(f"{where}: `{key.value}` is set twice", hint="keep one of them")
                     seen.add(key.value)
-                waiting += (key, value)
+                waiting += ((key, depth + 1), (value, depth + 1))
         if len(waiting) > _NODE_LIMIT:
             break
     raise UsageError(f"{path} expands to over {_NODE_LIMIT} values", hint="use `extends` in place of YAML aliases")

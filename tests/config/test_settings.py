@@ -23,7 +23,7 @@ from devenv.errors import UsageError
         ("[[checks]]\nat = 'a.c:/(/'", "not a regular expression", "settings.md"),
         ("[targets.demo]\ncommand = []", "`targets.demo.command` is empty", "fill it in"),
         ("[env]\n'A B' = '1'", "`env.A B`", "settings.md"),
-        ("[toolchain\n", "line 1", "mend"),
+        ("[toolchain\n", "line 1", "fix"),
     ],
 )
 def test_a_wrong_setting_gets_its_file_key_and_nearest_name(empty, text, key, hint):
