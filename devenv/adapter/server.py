@@ -8,11 +8,11 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from devenv.adapter import console, debuggee
+from devenv.adapter import console, debuggee, requests
 from devenv.adapter.breakpoints import Breakpoint, Breakpoints
 from devenv.adapter.glue import Glue
 from devenv.adapter.program import Thread
@@ -64,19 +64,26 @@ class Server:
         self._writing = threading.Lock()
         self._numbers = itertools.count(1)
         self._stack = contextlib.ExitStack()
-        self._client: Fields = {}
+        self._client = requests.Initialize()
         self._console: console.DebugConsole | None = None
         self._session: Session | None = None
         self._frames: list[Frame] = []
         self._explained: tuple[int, ...] = ()
         self._loaded: dict[Path, None] = {}
         self._no_debug = False
+        self._afterwards: list[Callable[[], object]] = []
+        self._is_started = False
+        self._has_ended = False
         self._is_over = False
 
     def _requests(self, reader: IO[bytes]) -> Iterator[Message]:
-        with contextlib.suppress(OSError, ValueError):
-            yield from (message for message in dap.read_messages(reader) if message.get("type") == "request")
-        yield {"type": "request", "command": "disconnect", "seq": 0}
+        """The editor's requests, for the inbox. However its input ends, that ends the session."""
+        try:
+            for request in requests.read(reader):
+                yield {"type": "request", "request": request}
+        except Exception as error:
+            self.say(f"devenv: {_error_text(error)}")
+        yield {"type": "request", "request": requests.Request(0, "disconnect", requests.Arguments())}
 
     def _write(self, message: Message) -> None:
         with self._writing:
@@ -101,6 +108,10 @@ class Server:
                 except DebuggerError as error:
                     # A thread or a process has ended under a command.
                     self.say(f"devenv: {error}")
+                except Exception as error:
+                    # The program may be left stopped with nothing to resume it, so the session cannot go on.
+                    self.say(f"devenv: {_error_text(error)}")
+                    self._end()
 
     def _turn(self) -> None:
         session = self._session
@@ -118,7 +129,7 @@ class Server:
             return
         kind = message.get("message")
         if message["type"] == "request":
-            self._answer(message)
+            self._answer(message["request"])
         elif session is None:
             return
         elif message["type"] == "agent":
@@ -135,37 +146,39 @@ class Server:
                 self._end()
 
     def _end(self) -> None:
-        self._session = None
-        self._stack.close()
+        """Kills gdb and the program, and tells the editor, which is left to disconnect."""
+        self._session, self._has_ended = None, True
         self.inbox.revive()
-        self.event("terminated")
+        try:
+            self._stack.close()
+        finally:
+            self.event("terminated")
 
     def _explain(self, session: Session, *, has_ended: bool) -> None:
         """A breakpoint that has not bound says why, each time that more libraries have been loaded."""
         pending = [point for point in session.breakpoints if point.is_pending and "refused" not in point.message]
         loaded = list(self._loaded)
         state = (len(loaded), *(point.id for point in pending), has_ended)
-        for point in pending if state != self._explained else ():
+        if state == self._explained:
+            return
+        for point in pending:
             cause = self.workspace.why_unbound(self._launch, point, loaded, has_ended=has_ended)
             if cause and cause != point.message:
                 point.message = cause
                 self.event("breakpoint", reason="changed", breakpoint=point.as_dap())
         self._explained = state
 
-    def _answer(self, request: Message) -> None:
-        command = request["command"]
-        response = {"type": "response", "request_seq": request["seq"], "command": command, "success": True}
-        self._afterwards: list[Any] = []
+    def _answer(self, request: requests.Request | requests.Refused) -> None:
+        response = {"type": "response", "request_seq": request.seq, "command": request.command}
+        if isinstance(request, requests.Refused):
+            self._write({**response, "success": False, "message": request.problem})
+            return
+        self._afterwards = []
         try:
-            handler = getattr(self, f"on_{command.replace('/', '_')}", None)
-            if handler is None:
-                raise DebuggerError(f"devenv does not support `{command}`")
-            self._write({**response, "body": handler(request.get("arguments") or {}) or {}})
+            handler = getattr(self, f"on_{request.command.replace('/', '_')}")
+            self._write({**response, "success": True, "body": handler(request.arguments) or {}})
         except Exception as error:
-            text = f"{error.message}; {error.hint}" if isinstance(error, DevenvError) else str(error)
-            if not isinstance(error, DevenvError | DebuggerError):
-                text = f"this is a bug in devenv:\n{traceback.format_exc()}"
-            self._write({**response, "success": False, "message": text})
+            self._write({**response, "success": False, "message": _error_text(error)})
             if isinstance(error, DebuggerGone):
                 raise
             return
@@ -174,8 +187,10 @@ class Server:
 
     @property
     def session(self) -> Session:
+        if self._has_ended:
+            raise DebuggerError("no program is running: the session has ended")
         if self._session is None:
-            raise DebuggerError("no program is running")
+            raise DebuggerError("no program is running; send `launch` first")
         return self._session
 
     @property
@@ -184,29 +199,34 @@ class Server:
             raise DebuggerError("the program is running")
         return self.session.variables
 
-    def _thread(self, arguments: Fields) -> Thread:
-        if thread := self.session.program.find(id=arguments.get("threadId", 0)):
+    def _thread(self, number: int) -> Thread:
+        if thread := self.session.program.find(id=number):
             return thread
         raise DebuggerError("that thread has ended")
 
-    def _frame(self, arguments: Fields) -> Frame:
-        number = arguments.get("frameId")
+    def _frame(self, number: int | None) -> Frame:
         if number is None and self.session.halt and (frames := self.session.stack(self.session.halt.thread)):
             return frames[0]
-        if not isinstance(number, int) or not 0 < number <= len(self._frames):
+        if number is None or not 0 < number <= len(self._frames):
             raise DebuggerError("that frame belongs to an earlier stop")
         return self._frames[number - 1]
 
-    def on_initialize(self, arguments: Fields) -> Fields:
+    def _check_not_launched(self, command: str) -> None:
+        if self._session or self._has_ended:
+            raise DebuggerError(f"`{command}` cannot follow a launch; start another `devenv dap` for a new session")
+
+    def on_initialize(self, arguments: requests.Initialize) -> Fields:
+        self._check_not_launched("initialize")
         self._client = arguments
         return _CAPABILITIES
 
-    def on_launch(self, arguments: Fields) -> None:
-        self._launch = launch = self.workspace.launch(arguments)
+    def on_launch(self, arguments: requests.Launch) -> None:
+        self._check_not_launched("launch")
+        self._launch = launch = self.workspace.launch(arguments.model_dump(exclude_unset=True))
         scratch = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="devenv-")))
-        follow = arguments.get("followChildren", True)
+        follow = arguments.followChildren
         redirections = self._streams(arguments, scratch)
-        if self._console and not self._client.get("supportsANSIStyling"):
+        if self._console and not self._client.supportsANSIStyling:
             launch = dataclasses.replace(launch, env={**launch.env, "TERM": "dumb"})
         started = debuggee.started(
             launch, self.workspace.glue, self.inbox, scratch, redirections, self.say, follow_children=follow
@@ -214,19 +234,19 @@ class Server:
         running = self._stack.enter_context(started)
         self._loaded = running.program.state.loaded
         breakpoints = Breakpoints(running.program, launch.env)
-        self._session = Session(running, breakpoints, self, self._counts, show_glue=arguments.get("showGlue", False))
-        self._no_debug = arguments.get("noDebug", False)
+        self._session = Session(running, breakpoints, self, self._counts, show_glue=arguments.showGlue)
+        self._no_debug = arguments.noDebug
         self._afterwards.append(lambda: self.event("initialized"))
 
-    def _streams(self, arguments: Fields, scratch: Path) -> str:
+    def _streams(self, arguments: requests.Launch, scratch: Path) -> str:
         def run(command: list[str]) -> None:
             asked = {"kind": "integrated", "title": "devenv", "cwd": str(self._launch.cwd), "args": command}
             self._write({"type": "request", "command": "runInTerminal", "arguments": asked})
 
-        can_borrow = self.workspace.has_terminals and self._client.get("supportsRunInTerminalRequest")
+        can_borrow = self.workspace.has_terminals and self._client.supportsRunInTerminalRequest
         if (
             can_borrow
-            and arguments.get("console") == "integratedTerminal"
+            and arguments.console == "integratedTerminal"
             and (found := console.borrow_terminal(scratch, run))
         ):
             return found
@@ -246,47 +266,49 @@ class Server:
     def _counts(self, point: Breakpoint, thread: Thread, record: Fields) -> bool:
         return not point.is_kernels or self.workspace.counts(self._launch, point, self._native_stop(thread, record))
 
-    def on_devenv_stop(self, arguments: Fields) -> Fields:
+    def on_devenv_stop(self, arguments: requests.OneThread) -> Fields:
         """For `devenv verify`: what gdb said of a native stop, which is the evidence of a device."""
         record = self.session.record
-        stop = self._native_stop(self._thread(arguments), record) if record else Stop([])
+        stop = self._native_stop(self._thread(arguments.threadId), record) if record else Stop([])
         return {"record": stop.record, "said": stop.said, "names": stop.names, "binary": str(stop.binary or "")}
 
-    def on_modules(self, arguments: Fields) -> Fields:
+    def on_modules(self, arguments: requests.Arguments) -> Fields:
         paths = [str(self._launch.cwd / path) for path in self._loaded]
         return {"modules": [{"id": path, "name": os.path.basename(path), "path": path} for path in paths]}
 
-    def on_configurationDone(self, arguments: Fields) -> None:
-        self.session.program.run()
-        self.event(
-            "process", name=self._launch.program, systemProcessId=self.session.program.main_pid, startMethod="launch"
-        )
+    def on_configurationDone(self, arguments: requests.Arguments) -> None:
+        session = self.session
+        if self._is_started:
+            raise DebuggerError("`configurationDone` was already sent, and the program has started")
+        session.program.run()
+        self._is_started = True
+        self.event("process", name=self._launch.program, systemProcessId=session.program.main_pid, startMethod="launch")
 
-    def on_disconnect(self, arguments: Fields) -> None:
-        self._stack.close()
+    def on_disconnect(self, arguments: requests.Arguments) -> None:
         self._is_over = True
+        self._stack.close()
 
-    def _set(self, path: str | None, arguments: Fields) -> Fields:
-        asked = [] if self._no_debug else arguments.get("breakpoints") or []
+    def _set(self, path: str | None, points: Sequence[requests.Arguments]) -> Fields:
+        asked = [] if self._no_debug else [point.model_dump() for point in points]
         return {"breakpoints": [point.as_dap() for point in self.session.set_breakpoints(path, asked)]}
 
-    def on_setBreakpoints(self, arguments: Fields) -> Fields:
-        if not arguments["source"].get("path"):
-            raise DebuggerError("a breakpoint needs a file on disk")
-        return self._set(arguments["source"]["path"], arguments)
+    def on_setBreakpoints(self, arguments: requests.SetBreakpoints) -> Fields:
+        if not arguments.source.path:
+            raise DebuggerError("a breakpoint needs a file on disk, named in `source.path`")
+        return self._set(arguments.source.path, arguments.breakpoints)
 
-    def on_setFunctionBreakpoints(self, arguments: Fields) -> Fields:
-        return self._set(None, arguments)
+    def on_setFunctionBreakpoints(self, arguments: requests.SetFunctionBreakpoints) -> Fields:
+        return self._set(None, arguments.breakpoints)
 
-    def on_setExceptionBreakpoints(self, arguments: Fields) -> None:
-        filters = [] if self._no_debug else arguments.get("filters", ())
+    def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:
+        filters = [] if self._no_debug else arguments.filters
         self.session.set_exceptions(uncaught="uncaught" in filters, throw="throw" in filters)
 
-    def on_exceptionInfo(self, arguments: Fields) -> Fields:
+    def on_exceptionInfo(self, arguments: requests.AnyThread) -> Fields:
         name, _, text = self.session.exception.partition(": ")
         return {"exceptionId": name, "description": text, "breakMode": "unhandled"}
 
-    def on_threads(self, arguments: Fields) -> Fields:
+    def on_threads(self, arguments: requests.Arguments) -> Fields:
         def name(thread: Thread) -> str:
             pid = self.session.program.pid(thread)
             own = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
@@ -294,47 +316,60 @@ class Server:
 
         return {"threads": [{"id": t.id, "name": name(t)} for t in (self._session.threads() if self._session else ())]}
 
-    def on_stackTrace(self, arguments: Fields) -> Fields:
-        frames = self.session.stack(self._thread(arguments))
-        start = arguments.get("startFrame") or 0
-        page = frames[start : start + (arguments.get("levels") or len(frames))]
+    def on_stackTrace(self, arguments: requests.StackTrace) -> Fields:
+        frames = self.session.stack(self._thread(arguments.threadId))
+        start = arguments.startFrame
+        page = frames[start : start + (arguments.levels or len(frames))]
         self._frames += page
         numbered = enumerate(page, len(self._frames) - len(page) + 1)
         return {"stackFrames": [_as_dap(*pair) for pair in numbered], "totalFrames": len(frames)}
 
-    def on_scopes(self, arguments: Fields) -> Fields:
-        return {"scopes": self.variables.scopes(self._frame(arguments))}
+    def on_scopes(self, arguments: requests.InFrame) -> Fields:
+        return {"scopes": self.variables.scopes(self._frame(arguments.frameId))}
 
-    def on_variables(self, arguments: Fields) -> Fields:
-        page = (arguments["variablesReference"], arguments.get("start") or 0, arguments.get("count") or 0)
-        return {"variables": self.variables.children(*page, named_only=arguments.get("filter") == "named")}
+    def on_variables(self, arguments: requests.Variables) -> Fields:
+        page = (arguments.variablesReference, arguments.start, arguments.count)
+        return {"variables": self.variables.children(*page, named_only=arguments.filter == "named")}
 
-    def on_evaluate(self, arguments: Fields) -> Fields:
-        is_input = self.session.halt is None or arguments["expression"] == "^D"
-        if is_input and self._console and arguments.get("context") == "repl":
-            self._console.type(arguments["expression"])
+    def on_evaluate(self, arguments: requests.Evaluate) -> Fields:
+        is_input = self.session.halt is None or arguments.expression == "^D"
+        if is_input and self._console and arguments.context == "repl":
+            self._console.type(arguments.expression)
             return {"result": "", "variablesReference": 0}
-        return self.variables.evaluate(self._frame(arguments), arguments["expression"])
+        return self.variables.evaluate(self._frame(arguments.frameId), arguments.expression)
 
-    def _resume(self, kind: Kind | None, arguments: Fields) -> Fields:
-        thread, session = self._thread(arguments) if kind else None, self.session
+    def _resume(self, kind: Kind | None, thread_id: int) -> Fields:
+        session = self.session
+        if kind and session.halt is None:
+            raise DebuggerError("the program is not stopped; pause it before a step")
+        thread = self._thread(thread_id) if kind else None
         self._afterwards += [self._frames.clear, lambda: session.resume(kind, thread)]
         return {"allThreadsContinued": True}
 
-    def on_continue(self, arguments: Fields) -> Fields:
-        return self._resume(None, arguments)
+    def on_continue(self, arguments: requests.AnyThread) -> Fields:
+        return self._resume(None, arguments.threadId)
 
-    def on_next(self, arguments: Fields) -> Fields:
-        return self._resume("over", arguments)
+    def on_next(self, arguments: requests.OneThread) -> Fields:
+        return self._resume("over", arguments.threadId)
 
-    def on_stepIn(self, arguments: Fields) -> Fields:
-        return self._resume("in", arguments)
+    def on_stepIn(self, arguments: requests.OneThread) -> Fields:
+        return self._resume("in", arguments.threadId)
 
-    def on_stepOut(self, arguments: Fields) -> Fields:
-        return self._resume("out", arguments)
+    def on_stepOut(self, arguments: requests.OneThread) -> Fields:
+        return self._resume("out", arguments.threadId)
 
-    def on_pause(self, arguments: Fields) -> None:
+    def on_pause(self, arguments: requests.AnyThread) -> None:
         self.session.pause()
+
+
+def _error_text(error: Exception) -> str:
+    if isinstance(error, DevenvError):
+        return f"{error.message}; {error.hint}"
+    if isinstance(error, DebuggerError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot use {error.filename}: {error.strerror}; check that path"
+    return "this is a bug in devenv:\n" + "".join(traceback.format_exception(error))
 
 
 def _as_dap(number: int, frame: Frame) -> Fields:

@@ -2,10 +2,33 @@
 
 import contextlib
 import subprocess
+import threading
 from pathlib import Path
 
 from devenv.debuggers import dap
 from devenv.debuggers.channel import Inbox, Tail
+
+BUG = "bug in devenv"
+
+
+class Connection(dap.Connection):
+    """A connection that keeps each report of a bug, whether it came as output or in a response that no test read."""
+
+    def __init__(self, *arguments):
+        self.bugs = []
+        self.closed = threading.Event()
+        super().__init__(*arguments)
+
+    def _messages(self, reader):
+        try:
+            for message in super()._messages(reader):
+                if BUG in message.get("message", ""):
+                    self.bugs.append(message["message"])
+                yield message
+        finally:
+            if BUG in self.said.text:
+                self.bugs.append(self.said.text)
+            self.closed.set()
 
 
 class Editor:
@@ -15,7 +38,7 @@ class Editor:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, cwd=self.root, env=workspace.environ, **pipes)
         self.output = Tail()
-        self.adapter = dap.Connection(self.process.stdout, self.process.stdin, Inbox(120, str), self.output)
+        self.adapter = Connection(self.process.stdout, self.process.stdin, Inbox(120, str), self.output)
         self.call = self.adapter.call
         self.thread = None
 
@@ -26,7 +49,8 @@ class Editor:
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.close()
         self.process.wait(30)
-        assert "bug in devenv" not in self.adapter.said.text
+        assert self.adapter.closed.wait(30)
+        assert not self.adapter.bugs, "\n".join(self.adapter.bugs)
 
     def line(self, file, mark):
         lines = (self.root / file).read_text().splitlines()
