@@ -16,14 +16,16 @@ from devenv.files import value_digest, write_atomic
 FEWEST_UNITS = 16
 _COMMON_FROM = 0.1
 _DIRECTIVE = re.compile(r"""(?m)^[ \t]*#[ \t]*(if|endif|pragma once|include[ \t]*([<"])(.+?)[>"])""")
-_GUARD = re.compile(r"\A(?:\s+|//.*|/\*[\s\S]*?\*/)*+#\s*(?:ifndef (\w+)\s+#\s*define \1\b|(pragma once))")
+_BLANKS_AND_COMMENTS = re.compile(r"(?:\s+|//.*|/\*[\s\S]*?\*/)*")
+_GUARD = re.compile(r"#\s*(?:ifndef (\w+)\s+#\s*define \1\b|(pragma once))")
 
 
 @functools.cache
 def _scan(file: str, folders: tuple[str, ...]) -> tuple[bool, list[str]]:
     """Whether a file may be included twice, and what it includes whatever the macros are."""
     text = Path(file).read_text(errors="replace")
-    guard = _GUARD.match(text)
+    preamble = _BLANKS_AND_COMMENTS.match(text)
+    guard = _GUARD.match(text, preamble.end() if preamble else 0)
     depth, found = -1 if guard and guard[1] else 0, []
     for directive, opening, name in _DIRECTIVE.findall(text):
         depth += {"if": 1, "endif": -1}.get(directive, 0)
