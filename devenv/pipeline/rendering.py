@@ -1,6 +1,7 @@
 """The render stage."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def pending(session: Session) -> dict[Path, bytes]:
 
 def listed(paths: Collection[Path], root: Path) -> str:
     """A folder stands for its files where there are several."""
-    crowded = {path.parent for path in paths if sum(other.parent == path.parent for other in paths) > 2} - {root}
+    crowded = {folder for folder, count in Counter(path.parent for path in paths).items() if count > 2} - {root}
     names = (f"{shown(path.parent, root)}/" if path.parent in crowded else shown(path, root) for path in paths)
     return ", ".join(dict.fromkeys(names))
 
