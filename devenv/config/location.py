@@ -81,7 +81,7 @@ def source_lines(path: Path) -> list[str]:
 def check_regex(pattern: str) -> None:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, RecursionError) as error:
         raise ValueError(f"/{pattern}/ is not a regular expression: {error}") from None
 
 

@@ -99,3 +99,13 @@ def test_a_command_names_the_file_and_leaves_it_alone(empty, name, start):
     said = " ".join(empty.devenv("render", "--runtime", "system", status=2).stderr.split())
     assert f"{name}:1: values are {REFUSAL}" in said
     assert empty.files() == before
+
+
+@pytest.mark.parametrize(("levels", "status"), [(NESTING_LIMIT, 0), (NESTING_LIMIT + 1, 2), (50_000, 2)])
+def test_a_run_configuration_of_jetbrains(empty, levels, status):
+    empty.write("devenv.toml", "editor.use = ['pycharm']")
+    modules = "<module>" * (levels - 2) + "</module>" * (levels - 2)
+    configuration = f'<configuration name="devenv: build">{modules}</configuration>'
+    empty.write(".run/devenv-build.run.xml", f"<component>{configuration}</component>")
+    said = " ".join(empty.devenv("render", "--runtime", "system", status=status).stderr.split())
+    assert (REFUSAL in said) == bool(status)

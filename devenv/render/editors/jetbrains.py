@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from devenv import textfile
 from devenv.config.workspace import slug
 from devenv.launch.make import BUILD_TASK, PREFIX
 from devenv.render.editors import launches, owned
@@ -105,6 +106,7 @@ def _file(wanted: Element) -> Edit:
             old = _ours(text)
             if old is None:
                 raise owned.not_ours(path)
+            _check_nesting(old, path)
             element.attrib |= {name: old.attrib[name] for name in _ATTRIBUTES_OF_THE_IDE if name in old.attrib}
             element[:0] = old.findall("module")
         component = Element("component", name="ProjectRunConfigurationManager")
@@ -113,6 +115,15 @@ def _file(wanted: Element) -> Edit:
         return owned.with_line_endings_of(text, ElementTree.tostring(component, encoding="unicode") + "\n")
 
     return edit
+
+
+def _check_nesting(configuration: Element, path: Path) -> None:
+    """Refuses a configuration too deep to write back, which takes recursion. It is the file's second level."""
+    level = [configuration]
+    for _ in range(textfile.NESTING_LIMIT - 1):
+        level = [child for element in level for child in element]
+    if level:
+        raise textfile.too_deep(path)
 
 
 def _ours(content: str | bytes) -> Element | None:
