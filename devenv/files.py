@@ -6,19 +6,29 @@ import os
 from pathlib import Path
 
 
-def write_atomic(path: Path, content: str | bytes, *, executable: bool = False) -> bool:
-    """Replace a file in one step, through any symlink and keeping its mode. False if it was the same."""
+def write_atomic(path: Path, content: str | bytes, *, executable: bool = False, follow_links: bool = False) -> bool:
+    """Replace a file in one step, keeping its mode. False if it was the same.
+
+    A link at `path` is replaced, and what it leads to is untouched. `follow_links` is for a file of the user's that
+    is edited in place.
+    """
     data = os.fsencode(content) if isinstance(content, str) else content
-    path = Path(os.path.realpath(path))
-    if path.is_file() and path.read_bytes() == data:
+    if path.exists() and not path.is_file():
+        # A device or a pipe, such as /dev/null, is written to and never replaced.
+        path.write_bytes(data)
+        return True
+    if follow_links:
+        path = Path(os.path.realpath(path))
+    is_file = path.is_file() and not path.is_symlink()
+    if is_file and path.read_bytes() == data:
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    draft = _draft(path)
     try:
         draft.write_bytes(data)
         if executable:
             draft.chmod(0o755)
-        elif path.exists():
+        elif is_file:
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:
@@ -27,13 +37,24 @@ def write_atomic(path: Path, content: str | bytes, *, executable: bool = False) 
 
 
 def point(link: Path, target: Path | str) -> None:
-    """Make `link` a symlink to `target` in one step."""
+    """Make `link` a symlink to `target` in one step. It replaces what is there, so that must be devenv's."""
     if link.is_symlink() and os.readlink(link) == str(target):
         return
-    draft = link.with_name(f".{link.name}.{os.getpid()}.tmp")
-    draft.unlink(missing_ok=True)
+    draft = _draft(link)
     draft.symlink_to(target)
     draft.replace(link)
+
+
+def _draft(path: Path) -> Path:
+    """A name beside `path` that nothing else has."""
+    return path.with_name(f".{path.name}.{int.from_bytes(os.urandom(6))}.tmp")
+
+
+def draft_of(path: Path) -> Path | None:
+    """The file that `path` was to become, if it has the name of a draft that a killed devenv may leave."""
+    name, _, number = path.name.removesuffix(".tmp").rpartition(".")
+    is_draft = path.suffix == ".tmp" and number.isdigit() and name.startswith(".") and name.strip(".")
+    return path.with_name(name[1:]) if is_draft else None
 
 
 def file_digest(path: Path | str) -> str:

@@ -1,9 +1,11 @@
 """One devenv at a time in a shared folder."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from devenv import ownership
 from devenv.progress import Progress
 
 
@@ -12,6 +14,9 @@ def hold(path: Path, waiting: str, progress: Progress) -> Iterator[None]:
     """The system frees the lock when its holder dies, so none is ever left behind."""
     import filelock
 
+    # Taking the lock empties the file.
+    if os.path.lexists(path) and not ownership.is_lock_file(path):
+        raise ownership.in_the_way(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     mutex = filelock.FileLock(path)
     try:

@@ -12,6 +12,7 @@ from devenv.binaries.elf import DAMAGED, Binary
 from devenv.binaries.lines import Table
 from devenv.config.workspace import cache_folder
 from devenv.files import value_digest, write_atomic
+from devenv.toolchain import cache_folders
 
 # Where its first line begins, and the file and line of its head.
 Function = tuple[int, str, int]
@@ -45,6 +46,7 @@ def _functions(path: Path, stamp: tuple[int, int], glue: Glue) -> dict[int, Func
         found = _read(binary, glue)
         if (lines := binary.dwarf("line"))[2] - lines[1] >= _CACHED_FROM:
             with contextlib.suppress(OSError):
+                cache_folders.claim("functions")
                 write_atomic(cache, marshal.dumps((key, found)))
     return found
 

@@ -69,6 +69,7 @@ def doctor(context: typer.Context, profile: Profile = None, runtime: Runtime = N
 
 
 def cache(
+    context: typer.Context,
     prune: Annotated[bool, typer.Option("--prune", help="Remove the toolchains that no workspace uses.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="With --prune, also downloads and objects.")] = False,
     as_json: Json = False,
@@ -80,6 +81,8 @@ def cache(
     if everything and not prune:
         raise UsageError("--all goes with --prune", hint="run `devenv cache --prune --all`")
     parts = cache.prune(downloads=everything) if prune else cache.parts()
+    if prune and (left := cache.foreign(downloads=everything)):
+        context.obj.terminal.note(f"left what devenv has no record of making, in: {', '.join(left)}")
     if as_json:
         listed = [part.model_dump() for part in parts]
         print_json({"version": 1, "folder": cache_folder(), "removed" if prune else "parts": listed})

@@ -102,18 +102,17 @@ def render(
 
 
 def down(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
-    """Stop and remove this workspace's containers. Images and builds stay."""
-    from devenv.config.workspace import find_root
+    """Stop and remove this workspace's containers, or one profile's. Images and builds stay."""
     from devenv.pipeline import hosting
+    from devenv.pipeline.selection import select
 
-    removed = hosting.remove(find_root(Path.cwd()), context.obj.terminal, images=False)
+    removed = hosting.remove(select(Path.cwd(), profile, runtime), context.obj.terminal, images=False)
     context.obj.terminal.done("down", "the next command starts a new container" if removed else "there is no container")
 
 
 def clean(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
-    """Remove this workspace's environments, builds, containers and images, of every profile."""
-    from devenv.config.workspace import find_root
+    """Remove this workspace's environments, builds, containers and images: all, or one profile's or runtime's."""
     from devenv.pipeline.cleaning import clean
+    from devenv.pipeline.selection import select
 
-    # It reads no settings, so that it works when they are broken.
-    clean(find_root(Path.cwd()), context.obj.terminal)
+    clean(select(Path.cwd(), profile, runtime), context.obj.terminal)

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
@@ -13,6 +14,8 @@ from devenv.shortcut import state
 
 STATE = state.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
+# The stages that keep a log. `clean` removes these logs, and no other file beside them.
+Log = Literal["build", "image", "packages"]
 
 
 def find_root(start: Path) -> Path:
@@ -35,6 +38,12 @@ def slug(text: str) -> str:
     if re.fullmatch(r"\w[\w.-]*", text, re.ASCII):
         return text
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(text).stem).strip('-') or 'x'}-{value_digest(text)[:6]}"
+
+
+def split_environment_name(name: str) -> tuple[str, str] | None:
+    """The profile's slug and the place in the name of an environment. None if devenv gives no such name."""
+    found = re.fullmatch(r"(.+?)-(local|system|(?:dev)?container(?:-system)?)", name)
+    return (found[1], found[2]) if found else None
 
 
 @dataclass(frozen=True)
@@ -101,5 +110,5 @@ class Environment:
     def record(self, stage: str) -> Path:
         return self.folder / "records" / f"{stage}.json"
 
-    def log(self, stage: str) -> Path:
+    def log(self, stage: Log) -> Path:
         return self.state / "logs" / f"{stage}.log"

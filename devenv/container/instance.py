@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from devenv import ownership
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
 from devenv.container import labels
@@ -74,6 +75,8 @@ def _checkout(root: Path) -> list[Path]:
 def _mounts(plan: Plan) -> list[dict[str, Any]]:
     """Everything at its host path: debuggers miss breakpoints silently when paths differ."""
     writable = [*_checkout(plan.root), plan.root, *(project.folder for project in plan.projects)]
+    if (plan.root / STATE).is_symlink():
+        writable.append((plan.root / STATE).resolve())
     drivers = (Path(path) for path in plan.settings.container.mounts if os.path.exists(path))
     places = dict.fromkeys((*plan.files, *drivers, *_git_folder(writable[0])), True) | dict.fromkeys(writable, False)
     mounts = [
@@ -133,7 +136,8 @@ def ensure(client: "docker.APIClient", plan: Plan, tag: str, progress: Progress)
     """The id of a running container of this image. One that was stopped, deleted or is outdated is brought back."""
     options = _options(client, plan, tag)
     # The state folder's age tells a new clone from a deleted one that is still mounted at the same path.
-    wanted = value_digest([options, (plan.root / STATE / ".gitignore").stat().st_mtime_ns])
+    claim = plan.root / STATE / ownership.MARK
+    wanted = value_digest([options, claim.stat().st_mtime_ns])
     found = find(client, plan)
     if found and found["Labels"].get(labels.OPTIONS) != wanted:
         progress.note("replacing the container, since its image or settings have changed")
@@ -147,7 +151,7 @@ def ensure(client: "docker.APIClient", plan: Plan, tag: str, progress: Progress)
     try:
         (client.unpause if found and found["State"] == "paused" else client.start)(identity)
         _run(client, identity, ["sh", "-c", _ADD_USER, "sh", *options["user"].split(":")], user="0")
-        if _run(client, identity, ["test", "-w", str(plan.root / STATE / ".gitignore")]):
+        if _run(client, identity, ["test", "-w", str(claim)]):
             raise ProvisionError(
                 f"the container cannot write to {plan.root}",
                 hint="the engine must run on this machine and share that folder; under SELinux, set"

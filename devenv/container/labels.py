@@ -32,18 +32,22 @@ def containers(client: "docker.APIClient", root: Path) -> list[dict[str, Any]]:
     return [c for c in labelled if c["Labels"][WORKSPACE] == str(root) and any(n.startswith(own) for n in c["Names"])]
 
 
-def image_tags(client: "docker.APIClient", root: Path) -> list[str]:
-    """Only tags that we gave: an image that is built on ours inherits its label."""
+def image_tags(client: "docker.APIClient", root: Path, profile: str | None = None) -> list[str]:
+    """The tags that we gave, for one profile or for all. An image that is built on ours inherits its label."""
+    start = f"{name(root, profile)}:" if profile else f"{_prefix(root)}-"
     return [
         tag
         for image in client.images(filters={"label": IMAGE_INPUTS})
         for tag in image.get("RepoTags") or ()
-        if tag.rpartition("/")[2].startswith(f"{_prefix(root)}-") and tag.endswith(f":{image['Labels'][IMAGE_INPUTS]}")
+        if tag.rpartition("/")[2].startswith(start) and tag.endswith(f":{image['Labels'][IMAGE_INPUTS]}")
     ]
 
 
-def remove_containers(client: "docker.APIClient", root: Path) -> list[str]:
+def remove_containers(client: "docker.APIClient", root: Path, profile: str | None = None) -> list[str]:
+    """Remove the container of one profile, or those of all."""
     found = containers(client, root)
+    if profile:
+        found = [container for container in found if f"/{name(root, profile)}" in container["Names"]]
     for container in found:
         client.remove_container(container["Id"], force=True)
     return [container["Names"][0].lstrip("/") for container in found]

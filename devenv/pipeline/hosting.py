@@ -14,7 +14,8 @@ from devenv.container import engine, forward, image, instance, labels
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import write_atomic
 from devenv.mutex import hold
-from devenv.pipeline import provision, records, shortcuts, venv
+from devenv.pipeline import provision, records, shortcuts, state_folder, venv
+from devenv.pipeline.selection import Selection
 from devenv.pipeline.session import Session
 from devenv.progress import Progress
 from devenv.toolchain import conda, lockfile
@@ -42,6 +43,7 @@ def provision_host(session: Session, locking: provision.Locking) -> None:
     plan = session.plan
     run.systems(plan)
     with session.exclusive():
+        state_folder.require_free(plan.root, state_folder.FOR_CONTAINERS)
         before = provision.stored(plan)
         toolchain = provision.lock_toolchain(session, locking)
         section = lockfile.Section(conda=toolchain, python=before.python if before else None)
@@ -51,6 +53,8 @@ def provision_host(session: Session, locking: provision.Locking) -> None:
 
 def _container(client: "docker.APIClient", session: Session, *, announce: bool) -> str:
     plan, progress = session.plan, session.progress
+    state_folder.claim(plan.root)
+    state_folder.require_free(plan.root, state_folder.FOR_CONTAINERS)
     with hold(plan.root / STATE / "container-mutex", "waiting for another devenv to start the container", progress):
         last = records.load(Hosted, _record(plan.root))
         if last and last.root != plan.root and not (last.root / STATE).exists():
@@ -112,12 +116,15 @@ def describe(session: Session) -> dict[str, tuple[bool, str]]:
     return {"image": (built, tag if built else "not built for these settings"), "container": (running, state)}
 
 
-def remove(root: Path, progress: Progress, *, images: bool) -> int:
-    """Remove the workspace's containers, and its images if asked. Returns how many things that was."""
+def remove(selection: Selection, progress: Progress, *, images: bool) -> int:
+    """Remove the selected containers, and their images if asked. Returns how many things that was."""
+    root, profile = selection.root, selection.profile
     if container_place():
         if images:
             return 0
         raise UsageError("this devenv runs inside a container", hint="run `devenv down` on the host")
+    if not selection.has_containers:
+        return 0
     last = records.load(Hosted, _record(root))
     roots = {root, *([last.root] if last and not (last.root / STATE).exists() else [])}
     try:
@@ -131,8 +138,8 @@ def remove(root: Path, progress: Progress, *, images: bool) -> int:
     removed: list[str] = []
     with engine.reported():
         for each in roots:
-            removed += (f"container {name}" for name in labels.remove_containers(client, each))
-            tags = labels.image_tags(client, each) if images else []
+            removed += (f"container {name}" for name in labels.remove_containers(client, each, profile))
+            tags = labels.image_tags(client, each, profile) if images else []
             removed += (f"image {tag}" for tag in labels.remove_images(client, tags))
     for thing in removed:
         progress.note(f"removed {thing}")

@@ -1,6 +1,6 @@
 """What builds leave in the source tree, where all environments and the user's own builds meet."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -29,12 +29,20 @@ def _ours(root: Path) -> dict[str, str]:
     return (records.load(Outputs, _record(root)) or Outputs()).files
 
 
-def remove_ours(root: Path) -> list[str]:
-    """Only files that are still as a build of ours left them."""
-    unchanged = [name for name, digest in _ours(root).items() if digest and file_digest(root / name) == digest]
-    for name in unchanged:
-        (root / name).unlink()
-    return unchanged
+def remove_ours(root: Path, *, keep: Collection[Path] = ()) -> list[str]:
+    """Remove the files that are still as a build of ours left them, except those that resolve to one in `keep`."""
+    same = [name for name, digest in _ours(root).items() if digest and file_digest(root / name) == digest]
+    # A build links one name of a library to another. A link to a copy somewhere else is the user's.
+    files = {(root / name).resolve() for name in same if not (root / name).is_symlink()}
+    state = (root / STATE).resolve()
+    removed = [
+        name
+        for name in same
+        if (real := (root / name).resolve()) not in keep and (real in files or real.is_relative_to(state / "envs"))
+    ]
+    for name in removed:
+        (root / name).unlink(missing_ok=True)
+    return removed
 
 
 class Watch:
@@ -74,6 +82,6 @@ class Watch:
         name, _, ending = library.name.partition(".")
         patterns = {"so": ("cpython-*.so", "abi3.so"), "abi3.so": ("cpython-*.so",)}.get(ending, ())
         for other in (path for pattern in patterns for path in library.parent.glob(f"{name}.{pattern}")):
-            is_safe = other in self.foreign or file_digest(other) in _ours(self.root).values()
-            if is_safe and other not in made:
+            is_ours = not other.is_symlink() and file_digest(other) in _ours(self.root).values()
+            if (is_ours or other in self.foreign) and other not in made:
                 other.unlink()

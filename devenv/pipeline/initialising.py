@@ -1,5 +1,8 @@
 """`devenv init`: files that are written once, and are the user's from then on."""
 
+import os
+
+from devenv import ownership
 from devenv.build import run
 from devenv.config.detection import Evidence
 from devenv.config.layers import SETTINGS_FILE, read_settings
@@ -13,6 +16,8 @@ from devenv.render import ci, devcontainer, image, starter
 
 def initialise(session: Session, service: str | None) -> None:
     existing = read_settings(session.root)
+    if not existing and (session.root / SETTINGS_FILE).is_symlink():
+        raise ownership.in_the_way(session.root / SETTINGS_FILE)
     if service:
         _write_workflow(session, service)
     elif existing:
@@ -38,9 +43,9 @@ def _write_workflow(session: Session, service: str) -> None:
     if service not in ci.WORKFLOWS:
         raise UsageError(f"--ci: there is no service `{service}`", hint=suggest(service, ci.WORKFLOWS))
     path = ci.WORKFLOWS[service]
-    if included := service == "gitlab" and (plan.root / path).exists():
+    if included := service == "gitlab" and os.path.lexists(plan.root / path):
         path = ci.GITLAB_INCLUDE
-    if (plan.root / path).exists():
+    if os.path.lexists(plan.root / path):
         raise UsageError(f"{plan.root / path} already exists", hint="edit it, or remove it to get a new one")
     if not (plan.settings.container.devcontainer and devcontainer.is_ours(plan)):
         raise UsageError(

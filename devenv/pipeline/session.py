@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from devenv.config import layers
 from devenv.config.model import Runtime
 from devenv.config.plan import Plan, load_plan
-from devenv.config.workspace import STATE, Environment, container_place, find_root, slug
+from devenv.config.workspace import STATE, Environment, container_place, find_root, slug, split_environment_name
 from devenv.container import engine
 from devenv.errors import ProvisionError, UsageError, suggest
-from devenv.files import point, write_atomic
+from devenv.files import point
 from devenv.mutex import hold
-from devenv.pipeline import records
+from devenv.pipeline import records, state_folder
 from devenv.progress import Progress
 
 _KERNEL = "LAUNCH_KERNEL_PATH"
@@ -51,10 +51,7 @@ class Session:
 
     @property
     def place(self) -> str:
-        inside = container_place()
-        if inside and self.runtime == "system":
-            return f"{inside}-system"
-        return inside or self.runtime
+        return place_of(self.runtime)
 
     @property
     def is_hosting(self) -> bool:
@@ -88,18 +85,22 @@ class Session:
         return dataclasses.replace(self, plan=stated.with_variables(locked, kernels), stated=stated)
 
     def make_current(self) -> None:
-        environment = self.environment
-        for name, target in environment.links.items():
-            point(environment.state / name, target.relative_to(environment.state))
         # A dev container is the editor's choice, and says nothing of what the host should use.
         runtime = None if container_place() == "devcontainer" else self.runtime
-        last = Current(profile=self.plan.profile, runtime=runtime, environment=environment.name)
-        records.save(last, environment.state / "current.json")
+        set_current(self.root, Current(profile=self.plan.profile, runtime=runtime, environment=self.environment.name))
 
     @contextlib.contextmanager
     def exclusive(self) -> Iterator[None]:
         with exclusive(self.root, self.progress):
             yield
+
+
+def place_of(runtime: str) -> str:
+    """The end of the name of this runtime's environments, as seen from where this devenv runs."""
+    inside = container_place()
+    if inside and runtime == "system":
+        return f"{inside}-system"
+    return inside or runtime
 
 
 @contextlib.contextmanager
@@ -111,13 +112,64 @@ def exclusive(root: Path, progress: Progress) -> Iterator[None]:
             raise ProvisionError(
                 f"the workspace is not writable: {folder}", hint="change its owner or mode, or work in a copy"
             )
-    write_atomic(state / ".gitignore", "*\n")
-    with hold(state / "mutex", "waiting for another devenv in this workspace", progress):
+    state_folder.claim(root)
+    with wait_for_others(root, progress):
+        # The devenv that went first may have been a `clean`.
+        state_folder.claim(root)
         yield
+
+
+def wait_for_others(root: Path, progress: Progress) -> contextlib.AbstractContextManager[None]:
+    """Hold the workspace's mutex."""
+    return hold(root / STATE / "mutex", "waiting for another devenv in this workspace", progress)
 
 
 def current(root: Path) -> Current | None:
     return records.load(Current, root / STATE / "current.json")
+
+
+def set_current(root: Path, chosen: Current) -> None:
+    """Point the editors' paths at an environment, and make it the default of later commands."""
+    environment = Environment(root, chosen.environment)
+    state_folder.require_free(root, (*environment.links, "current.json"))
+    for name, target in environment.links.items():
+        point(environment.state / name, target.relative_to(environment.state))
+    records.save(chosen, environment.record("current"))
+    records.save(chosen, environment.state / "current.json")
+
+
+def used_last(environments: Iterable[Environment]) -> Current | None:
+    """What would make the most recently built of these environments current."""
+    built = (environment for environment in environments if environment.record("build").exists())
+    for environment in sorted(built, key=lambda each: each.record("build").stat().st_mtime_ns, reverse=True):
+        if recorded := records.load(Current, environment.record("current")):
+            return recorded
+        profile, place = split_environment_name(environment.name) or ("", "")
+        if profile in layers.built_in_profiles() and place in typing.get_args(Runtime):
+            return Current(profile=profile, runtime=place, environment=environment.name)
+    return None
+
+
+def asked_profile(cwd: Path, root: Path, flag: str | None) -> str | None:
+    """The profile that the flag or its variable names. A file's path is made relative to the workspace."""
+    asked = flag or os.environ.get("DEVENV_DEBUG_PROFILE")
+    if asked and (cwd / asked).is_file() and asked.endswith((".yaml", ".yml")):
+        return os.path.relpath(cwd / asked, root)
+    return asked
+
+
+def check_runtime(name: str) -> None:
+    if name not in typing.get_args(Runtime):
+        raise UsageError(f"there is no runtime `{name}`", hint=suggest(name, typing.get_args(Runtime)))
+
+
+def automatic_runtime() -> tuple[str, str]:
+    """What `auto` means on this machine, and why."""
+    try:
+        engine.connect()
+    except ProvisionError as error:
+        return "local", error.message
+    return "container", "a container engine answers"
 
 
 def open_session(
@@ -130,9 +182,7 @@ def open_session(
     cwd = start.resolve()
     root = find_root(cwd)
     last = current(root)
-    asked = profile or os.environ.get("DEVENV_DEBUG_PROFILE")
-    if asked and (cwd / asked).is_file() and asked.endswith((".yaml", ".yml")):
-        asked = os.path.relpath(cwd / asked, root)
+    asked = asked_profile(cwd, root, profile)
     plan = load_plan(root, asked or (last.profile if last else None))
     wanted = plan.settings.profile
     if not asked and last and wanted not in (None, last.profile) and last.profile not in _candidates(root, wanted):
@@ -151,8 +201,8 @@ def _in_runtime(plan: Plan, cwd: Path, runtime: str | None, progress: Progress, 
     chosen = runtime or os.environ.get("DEVENV_DEBUG_RUNTIME")
     if not chosen and not container_place():
         chosen = (last.runtime if last else None) or plan.settings.runtime
-    if chosen and chosen not in typing.get_args(Runtime):
-        raise UsageError(f"there is no runtime `{chosen}`", hint=suggest(chosen, typing.get_args(Runtime)))
+    if chosen:
+        check_runtime(chosen)
     if container_place():
         return Session(plan, "system" if chosen == "system" else "container", cwd, progress)
     if chosen and chosen != "auto":
@@ -161,8 +211,5 @@ def _in_runtime(plan: Plan, cwd: Path, runtime: str | None, progress: Progress, 
         return Session(plan, "system", cwd, progress, reason="`devenv up` has not run here")
     if not probe:
         return Session(plan, "local", cwd, progress)
-    try:
-        engine.connect()
-    except ProvisionError as error:
-        return Session(plan, "local", cwd, progress, reason=error.message)
-    return Session(plan, "container", cwd, progress, reason="a container engine answers")
+    automatic, reason = automatic_runtime()
+    return Session(plan, automatic, cwd, progress, reason=reason)

@@ -1,7 +1,6 @@
 """The environment's folder and venv, and the programs that editors start from it."""
 
 import os
-import shutil
 import sys
 import uuid
 from pathlib import Path
@@ -13,9 +12,9 @@ from devenv.errors import UsageError
 from devenv.files import point, value_digest, write_atomic
 from devenv.launch.entry import GDB_FAMILY
 from devenv.launch.types import find_lldb
-from devenv.pipeline import records
+from devenv.pipeline import environments, records
 from devenv.pipeline.session import Session
-from devenv.toolchain import activation, debuggers
+from devenv.toolchain import activation, cache_folders, debuggers
 from devenv.toolchain.lockfile import PythonLock
 from devenv.toolchain.packages import Uv
 from devenv.vendors import VENDORS
@@ -60,15 +59,16 @@ def installer(session: Session) -> Uv:
 def ensure(session: Session, python: Path, identity: str, toolchain: Path | None) -> None:
     """Start afresh if the interpreter or the toolchain has changed, or the checkout has moved."""
     environment = session.environment
+    # Every use of uv and of ccache comes after this.
+    for tool in ("uv", "ccache"):
+        cache_folders.claim(tool)
     record = recorded(session)
     if record and record.interpreter == identity:
         return
     if old := records.load(VenvRecord, environment.record("venv")):
         reason = f"the checkout was at {old.root}" if old.root != session.root else "the toolchain has changed"
         session.progress.note(f"making the environment anew: {reason}")
-    environment.record("venv").unlink(missing_ok=True)
-    shutil.rmtree(environment.folder, ignore_errors=True)
-    environment.folder.mkdir(parents=True)
+    environments.make_empty(environment)
     if toolchain:
         point(environment.toolchain, toolchain)
     installer(session).create_venv(python)

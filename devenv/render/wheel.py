@@ -13,6 +13,8 @@ from devenv import __version__, data
 from devenv.errors import UsageError
 
 NAME = f"devenv_debug-{__version__}-py3-none-any.whl"
+# The files are stored as they are, so this line can be found in the wheel's bytes.
+GENERATOR = "Generator: devenv\n"
 _INFO = f"devenv_debug-{__version__}.dist-info"
 
 
@@ -36,7 +38,7 @@ def _information() -> dict[str, bytes]:
     metadata = ["Metadata-Version: 2.1", "Name: devenv-debug", f"Version: {__version__}", "Requires-Python: >=3.11"]
     texts = {
         "METADATA": "".join(f"{line}\n" for line in (*metadata, *(f"Requires-Dist: {text}" for text in requires))),
-        "WHEEL": "Wheel-Version: 1.0\nGenerator: devenv\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "WHEEL": f"Wheel-Version: 1.0\n{GENERATOR}Root-Is-Purelib: true\nTag: py3-none-any\n",
         "entry_points.txt": "[console_scripts]\ndevenv = devenv.entry:main\ndevenv-debug = devenv.entry:main\n",
         "licenses/LICENSE": installed.read_text("licenses/LICENSE") or "",
     }

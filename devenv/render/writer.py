@@ -28,6 +28,7 @@ def pending(root: Path, edits: Mapping[PurePath, Edit]) -> dict[Path, bytes]:
 def write(changes: Mapping[Path, bytes]) -> None:
     for path, content in changes.items():
         if content:
-            write_atomic(path, content)
+            # An editor's file may be a link into the user's dotfiles. Its edit has checked what is there.
+            write_atomic(path, content, follow_links=True)
         else:
             path.unlink(missing_ok=True)

@@ -2,22 +2,17 @@
 
 import contextlib
 import os
-import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 import filelock
 from pydantic import BaseModel
 
+from devenv import ownership
 from devenv.config.workspace import cache_folder
 from devenv.files import point, value_digest
-
-_PARTS = {
-    "conda": "downloaded conda packages",
-    "repodata": "the channels' indexes",
-    "uv": "downloaded Python packages",
-    "ccache": "compiled objects",
-    "functions": "lists of functions, for Step In",
-}
+from devenv.toolchain import cache_folders
+from devenv.toolchain.cache_folders import COMPLETE, DIGEST, KINDS
 
 
 class Part(BaseModel, frozen=True):
@@ -42,46 +37,87 @@ def _users(prefix: Path) -> list[str]:
     return sorted({str(link.parents[3]) for link in links if link.is_symlink() and link.readlink() == prefix})
 
 
-def _size(folder: Path, counted: set[int]) -> int:
+def _size(paths: Iterable[Path], counted: set[int]) -> int:
     total = 0
-    for top, _, names in os.walk(folder):
-        for name in names:
+    for path in paths:
+        below = (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
+        for file in below if path.is_dir() else (str(path),):
             with contextlib.suppress(OSError):
-                status = os.lstat(os.path.join(top, name))
+                status = os.lstat(file)
                 total += 0 if status.st_ino in counted else status.st_size
                 counted.add(status.st_ino)
     return total
 
 
 def parts() -> list[Part]:
-    folder, counted = cache_folder(), set[int]()
-    prefixes = sorted(path for path in folder.glob("toolchains/*") if path.is_dir() and not path.suffix)
-    toolchains = [
+    """What devenv has put in the cache. The folder may hold other things too."""
+    counted = set[int]()
+    found = [
         Part(
             name=f"toolchains/{prefix.name}",
             holds="a toolchain",
-            bytes=_size(prefix, counted),
+            bytes=_size([prefix], counted),
             workspaces=_users(prefix),
         )
-        for prefix in sorted(prefixes, key=lambda prefix: not _users(prefix))
+        for prefix in sorted(cache_folders.toolchains(), key=lambda prefix: not _users(prefix))
     ]
-    present = (name for name in _PARTS if (folder / name).is_dir())
-    return [
-        *toolchains,
-        *(Part(name=name, holds=_PARTS[name], bytes=_size(folder / name, counted)) for name in present),
-    ]
+    for name, kind in KINDS.items():
+        if entries := cache_folders.own_entries(name):
+            found.append(Part(name=name, holds=kind.holds, bytes=_size(entries, counted)))
+    return found
 
 
 def prune(*, downloads: bool) -> list[Part]:
     """Removes the toolchains that no workspace uses, and if asked all that can be fetched or made again."""
-    removed = []
-    for part in parts():
-        path, is_toolchain = cache_folder() / part.name, part.name not in _PARTS
-        if not part.workspaces and (downloads or is_toolchain):
-            # One that another devenv is installing is left.
-            with contextlib.suppress(filelock.Timeout), filelock.FileLock(path.with_suffix(".lock"), timeout=0):
-                (path / ".devenv-complete").unlink(missing_ok=True)
-                for folder in (path, path.with_suffix(".users")):
-                    shutil.rmtree(folder, ignore_errors=True)
+    found, removed = parts(), []
+    if found:
+        # The toolchains that go may be the only sign that the rest is devenv's.
+        cache_folders.adopt()
+    for part in found:
+        if part.name in KINDS:
+            if downloads:
+                _remove_downloads(part.name)
                 removed.append(part)
+        elif not part.workspaces and _remove_toolchain(cache_folder() / part.name):
+            removed.append(part)
     return removed
+
+
+def _remove_toolchain(prefix: Path) -> bool:
+    """False if another devenv is installing it."""
+    try:
+        with filelock.FileLock(prefix.with_suffix(".lock"), timeout=0):
+            (prefix / COMPLETE).unlink(missing_ok=True)
+            ownership.remove(prefix)
+    except filelock.Timeout:
+        return False
+    for note in ownership.entries(prefix.with_suffix(".users")):
+        if note.is_symlink() and DIGEST.fullmatch(note.name):
+            note.unlink()
+    ownership.remove_if_empty(prefix.with_suffix(".users"))
+    return True
+
+
+def _remove_downloads(name: str) -> None:
+    folder = cache_folder() / name
+    for entry in cache_folders.own_entries(name):
+        ownership.remove(entry)
+    (folder / ownership.MARK).unlink(missing_ok=True)
+    ownership.remove_if_empty(folder)
+
+
+def foreign(*, downloads: bool) -> list[str]:
+    """What is where `prune` looks, and stays because devenv has no record of making it."""
+    top = cache_folder()
+    ours = cache_folders.toolchains()
+    left = [path for path in sorted(top.glob("toolchains/*")) if path not in ours and not _is_toolchains_note(path)]
+    for name in KINDS if downloads else ():
+        own = cache_folders.own_entries(name)
+        others = (path for path in ownership.entries(top / name) if path.name != ownership.MARK and path not in own)
+        if (top / name).is_symlink() or any(others):
+            left.append(top / name)
+    return [str(path.relative_to(top)) for path in left]
+
+
+def _is_toolchains_note(path: Path) -> bool:
+    return path.suffix in (".lock", ".users") and bool(DIGEST.fullmatch(path.stem))

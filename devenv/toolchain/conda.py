@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from devenv import ownership
 from devenv.config.layers import package_name
 from devenv.config.plan import Plan
 from devenv.config.workspace import cache_folder
@@ -17,6 +18,8 @@ from devenv.errors import ProvisionError, UsageError
 from devenv.files import value_digest
 from devenv.mutex import hold
 from devenv.progress import Progress, count
+from devenv.toolchain import cache_folders
+from devenv.toolchain.cache_folders import COMPLETE
 from devenv.toolchain.lockfile import CondaLock, CondaPackage, differences
 
 if TYPE_CHECKING:
@@ -26,7 +29,6 @@ if TYPE_CHECKING:
 GLIBC = "2.28"
 _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
 _PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
-_COMPLETE = ".devenv-complete"
 NETWORK_HINT = "check the network; behind a proxy or mirror, see docs/locking.md"
 
 
@@ -104,12 +106,13 @@ def _solve(channels: tuple[str, ...], specs: tuple[str, ...], subdir: str, pins:
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in _VIRTUAL_PACKAGES.items()
     ]
+    repodata = cache_folders.claim("repodata")
     try:
         records = asyncio.run(
             rattler.solve(
                 list(sources.values()),
                 specs,
-                gateway=rattler.Gateway(cache_folder() / "repodata", client=rattler.Client.default_client()),
+                gateway=rattler.Gateway(repodata, client=rattler.Client.default_client()),
                 platforms=[rattler.Subdir(subdir), rattler.Subdir("noarch")],
                 virtual_packages=virtual,
                 constraints=[f"sysroot_{subdir} <={GLIBC}", *pins],
@@ -149,10 +152,14 @@ def ensure(lock: CondaLock, subdir: str, progress: Progress) -> Path:
     prefix = cache_folder() / "toolchains" / toolchain_id(lock)
     in_image = os.environ.get("DEVENV_DEBUG_TOOLCHAINS")
     for candidate in (Path(in_image, prefix.name), prefix) if in_image else (prefix,):
-        if (candidate / _COMPLETE).exists():
+        if (candidate / COMPLETE).exists():
             return candidate
+    # Before the lock file is made, which would make this look like a cache of the first release.
+    cache_folders.adopt()
     with hold(prefix.with_suffix(".lock"), "waiting for another devenv that is installing this toolchain", progress):
-        if not (prefix / _COMPLETE).exists():
+        if not (prefix / COMPLETE).exists():
+            if prefix.is_symlink():
+                raise ownership.in_the_way(prefix)
             shutil.rmtree(prefix, ignore_errors=True)
             install(lock.packages, subdir, prefix, progress)
     return prefix
@@ -163,7 +170,7 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
 
     import rattler
 
-    cache = cache_folder() / "conda"
+    cache = cache_folders.claim("conda")
     absent = [p for p in packages if not (cache / f"{p.name}-{p.version}-{p.build}").is_dir()]
     if absent:
         megabytes = sum(package.size for package in absent) / 1e6
@@ -187,7 +194,7 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
             excerpt=str(error),
             hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
         ) from None
-    (prefix / _COMPLETE).touch()
+    (prefix / COMPLETE).touch()
 
 
 def _record(package: CondaPackage) -> "rattler.RepoDataRecord":

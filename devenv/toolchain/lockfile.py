@@ -8,6 +8,7 @@ from typing import Annotated
 import tomli_w
 from pydantic import BaseModel, Field, ValidationError
 
+from devenv import ownership
 from devenv.errors import UsageError
 from devenv.files import file_digest, write_atomic
 from devenv.textfile import read_toml
@@ -89,6 +90,8 @@ def _read(path: Path, digest: str) -> Lock:
         content = read_toml(path, _SIZE_LIMIT)
     except UsageError as error:
         raise UsageError(error.message, hint=_REDO) from None
+    if "profiles" not in content and content.keys() - {"version"}:
+        raise ownership.in_the_way(path)
     version = content.get("version")
     if isinstance(version, int) and version > FORMAT:
         raise UsageError(f"{path} has format {version}, and this devenv reads up to {FORMAT}", hint="upgrade devenv")
@@ -107,7 +110,7 @@ def store(path: Path, profile: str, platform: str, section: Section) -> None:
         return
     platforms = dict(sorted({**lock.profiles.get(profile, {}), platform: section}.items()))
     updated = Lock(profiles=dict(sorted({**lock.profiles, profile: platforms}.items())))
-    write_atomic(path, _HEADER + tomli_w.dumps(updated.model_dump(exclude_none=True), indent=2))
+    write_atomic(path, _HEADER + tomli_w.dumps(updated.model_dump(exclude_none=True), indent=2), follow_links=True)
 
 
 def differences(kind: str, locked: Iterable[str], wanted: Iterable[str]) -> list[str]:

@@ -91,7 +91,7 @@ def _build() -> Element:
 def files(root: Path, side: str, configurations: Iterable[tuple[str, Element]]) -> dict[PurePath, Edit]:
     """A file for each target and one for the build. Our other files for this `side` go."""
     found = sorted((root / _FOLDER).glob(f"devenv-*-{side}.run.xml"))
-    stale = [path for path in found if _ours(_bytes(path)) is not None]
+    stale = [path for path in found if not path.is_symlink() and _ours(_bytes(path)) is not None]
     return {
         **{_FOLDER / path.name: lambda text, path: "" for path in stale},
         **{_FOLDER / f"devenv-{slug(target)}-{side}.run.xml": _file(element) for target, element in configurations},
