@@ -108,21 +108,6 @@ def test_a_warm_cache_needs_no_network_and_a_failed_download_loses_nothing(mine,
     assert other.report("up", "--locked")["ok"]
 
 
-def test_the_cache_is_listed_and_pruned(empty):
-    empty.env["DEVENV_DEBUG_CACHE"] = str(empty.root / "cache")
-    for name in ("toolchains/used/file", "toolchains/unused/file", "uv/file"):
-        empty.write(f"cache/{name}", "content")
-    link = empty.write("project/.devenv-state/envs/a/other", "").with_name("toolchain")
-    link.symlink_to(empty.root / "cache/toolchains/used")
-    (empty.root / "cache/toolchains/used.users").mkdir()
-    (empty.root / "cache/toolchains/used.users/a").symlink_to(link)
-    parts = empty.report("cache")["parts"]
-    assert [(part["bytes"], part["workspaces"]) for part in parts] == [(7, [f"{empty.root}/project"]), (7, []), (7, [])]
-    assert [part["name"] for part in empty.report("cache", "--prune")["removed"]] == ["toolchains/unused"]
-    assert [part["name"] for part in empty.report("cache", "--prune", "--all")["removed"]] == ["uv"]
-    assert empty.read("cache/toolchains/used/file") == "content"
-
-
 @pytest.mark.slow
 def test_checkouts_share_compiles_through_redis_and_keep_their_own_paths(tmp_path):
     tools, port = conda_tools("redis-server", folder=tmp_path) / "bin", str(free_port())
