@@ -54,7 +54,10 @@ class Debuggee:
             self.warn("devenv cannot read this build of Python, so only native code stops")
         if python:
             self.pythons.by_pid[pid] = python
-            link.send("configure", glue=self.glue.parts, reports_lines=reports_lines, follows=self.follow_children)
+            glue = self.glue
+            link.send(
+                "configure", glue=glue.parts, root=glue.root, reports_lines=reports_lines, follows=self.follow_children
+            )
             self.pythons.tell(python, link, wanted)
         else:
             link.send("set", **vars(Wanted({})))

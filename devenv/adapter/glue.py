@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.config.model import Stepping
+from devenv.inputs.paths import is_within
 
 
 @functools.cache
@@ -25,21 +26,27 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Glue:
-    """`folders` are this machine's: the toolchain and the standard library."""
+    """`folders` are this machine's: the toolchain and the standard library. `root` is the workspace."""
 
     rules: Stepping
     folders: tuple[str, ...] = ()
+    root: str = "/"
 
     @property
     def parts(self) -> tuple[str, ...]:
         return (*self.rules.glue_paths, *(os.path.join(folder, "") for folder in self.folders))
 
+    def _matches(self, path: str) -> bool:
+        """Where the workspace lies does not count, so a rule must reach into the path below it."""
+        top = len(self.root) + 2 if is_within(path, self.root) else 0
+        return any(part in path[max(0, top - len(part)) :] for part in self.parts)
+
     def has_file(self, file: str) -> bool:
-        return any(part in file for part in self.parts) or not _is_source(file)
+        return self._matches(file) or not _is_source(file)
 
     def is_system(self, binary: Path) -> bool:
         """A binary that is not worth a look for the user's functions. Their own are often in site-packages."""
-        return "-packages/" not in str(binary) and any(part in str(binary) for part in self.parts)
+        return {"site-packages", "dist-packages"}.isdisjoint(binary.parts) and self._matches(str(binary))
 
     def has(self, file: str, function: str) -> bool:
         return self.has_file(file) or bool(_any_of(self.rules.glue_functions).search(function))

@@ -12,6 +12,7 @@ from devenv.binaries.elf import DAMAGED, Binary
 from devenv.binaries.lines import Table
 from devenv.config.workspace import cache_folder
 from devenv.files import value_digest, write_atomic
+from devenv.inputs.stamps import stamp
 from devenv.toolchain import cache_folders
 
 # Where its first line begins, and the file and line of its head.
@@ -24,19 +25,15 @@ _CACHED_FROM = 1 << 18
 
 def functions(path: Path, glue: Glue) -> dict[int, Function]:
     """Offsets from the file's first mapped byte. Empty for a binary with none of the user's code."""
-    try:
-        status = path.stat()
-    except OSError:
-        return {}
-    return _functions(path, (status.st_mtime_ns, status.st_size), glue)
+    return _functions(path, now, glue) if (now := stamp(path)) else {}
 
 
 @functools.cache
-def _functions(path: Path, stamp: tuple[int, int], glue: Glue) -> dict[int, Function]:
+def _functions(path: Path, state: str, glue: Glue) -> dict[int, Function]:
     binary = Binary(path)
     # One file for each binary, so that a rebuild replaces it.
     cache = cache_folder() / "functions" / value_digest(str(path))
-    key = value_digest([_FORMAT, stamp, glue.rules.model_dump()])
+    key = value_digest([_FORMAT, state, glue.rules.model_dump(), glue.root])
     with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
         stored_key, stored = marshal.loads(cache.read_bytes())
         if stored_key == key:

@@ -50,6 +50,8 @@ class Workspace(Protocol):
 
     def launch(self, arguments: Fields) -> Launch: ...
 
+    def warning(self) -> str | None: ...
+
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None: ...
 
     def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool: ...
@@ -236,6 +238,8 @@ class Server:
         breakpoints = Breakpoints(running.program, launch.env)
         self._session = Session(running, breakpoints, self, self._counts, show_glue=arguments.showGlue)
         self._no_debug = arguments.noDebug
+        if warning := self.workspace.warning():
+            self.event("output", category="important", output=f"warning: {warning}\n")
         self._afterwards.append(lambda: self.event("initialized"))
 
     def _streams(self, arguments: requests.Launch, scratch: Path) -> str:

@@ -4,11 +4,12 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from devenv.adapter.pythons import Halt, Python, Pythons, Unsafe
 from devenv.adapter.stack import Frame
-from devenv.debuggers import cython, gdb
+from devenv.debuggers import cython, driver, gdb
 from devenv.debuggers.driver import DebuggerError, DebuggerGone
 from devenv.debuggers.mi import quote
 from devenv.inside.pyobjects import Unreadable
@@ -129,8 +130,8 @@ class Variables:
         return list(dict.fromkeys(variable["name"] for variable in self.gdb.attempt(command).get("variables", ())))
 
     def _native_scope(self, frame: Frame, start: int, count: int) -> list[Fields]:
-        unborn = gdb.declared_later(self.gdb, f"{frame.thread.option} --frame {frame.level}")
-        shown = {source: n for n in self._names(frame) if n not in unborn and (source := cython.source_name(n))}
+        where = driver.Frame(frame.function, Path(frame.file) if frame.file else None, frame.line)
+        shown = gdb.initialised_locals(self.gdb, f"{frame.thread.option} --frame {frame.level}", where)
         found = []
         for source, name in list(shown.items())[start : start + count]:
             try:

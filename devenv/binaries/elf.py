@@ -219,6 +219,14 @@ class Binary:
             return dataclasses.replace(unit, producer=os.fsdecode(producer)).optimisation
         return unit.optimisation
 
+    def mentions_folder(self, folder: Path) -> bool:
+        """A quick test of whether its debug information may name a file in this folder."""
+        forms = [os.fsencode(folder) + end for end in (b"/", b"\0")]
+        with contextlib.suppress(*DAMAGED):
+            tables = map(self.dwarf, ("line_str", "line"))
+            return any(data.find(form, *span) >= 0 for data, *span in tables for form in forms)
+        return False
+
     def mentions(self, name: str) -> bool:
         """A quick test of whether a file of this name may be in its debug information."""
         ending = os.fsencode(name) + b"\0"

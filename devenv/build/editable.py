@@ -11,6 +11,8 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from devenv.build.inputs import is_compiled
+from devenv.config.tree import is_library
 from devenv.config.workspace import Environment
 from devenv.files import point, write_atomic
 from devenv.toolchain.packages import Uv
@@ -27,16 +29,22 @@ def install(uv: Uv, wheel: Path, folder: Path, sources: Iterable[Path]) -> list[
     for file in files:
         if file.name == "METADATA" and file.parent.suffix == ".dist-info":
             write_atomic(file.with_name("direct_url.json"), origin)
-    _link_to_sources([file for file in files if file.suffix == ".py"], sources)
+    _link_to_sources([file for file in files if file.suffix == ".py" or _is_data(file)], sources)
     return files
 
 
+def _is_data(file: Path) -> bool:
+    """Whether an installed file is one that programs read as they run, and that no build makes."""
+    is_built = is_library(file) or is_compiled(file.name) or file.suffix in (".a", ".cmake", ".pyc", ".pth")
+    return not is_built and file.is_file() and not os.access(file, os.X_OK) and ".dist-info/" not in str(file)
+
+
 def _link_to_sources(copies: list[Path], sources: Iterable[Path]) -> None:
-    """CMake's `install(FILES)` and plain wheels copy Python files, and an edit would not reach the copy."""
+    """CMake's `install(FILES)` and plain wheels copy Python and data files, and an edit would not reach the copy."""
     namesakes = defaultdict(list)
     for source in sources:
         namesakes[source.name].append(source)
-    for copy in copies:
+    for copy in (copy for copy in copies if copy.name in namesakes):
         content = copy.read_bytes()
         twins = [source for source in namesakes[copy.name] if source.is_file() and source.read_bytes() == content]
         # Empty files are all alike, so one of those must also be in a folder of the same name.

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +15,12 @@ from packaging.metadata import RawMetadata, parse_email
 from devenv import data
 from devenv.build.backends import backend_of
 from devenv.build.job import Job
-from devenv.config.workspace import STATE
 from devenv.errors import BuildError
+from devenv.inputs.paths import is_users, is_within
 
 _WATCHER = data.TEMPLATES / "state" / "watch_hook.py"
+# These go into a package's description.
+_DOCUMENT = re.compile(r"(?i)(readme|licen[cs]e|change|history|news|authors|requirements).*(?<!\.py)|.*\.(md|rst)")
 
 
 def _listing(job: Job) -> Path:
@@ -25,11 +28,19 @@ def _listing(job: Job) -> Path:
 
 
 def scripts(job: Job) -> list[Path]:
-    """The project's Python files that the last hook executed, such as a cffi builder or a helper of setup.py's."""
-    executed = {Path(os.fsdecode(name)) for name in _listing(job).read_bytes().split(b"\0")}
-    own = (file for file in executed if file.is_relative_to(job.project.folder) and STATE not in file.parts)
-    # A package's first file is run for its version, and an edit to it needs no build.
-    return [file for file in own if file.name != "__init__.py" and file.is_file()]
+    """The files that the last hook executed or had opened, such as a cffi builder or a helper of setup.py's."""
+    names = {os.fsdecode(name) for name in _listing(job).read_bytes().split(b"\0") if name}
+    python = job.environment.python.resolve().parent.parent / "lib"
+    tools = (python, job.environment.toolchain.resolve(), data.PACKAGE, data.TEMPLATES, "/proc", "/sys", "/dev")
+
+    def is_input(path: str) -> bool:
+        if _DOCUMENT.fullmatch(os.path.basename(path)) or not os.path.isfile(path):
+            return False
+        if is_users(path, job.project.folder):
+            return True
+        return is_users(path, "/") and not any(is_within(os.path.realpath(path), folder) for folder in tools)
+
+    return sorted(map(Path, filter(is_input, names)))
 
 
 def _call(job: Job, hook: str, *folder: str) -> Any:

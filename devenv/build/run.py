@@ -64,7 +64,7 @@ def build_all(
     for project in plan.projects:
         job = Job(plan, project, uv.environment, variables, uv.progress)
         if plan.uses_cmake(project):
-            cmake.build(job)
+            cmake.build(job, only_edits=last is not None)
         if project.packaged and last and backends.backend_of(project).refresh(job):
             installed.modules |= backends.backend_of(project).modules(job)
         elif project.packaged:

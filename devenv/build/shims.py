@@ -43,8 +43,8 @@ def install(
         shared_root=str(plan.root) if remote else "",
         wrappers=str(folder),
         journal=str(journal.folder),
-        own_folders=[str(plan.root), *(str(project.folder) for project in plan.projects)],
-        installed_folders=[*map(str, (environment.venv, environment.toolchain.resolve(), journal.folder)), "/usr"],
+        builds=str(environment.builds),
+        fixed_folders=fixed_folders(environment, journal.folder),
         cython_sources=[str(file.resolve()) for file in files if file.suffix in (".pyx", ".pxd", ".pxi", ".py")],
     )
     write_atomic(folder / "config.json", json.dumps(config))
@@ -78,6 +78,11 @@ def install(
         # Another machine has the same compiler under another date.
         **({"CCACHE_REMOTE_STORAGE": remote, "CCACHE_COMPILERCHECK": "content"} if remote else {}),
     }
+
+
+def fixed_folders(environment: Environment, journal: Path) -> list[str]:
+    """The folders whose files are no inputs of a build: the locked toolchain, which never changes, and the journal."""
+    return [str(environment.toolchain), str(environment.toolchain.resolve()), str(journal)]
 
 
 def _vendors_compilers(plan: Plan, variables: Mapping[str, str]) -> dict[str, list[str]]:

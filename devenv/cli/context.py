@@ -92,7 +92,7 @@ class Invocation:
 
             path, self.junit = self.junit, None
             try:
-                write_atomic(path, junit.as_junit(report))
+                write_atomic(path, junit.as_junit(report), follow_links=True)
             except OSError as error:
                 raise UsageError(f"cannot write {path}: {error.strerror}", hint="give --junit another path") from None
         if os.environ.get("GITHUB_ACTIONS") == "true" and (report.checks or report.error):

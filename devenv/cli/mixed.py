@@ -34,7 +34,7 @@ def trace(
     from devenv.adapter import trace
     from devenv.config.location import source_lines
     from devenv.debuggers.driver import DebuggerError
-    from devenv.pipeline import adapting
+    from devenv.pipeline import adapting, freshness
 
     if not command:
         raise UsageError("there is no command to trace", hint="write it as in `devenv trace -- python main.py`")
@@ -42,6 +42,8 @@ def trace(
     try:
         with trace.own_streams() as redirections:
             launch = adapting.under_gdb(session, command, "`trace`")
+            if warning := freshness.warning(session):
+                session.progress.warn(warning)
             calls, status = trace.trace(launch, adapting.glue(session), redirections, session.progress.warn)
     except DebuggerError as error:
         raise ProvisionError(str(error), hint="run `devenv doctor`") from None

@@ -50,7 +50,7 @@ def _become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
 
 
 def run(context: typer.Context, command: Words = None, profile: Profile = None, runtime: Runtime = None) -> None:
-    """Run a command in the environment. It rebuilds nothing."""
+    """Run a command in the environment. It rebuilds nothing, and warns if the build is out of date."""
     from devenv.pipeline import shortcuts
 
     if not command:
@@ -85,7 +85,7 @@ def debug(
 ) -> None:
     """Debug a command at gdb's or lldb's prompt, or at pdb's for a line of Python. It rebuilds nothing."""
     from devenv.debuggers import terminal
-    from devenv.pipeline import kernels
+    from devenv.pipeline import freshness, kernels
     from devenv.pipeline.launching import Launcher
     from devenv.pipeline.proving import default_debugger
 
@@ -108,5 +108,7 @@ def debug(
         launch = kernels.with_object(session, launch, file, name, session.plan.settings.debug.timeout)
         context.obj.terminal.stop()
     words = terminal.command(launch, places)
+    if warning := freshness.warning(session):
+        session.progress.warn(warning)
     os.chdir(launch.cwd)
     _become(words, launch.env)

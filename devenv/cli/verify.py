@@ -18,12 +18,18 @@ _FLAGS = {"at": "--break", "then_next": "--then-next", "step_in": "--step-in"}
 def verify(
     context: typer.Context,
     command: Words = None,
-    at: Annotated[str | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
+    places: Annotated[list[str] | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
     expect: Annotated[list[str] | None, typer.Option(metavar="EXPR=VALUE", help="A value, or /REGEX/.")] = None,
     show: Annotated[list[str] | None, typer.Option("--print", metavar="EXPR", help="Show a value.")] = None,
-    condition: Annotated[str | None, typer.Option(metavar="EXPR", help="Stop only when this is true.")] = None,
-    then_next: Annotated[str | None, typer.Option(metavar="LOCATION", help="Where one `next` must land.")] = None,
-    step_in: Annotated[str | None, typer.Option(metavar="LOCATION", help="Where Step In must land.")] = None,
+    conditions: Annotated[
+        list[str] | None, typer.Option("--condition", metavar="EXPR", help="Stop only when this is true.")
+    ] = None,
+    nexts: Annotated[
+        list[str] | None, typer.Option("--then-next", metavar="LOCATION", help="Where one `next` must land.")
+    ] = None,
+    steps_in: Annotated[
+        list[str] | None, typer.Option("--step-in", metavar="LOCATION", help="Where Step In must land.")
+    ] = None,
     target: Target = None,
     debugger: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb or debugpy.")] = None,
     launch: Annotated[str | None, typer.Option(metavar="NAME", help="Run this entry of launch.json.")] = None,
@@ -43,6 +49,8 @@ def verify(
 
     invocation: Invocation = context.obj
     invocation.junit = junit
+    at, condition = _once("--break", places), _once("--condition", conditions)
+    then_next, step_in = _once("--then-next", nexts), _once("--step-in", steps_in)
     if at is None and any((command, expect, show, condition, then_next, step_in, target, launch)):
         raise UsageError("there is no --break to say where to stop", hint="add `--break FILE:LINE`")
     if command and target:
@@ -51,9 +59,12 @@ def verify(
         raise UsageError(
             f"both --launch and {other} are given", hint="the entry says what runs, and under which debugger"
         )
+    expectations = tuple(map(_expectation, expect or ()))
+    for expression, value in expectations:
+        _check(at="main", expect={expression: value})
     given = _check(
         at=at or "main",
-        expect=dict(map(_expectation, expect or ())),
+        expect=dict(expectations),
         print=show or (),
         condition=condition,
         then_next=then_next,
@@ -72,10 +83,18 @@ def verify(
     checks = [(given, command)] if at else proving.configured(session)
     if not checks:
         raise UsageError("there is no check to run", hint=NO_CHECK_HINT)
-    overrides = proving.Overrides(debugger, timeout, follow_children, launch, device)
+    overrides = proving.Overrides(debugger, timeout, follow_children, launch, device, expectations)
     report = proving.prove(session, checks, overrides, invocation.show, base=session.cwd if at else session.root)
     invocation.publish(report)
     return report.status(allow_unproven=allow_unproven)
+
+
+def _once(flag: str, values: list[str] | None) -> str | None:
+    """Taking the last of several would report a proof of less than was asked."""
+    if values and len(set(values)) > 1:
+        hint = "run `verify` once for each, or list them as `[[checks]]` in devenv.toml"
+        raise UsageError(f"{flag} is given {len(values)} times, and a check has one", hint=hint)
+    return values[0] if values else None
 
 
 def _expectation(text: str) -> tuple[str, str]:

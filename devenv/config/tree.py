@@ -1,22 +1,17 @@
-"""Lists the workspace's own files."""
+"""Lists the workspace's own files and folders."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from devenv.shortcut.state import GENERATED, is_searched
+from devenv.inputs import tree
 
 _WIDEST = 200
 
 
 def walk(root: Path) -> Iterator[Path]:
     """Every file outside hidden folders, virtual environments and other tools' build folders."""
-    for folder, folders, files in os.walk(root):
-        if folder != str(root) and not GENERATED.isdisjoint((*folders, *files)):
-            folders.clear()
-            continue
-        folders[:] = sorted(filter(is_searched, folders))
-        yield from (Path(folder, name) for name in sorted(files))
+    return (Path(entry) for entry in tree.walk(str(root)) if not (entry.is_symlink() and os.path.isdir(entry)))
 
 
 def is_library(path: Path) -> bool:
@@ -27,14 +22,7 @@ def folders(root: Path, *, depth: int) -> Iterator[Path]:
     """Those below `root` that `walk` enters, nearest first. It gives up on a tree that is far too wide."""
     level = [root]
     for _ in range(depth):
-        inner = (Path(entry.path) for folder in level[:_WIDEST] for entry in _entries(folder) if entry.is_dir())
-        named = (path for path in inner if is_searched(path.name))
-        level = sorted(path for path in named if not any(os.path.lexists(path / mark) for mark in GENERATED))
+        inner = (Path(entry) for folder in level[:_WIDEST] for entry in tree.entries(folder) if os.path.isdir(entry))
+        named = (path for path in inner if tree.is_searched(path.name))
+        level = sorted(path for path in named if not tree.is_generated([entry.name for entry in tree.entries(path)]))
         yield from level
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError:
-        return []

@@ -10,9 +10,10 @@ import platformdirs
 
 from devenv.config.layers import SETTINGS_FILE
 from devenv.files import value_digest
+from devenv.inputs import paths
 from devenv.shortcut import state
 
-STATE = state.STATE
+STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
 # The stages that keep a log. `clean` removes these logs, and no other file beside them.
 Log = Literal["build", "image", "packages"]

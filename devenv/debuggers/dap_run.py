@@ -71,7 +71,7 @@ class AdapterRun:
     def is_ours(self, source: dap.Connection, event: Fields) -> bool:
         return "breakpoint" in event["reason"]
 
-    def complete(self, source: dap.Connection, thread: int, stop: Stop) -> None:
+    def complete(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> None:
         """Add what the protocol has no word for."""
 
     def is_final(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> bool:
@@ -81,6 +81,9 @@ class AdapterRun:
     def try_elsewhere(self, source: dap.Connection, top: Fields) -> bool:
         """Gives up this place of the breakpoint's, and says whether it has others."""
         return False
+
+    def skip_location(self, source: dap.Connection, top: Fields) -> None:
+        """No later stop at this location counts, so the adapter may as well not make one."""
 
     def show(self, source: dap.Connection, text: str, fields: Fields) -> str:
         return text
@@ -119,7 +122,11 @@ class AdapterRun:
         scope = source.call("scopes", frameId=top)["scopes"][0]
         variables = source.call("variables", variablesReference=scope["variablesReference"])["variables"]
         stop = Stop(list(map(frame, frames)), names=[variable["name"] for variable in variables])
-        self.complete(source, thread, stop)
+        self.complete(source, thread, frames[0], stop)
+        if self.request.is_elsewhere(stop):
+            self.seen.elsewhere = stop
+            self.skip_location(source, frames[0])
+            return False
         if not self.request.accept(stop):
             self.seen.passed_over = stop
             return False

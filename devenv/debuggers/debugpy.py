@@ -13,7 +13,7 @@ from devenv import data
 from devenv.debuggers import dap, inferior
 from devenv.debuggers.channel import Tail
 from devenv.debuggers.dap_run import AdapterRun, Fields, frame
-from devenv.debuggers.driver import DebuggerError, Observation, Request, noting_faults
+from devenv.debuggers.driver import DebuggerError, Observation, Request, Stop, noting_faults
 from devenv.launch.entry import Launch
 
 _PRESENTATION = {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"}
@@ -30,7 +30,7 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
     runs = [AdapterRun(request, Observation()) for request in requests]
     longest, shared = max(requests, key=lambda request: request.timeout), Observation()
     _launch(launch, longest, shared, lambda children: _Runs(runs, longest, shared, children))
-    return [dataclasses.replace(run.seen, output=shared.output) for run in runs]
+    return [dataclasses.replace(run.seen, output=shared.output, loaded=shared.loaded) for run in runs]
 
 
 def _launch(
@@ -68,9 +68,17 @@ class _Run(AdapterRun):
     def __init__(self, request: Request, seen: Observation, children: contextlib.ExitStack) -> None:
         super().__init__(request, seen)
         self.children = children
+        self.pids: dict[dap.Connection, int] = {}
+
+    def complete(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> None:
+        """debugpy knows nothing of native code, but what a line of Python sees may have come from it."""
+        for binary in inferior.binaries_of(self.pids.get(source, 0)):
+            self.seen.load(binary)
 
     def notice(self, source: dap.Connection, kind: str, body: Fields) -> None:
         """Each child waits for a session of its own."""
+        if kind == "process":
+            self.pids[source] = body["systemProcessId"]
         if kind != "debugpyAttach":
             return
         with contextlib.suppress(DebuggerError, ConnectionError):
@@ -102,6 +110,7 @@ class _Runs(_Run):
     def inspect(self, source: dap.Connection, thread: int, adapter: dap.Connection) -> bool:
         top = source.call("stackTrace", threadId=thread, levels=1)["stackFrames"][0]
         here = frame(top)
+        self.complete(source, thread, top, Stop([here]))
         for run in [run for run in self.waiting if (run.request.file, run.request.line) == (here.file, here.line)]:
             if not run.condition or run.evaluate(source, top["id"], f"bool({run.condition})").text != "False":
                 run.inspect(source, thread, adapter)

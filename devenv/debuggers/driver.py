@@ -66,7 +66,8 @@ class Stop:
 class Request:
     """Stop at a line of `file`, or else in `function`. There, evaluate `expressions`, and take one step if asked.
 
-    A stop that `accept` turns down is passed over, and the program runs on.
+    A stop that `accept` turns down is passed over, and the program runs on. So is one that `is_elsewhere`, in another
+    function of the same name, and no later stop at that address counts either.
     """
 
     file: Path | None
@@ -78,6 +79,7 @@ class Request:
     step: bool = False
     follow_children: bool = False
     accept: Callable[[Stop], bool] = lambda stop: True
+    is_elsewhere: Callable[[Stop], bool] = lambda stop: False
     step_into: bool = False
     # Whether the place and the expressions can do without the interpreter's own debug information.
     is_lean: bool = False
@@ -103,6 +105,7 @@ class Observation:
     children: int = 0
     last_stack: list[Frame] = field(default_factory=list)
     passed_over: Stop | None = None
+    elsewhere: Stop | None = None
     remarks: dict[str, str] = field(default_factory=dict)
     device_fault: DeviceFault | None = None
     failed_calls: list[FailedCall] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Runs a launch entry under gdb, over MI, to one breakpoint."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from devenv.debuggers import cuda_gdb, cython, inferior, mi
+from devenv.debuggers import cuda_gdb, cython, inferior, mi, uninitialised
 from devenv.debuggers.driver import (
     LOCALS_SHOWN,
     STACK_DEPTH,
@@ -35,15 +36,22 @@ AT_VFORK = "-break-insert -f --qualified --function vfork"
 _SECONDS_TO_PAUSE = 2
 # Uninitialised containers can take a printer very long, and the locals are only for show.
 _SECONDS_FOR_LOCALS = 5
-_LATER = """
-import gdb
+# Prints each local's name and line, and whether its type has no constructor.
+_DECLARATIONS = """
+import gdb, json
+def is_plain(kind):
+    kind = kind.strip_typedefs()
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        return is_plain(kind.target())
+    return kind.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION) or here.filename.endswith(".c")
 frame = gdb.selected_frame()
-block, names, line, here = frame.block(), [], frame.find_sal().line, frame.find_sal().symtab
+block, found, here = frame.block(), {}, frame.find_sal().symtab
 while block is not None and block.superblock is not None and not block.is_static:
-    own = [s for s in block if not s.is_argument and s.symtab.filename == here.filename]
-    names += [s.name for s in own if s.line >= line]
+    for s in block:
+        if s.is_variable and s.symtab.filename == here.filename:
+            found.setdefault(s.name, (s.line, is_plain(s.type)))
     block = block.superblock
-print("later:" + " ".join(names) + ";")
+print("declared:" + json.dumps(found))
 """
 
 
@@ -100,13 +108,17 @@ def locate(debugger: Sequence[str], binary: Path, functions: Iterable[str], time
     return found
 
 
-def load_program(gdb: mi.Connection, program: str, *, lean: bool) -> None:
-    """A `lean` load leaves an interpreter's own debug information unread, which saves a second or more."""
+def load_program(gdb: mi.Connection, program: str, *, lean: bool) -> bool:
+    """A `lean` load leaves an interpreter's own debug information unread, which saves a second or more.
+
+    Returns whether it did so.
+    """
     if lean and as_python([program, "-c", ""]):
         gdb.send(f"-file-exec-file {quote(program)}")
         gdb.send(f"symbol-file -readnever {shlex.quote(program)}")
-    else:
-        gdb.send(f"-file-exec-and-symbols {quote(program)}")
+        return True
+    gdb.send(f"-file-exec-and-symbols {quote(program)}")
+    return False
 
 
 def set_up(gdb: mi.Connection, launch: Launch) -> None:
@@ -123,14 +135,24 @@ def fork_instead(gdb: mi.Connection, stop: dict[str, Any]) -> None:
     gdb.attempt(f"-data-evaluate-expression --thread {stop['thread-id']} --frame 0 --language c {quote(jump)}")
 
 
-def declared_later(gdb: mi.Connection, frame: str) -> list[str]:
-    """Locals that are in scope but hold only garbage yet. MI does not tell, and gdb's Python does.
+def initialised_locals(gdb: mi.Connection, options: str, frame: Frame) -> dict[str, str]:
+    """The variables that hold a value, each by its name in the source, with gdb's name for it.
 
-    `frame` has the MI options that select the frame.
+    `options` select the frame. MI does not tell where a local is declared, so without Python only arguments count.
     """
-    gdb.attempt(f"-interpreter-exec {frame} console {quote(f'python exec({_LATER!r}, {{}})')}")
-    answer = re.search(r"later:(.*);\s*\Z", gdb.said.text)
-    return answer[1].split() if answer else []
+    listed = gdb.attempt(f"-stack-list-variables {options} --no-values").get("variables", ())
+    names = {source: each["name"] for each in listed if (source := cython.source_name(each["name"]))}
+    if frame.file is None:
+        return names
+    gdb.said.text = ""
+    gdb.attempt(f"-interpreter-exec {options} console {quote(f'python exec({_DECLARATIONS!r}, {{}})')}")
+    answer = re.search(r"declared:(.*)\s*\Z", gdb.said.text)
+    if answer is None:
+        arguments = gdb.attempt(f"-stack-list-variables {options} --simple-values").get("variables", ())
+        return {each["name"]: each["name"] for each in arguments if each.get("arg")}
+    garbage = uninitialised.in_c(frame.file, frame.line, json.loads(answer[1]))
+    garbage |= uninitialised.in_cython(frame.file, frame.line, list(names))
+    return {source: name for source, name in names.items() if garbage.isdisjoint((source, name))}
 
 
 class _Run:
@@ -148,6 +170,7 @@ class _Run:
         self.number = ""
         self.vfork = ""
         self.hits = 0
+        self.skipped: list[str] = []
 
     def prepare(self, script: Path, *, lean: bool) -> None:
         for setting in (*SETTINGS, *(FOLLOWING if self.request.follow_children else ())):
@@ -156,7 +179,7 @@ class _Run:
         set_up(self.gdb, self.launch)
         program = inferior.argv(self.launch)[0]
         self.seen.load(Path(program))
-        load_program(self.gdb, program, lean=lean)
+        self.watch.unread = Path(os.path.realpath(program)) if load_program(self.gdb, program, lean=lean) else None
         self.gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
         self.gdb.send("handle SIGINT nostop noprint pass")
 
@@ -224,9 +247,17 @@ class _Run:
             if self.next_stop():
                 self.seen.last_stack = self._stack("--thread 1")
 
-    def _stack(self, options: str) -> list[Frame]:
-        frames = self.gdb.attempt(f"-stack-list-frames {options} 0 {STACK_DEPTH - 1}").get("stack", ())
-        return [_frame(frame) for frame in frames]
+    def _stack(self, options: str, thread: str = "1") -> list[Frame]:
+        """It ends where gdb could only guess at the caller: in an interpreter whose unwind tables were left unread."""
+        stack = []
+        for fields in self.gdb.attempt(f"-stack-list-frames {options} 0 {STACK_DEPTH - 1}").get("stack", ()):
+            frame, binary = _frame(fields), inferior.binary_at(self.watch.pid(thread), int(fields["addr"], 16))
+            if frame.function == "??" and binary is None:
+                break
+            stack.append(Frame(f"<{binary.name}>") if binary and frame.function == "??" else frame)
+            if binary and binary == self.watch.unread:
+                break
+        return stack
 
     def _stopped_frame(self, event: dict[str, Any]) -> str:
         """The MI options that select the frame of a stop.
@@ -241,7 +272,13 @@ class _Run:
         binary = inferior.binary_at(self.watch.pid(event["thread-id"]), int(event["frame"]["addr"], 16))
         listed = self.gdb.attempt(f"-stack-list-variables {frame} --no-values").get("variables", ())
         names = [variable["name"] for variable in listed]
-        stop = Stop(self._stack(frame) or [here], binary, names=names, record=event, said=self.gdb.said.text)
+        stop = Stop(
+            self._stack(frame, event["thread-id"]) or [here], binary, names=names, record=event, said=self.gdb.said.text
+        )
+        if self.request.is_elsewhere(stop):
+            self.seen.elsewhere = stop
+            self._skip_address(event["frame"]["addr"])
+            return False
         if not self.request.accept(stop):
             self.seen.passed_over = stop
             self.gdb.said.text = ""
@@ -260,6 +297,12 @@ class _Run:
             return False
         self._inspect(frame, stop)
         return True
+
+    def _skip_address(self, address: str) -> None:
+        """By a condition: gdb would pass a disabled location on to the next function of that name that is loaded."""
+        self.skipped.append(f"$pc != {address}")
+        condition = " && ".join((*self.skipped, *([f"({self.condition})"] if self.condition else ())))
+        self.gdb.attempt(f"-break-condition --force {self.number} {quote(condition)}")
 
     def _keep_exact_locations(self) -> bool:
         """A line can be bound both where it is and, in another unit or instance, further on."""
@@ -280,8 +323,7 @@ class _Run:
             stop.values[expression] = self._evaluate(frame, cython.c_expression(expression, names))
         if not self.request.step:
             self.gdb.inbox.extend(_SECONDS_FOR_LOCALS)
-        unborn = declared_later(self.gdb, frame)
-        shown = {source: name for name in names if name not in unborn and (source := cython.source_name(name))}
+        shown = initialised_locals(self.gdb, frame, stop.stack[0])
         for source, name in list(shown.items())[:LOCALS_SHOWN]:
             stop.locals[source] = self._evaluate(frame, name).text
         if self.request.step:

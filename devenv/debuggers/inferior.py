@@ -101,14 +101,24 @@ def _draining(pipe: Path, keep: str, kept: dict[str, None]) -> Iterator[Tail]:
         thread.join(timeout=1)
 
 
+def _mappings(pid: int) -> list[tuple[int, int, bool, str]]:
+    """Each mapped file of a process: its start, its end, whether it is executable, and its path."""
+    try:
+        text = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes())
+    except OSError:
+        return []
+    rows = re.findall(r"(?m)^(\w+)-(\w+) (\S+)(?: \S+){3} +(/.*)$", text)
+    return [(int(start, 16), int(end, 16), "x" in mode, path) for start, end, mode, path in rows]
+
+
 def binary_at(pid: int, address: int) -> Path | None:
     """The file that is mapped at an address of a process."""
-    with contextlib.suppress(OSError):
-        for line in os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()).split("\n"):
-            mapping = re.fullmatch(r"(\w+)-(\w+)(?: \S+){4} +(/.*)", line)
-            if mapping and int(mapping[1], 16) <= address < int(mapping[2], 16):
-                return Path(mapping[3])
-    return None
+    return next((Path(path) for start, end, _, path in _mappings(pid) if start <= address < end), None)
+
+
+def binaries_of(pid: int) -> list[Path]:
+    """A process's program and the libraries that it has loaded."""
+    return list(dict.fromkeys(Path(path) for _, _, is_code, path in _mappings(pid) if is_code))
 
 
 def signal_number(name: str) -> int | None:

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from devenv.debuggers import cython, dap, inferior
+from devenv.debuggers import cython, dap, inferior, uninitialised
 from devenv.debuggers.channel import Tail
 from devenv.debuggers.dap_run import AdapterRun, Fields
 from devenv.debuggers.driver import DebuggerError, Observation, Request, Stop, noting_faults
@@ -14,6 +14,8 @@ from devenv.launch.entry import Launch
 # lldb reports no child, so the calls that make one are counted.
 _FORKS = ("fork", "vfork", "posix_spawn", "posix_spawnp")
 _CHILDREN_SHOWN = 20
+# A type of C++ that has no constructor, as far as its name tells.
+_PLAIN_TYPE = re.compile(r"(.*\*|(\b(unsigned|signed|char|short|int|long|float|double|bool|\w+_t)\b ?)+)(\[\d+\])*")
 
 
 def observe(launch: Launch, request: Request) -> Observation:
@@ -76,9 +78,11 @@ class _Run(AdapterRun):
             _command(source, f"breakpoint delete {self.forks}")
         return self.breakpoint in hit
 
-    def is_final(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> bool:
+    def complete(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> None:
         # lldb's thread ids are the system's, and any thread has its process's map.
         stop.binary = inferior.binary_at(thread, int(top.get("instructionPointerReference", "0"), 16))
+
+    def is_final(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> bool:
         listed = _command(source, f"breakpoint list {self.breakpoint}")
         places = re.findall(r"(?m)^\s*(\d+\.\d+): where = .* at .*?:(\d+)(?::\d+)?, address", listed)
         moved = [number for number, line in places if int(line) != self.request.line]
@@ -87,13 +91,21 @@ class _Run(AdapterRun):
         _command(source, f"breakpoint disable {' '.join(moved) if is_early else ''}")
         return not is_early
 
-    def try_elsewhere(self, source: dap.Connection, top: Fields) -> bool:
-        """A line can be in several functions, and a condition may make sense in one only."""
+    def _locations(self, source: dap.Connection, top: Fields) -> tuple[list[str], int]:
+        """The numbers of the breakpoint's locations at this stop, and how many it has in all."""
         listed = _command(source, f"breakpoint list {self.breakpoint}")
         places = re.findall(r"(?m)^\s*(\d+\.\d+): where = .*, address = (0x\w+), resolved", listed)
         stopped_at = int(top.get("instructionPointerReference", "0"), 16)
-        here = [number for number, address in places if int(address, 16) == stopped_at]
-        if not 0 < len(here) < len(places):
+        return [number for number, address in places if int(address, 16) == stopped_at], len(places)
+
+    def skip_location(self, source: dap.Connection, top: Fields) -> None:
+        if here := self._locations(source, top)[0]:
+            _command(source, f"breakpoint disable {' '.join(here)}")
+
+    def try_elsewhere(self, source: dap.Connection, top: Fields) -> bool:
+        """A line can be in several functions, and a condition may make sense in one only."""
+        here, total = self._locations(source, top)
+        if not 0 < len(here) < total:
             return False
         _command(source, f"breakpoint disable {' '.join(here)}")
         return True
@@ -120,11 +132,24 @@ class _Run(AdapterRun):
         return f"{text} {{{content}}}" if is_container else f"{{{content}}}"
 
     def shown_locals(self, source: dap.Connection, variables: list[Fields], stop: Stop) -> dict[str, Fields]:
-        born = (v for v in variables if not self._is_declared_later(source, v, stop.stack[0].line))
-        return {name: variable for variable in born if (name := cython.source_name(variable["name"]))}
+        top = stop.stack[0]
+        names = {name: variable for variable in variables if (name := cython.source_name(variable["name"]))}
+        if top.file is None:
+            return names
+        lines = {name: self._declaration(source, variable, top.file) for name, variable in names.items()}
+        arguments = re.findall(r"(?m)^\(.*?\) (\w+) =", _command(source, "frame variable --no-locals --depth 0"))
+        declared = {
+            name: (line, top.file.suffix == ".c" or bool(_PLAIN_TYPE.fullmatch(names[name].get("type", ""))))
+            for name, line in lines.items()
+            if line and name not in arguments
+        }
+        garbage = uninitialised.in_c(top.file, top.line, declared)
+        garbage |= uninitialised.in_cython(top.file, top.line, list(names))
+        return {name: variable for name, variable in names.items() if name not in garbage}
 
-    def _is_declared_later(self, source: dap.Connection, variable: Fields, line: int) -> bool:
+    def _declaration(self, source: dap.Connection, variable: Fields, file: Path) -> int | None:
+        """The line of `file` that declares a variable."""
         with contextlib.suppress(KeyError, DebuggerError):
             declared = source.call("locations", locationReference=variable["declarationLocationReference"])
-            return bool(declared["line"] >= line)
-        return False
+            return int(declared["line"]) if os.path.basename(declared["source"]["path"]) == file.name else None
+        return None

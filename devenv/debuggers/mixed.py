@@ -39,7 +39,7 @@ class _Run(AdapterRun):
         if kind == "module":
             self.seen.load(Path(body["module"]["path"]))
 
-    def complete(self, source: dap.Connection, thread: int, stop: Stop) -> None:
+    def complete(self, source: dap.Connection, thread: int, top: Fields, stop: Stop) -> None:
         facts = source.call("devenv/stop", threadId=thread)
         stop.record, stop.said = facts["record"], facts["said"]
         stop.binary = Path(facts["binary"]) if facts["binary"] else None

@@ -24,7 +24,10 @@ class SetupCommand:
 
 @dataclass(frozen=True)
 class Launch:
-    """`env` is the program's whole environment. `options` are the entry's keys that an adapter reads itself."""
+    """`env` is the program's whole environment. `options` are the entry's keys that an adapter reads itself.
+
+    It `is_in_editor` if launch.json has it, and it was not made for one command.
+    """
 
     name: str
     debugger: str
@@ -35,3 +38,4 @@ class Launch:
     env: Mapping[str, str]
     setup: tuple[SetupCommand, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    is_in_editor: bool = False

@@ -240,12 +240,14 @@ class Entries:
         """cppdbg needs a binary, by its path. `env` finds any other program, and gdb follows it there."""
         python = self._as_python(target)
         first, *args = (self._interpreter(python, target), *python.arguments) if python else target.command
-        if "/" in first and (python or not self._is_script(target)):
+        if "/" in first and not self._is_script(target):
             return (_from(_from(WORKSPACE, target.cwd), first), *args)
         return ("/usr/bin/env", first, *args)
 
     def _is_script(self, target: Target) -> bool:
-        cwd, program = (text.removeprefix(f"{WORKSPACE}/") for text in (target.cwd, target.command[0]))
+        if "/" not in target.command[0]:
+            return False
+        cwd, program = (text.replace(WORKSPACE, str(self.plan.root)) for text in (target.cwd, target.command[0]))
         try:
             with (self.plan.root / cwd / program).open("rb") as stream:
                 return stream.read(2) == b"#!"

@@ -1,6 +1,7 @@
 """What `devenv dap` and `devenv trace` need of a workspace: the environment, the glue rules, and causes."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,23 @@ from devenv.debuggers.driver import Observation, Stop
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.types import Mixed, faults_as_errors
-from devenv.pipeline import venv
+from devenv.pipeline import freshness
 from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
+from devenv.verify.provenance import Standing
 
 _LARGE = 50_000_000
 
 
 def glue(session: Session) -> Glue:
     toolchain = session.environment.toolchain
-    return Glue(session.plan.settings.stepping, (str(toolchain.resolve()),) if toolchain.exists() else ())
+    folders = (str(toolchain.resolve()),) if toolchain.exists() else ()
+    return Glue(session.plan.settings.stepping, folders, str(session.root))
 
 
 def prepare_step_in(session: Session) -> None:
     """A large library's functions take seconds to list, which the first Step In should not have to wait for."""
-    from devenv.pipeline import building
-
-    record = building.recorded(session)
+    record = freshness.recorded(session)
     for path in record.provenance.artifacts if record else ():
         if path.exists() and path.stat().st_size > _LARGE:
             session.progress.start("index", f"listing the functions of {path.name}")
@@ -67,14 +68,18 @@ class Workspace:
             variables["PATH"] = launch.env["PATH"]
         return dataclasses.replace(launch, env={name: value for name, value in variables.items() if value is not None})
 
+    @functools.cached_property
+    def _standing(self) -> Standing:
+        return freshness.standing(self.session)
+
+    def warning(self) -> str | None:
+        return freshness.warning(self.session)
+
     def _trial(self, launch: Launch, point: Breakpoint) -> Any:
-        from devenv.pipeline import building
-        from devenv.verify.provenance import Provenance
         from devenv.verify.trial import Trial
 
-        record = building.recorded(self.session) if venv.recorded(self.session) else None
-        place, provenance = Place(point.file, point.line, point.function), record.provenance if record else Provenance()
-        return Trial(Check(at="main"), place, None, launch, 0, self.session.root, provenance)
+        place = Place(point.file, point.line, point.function)
+        return Trial(Check(at="main"), place, None, launch, 0, self.session.root, self._standing)
 
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None:
         from devenv.verify.causes import native

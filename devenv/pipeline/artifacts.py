@@ -1,16 +1,19 @@
 """After a build: which binaries it made, from which sources, and under which names Python imports them."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from devenv.binaries.elf import Binary, is_elf
 from devenv.build import editable
-from devenv.build.journal import Unit
+from devenv.build.journal import Link, Unit
 from devenv.config.plan import Plan
 from devenv.config.tree import is_library
 from devenv.config.workspace import Environment
 from devenv.files import file_digest
+from devenv.inputs.fileset import UNKNOWN
+from devenv.inputs.paths import is_users
 from devenv.verify.provenance import Artifact
 
 _NOT_THE_LIBRARY = {"test", "tests", "docs", "doc", "examples", "benchmarks", "scripts", "tools"}
@@ -28,15 +31,44 @@ def units_in(path: Path, units: Iterable[Unit]) -> list[Unit]:
 
 
 def describe(path: Path, units: Iterable[Unit], module: str | None) -> Artifact:
-    own = {unit.source: unit for unit in units_in(path, units)}.values()
-    sources = {file: digest for unit in own for file, digest in unit.depends.items()}
+    own = units_in(path, units)
+    sources: dict[Path, str] = {}
+    for file, digest in {pair for unit in own for pair in unit.depends.items()}:
+        # Two units may have read it on either side of an edit.
+        sources[Path(file)] = UNKNOWN if Path(file) in sources else digest
     return Artifact(
         sha256=file_digest(path),
-        sources=sources | {file: "" for unit in own for file in unit.outdated},
+        sources=dict(sorted(sources.items())) | {file: "" for unit in own for file in unit.outdated},
         module=module,
         entry=next((unit.entry for unit in own if unit.entry and unit.source.stem == Binary(path).module), ""),
         executable=not is_library(path),
     )
+
+
+def unrecorded(
+    plan: Plan, made: Mapping[Path, Artifact], units: list[Unit], links: list[Link], files: list[Path]
+) -> Iterator[str]:
+    """The sources, objects and modules whose compile bypassed the wrapper, or did not say what it read.
+
+    `files` are the project's files that the build did not write.
+    """
+    yield from (str(unit.source) for unit in units if not unit.is_complete)
+    yield from (path for link in links for path in link.unrecorded)
+    recorded = {unit.source for unit in units} | {Path(path) for unit in units for path in unit.group}
+    roots = (plan.root, *(project.folder for project in plan.projects))
+    shipped = {file.name for file in files}
+    for path, artifact in made.items():
+        if artifact.module and not artifact.sources and path.name not in shipped:
+            yield str(path)
+        for source in {unit.source for unit in Binary(path).units} - recorded:
+            if is_users(source, *roots) and source.is_file() and not _is_prebuilt(source, links):
+                yield str(source)
+
+
+def _is_prebuilt(source: Path, links: list[Link]) -> bool:
+    """Whether a library or an object that was given to a link has the source's name in it."""
+    given = {Path(path) for link in links for path, digest in link.inputs.items() if digest}
+    return any(path.is_file() and os.fsencode(source.name) in path.read_bytes() for path in given)
 
 
 def module_names(environment: Environment, binaries: Iterable[Path], known: Mapping[Path, str]) -> dict[Path, str]:

@@ -1,31 +1,25 @@
 """One run of the build, and the record of what came of it."""
 
-import functools
 import re
+from collections.abc import Mapping
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from devenv import data, process
 from devenv.binaries.elf import is_elf
 from devenv.build import backends, failure, inputs, ninja, run, shims
-from devenv.build.journal import Journal, Unit
+from devenv.build.journal import Journal, Link, Unit
+from devenv.build.survey import Survey
 from devenv.config.plan import IMPORT_SCRIPT
-from devenv.files import file_digest, shown, write_atomic
+from devenv.files import shown, write_atomic
+from devenv.inputs import fileset
+from devenv.inputs.headers import HeaderSearch
+from devenv.inputs.paths import is_users
+from devenv.inputs.stamps import stamp
 from devenv.pipeline import artifacts, in_tree, venv
+from devenv.pipeline.freshness import BuildRecord
 from devenv.pipeline.session import Session
 from devenv.toolchain import activation
-from devenv.verify.provenance import Provenance
-
-
-class BuildRecord(BaseModel, frozen=True):
-    """The last build that succeeded. `files` are its inputs, `stamps` its outputs, each with its state then."""
-
-    files: dict[str, str]
-    stamps: dict[Path, str]
-    provenance: Provenance
-    packages: dict[str, Path]
-    scripts: list[Path] | None = None
+from devenv.verify.provenance import Artifact, Provenance
 
 
 class Attempt:
@@ -36,6 +30,8 @@ class Attempt:
         self.previous = previous
         self.compiled = 0
         self.started = 0
+        known = previous.inputs if previous else None
+        self.survey = Survey(session.plan, {**known.compiled, **known.shared} if known else {})
 
     def _last_install(self) -> run.Installed | None:
         old = self.previous
@@ -46,72 +42,139 @@ class Attempt:
         )
 
     def make(self, *, only_edits: bool = False) -> BuildRecord:
-        plan, environment, progress = self.session.plan, self.session.environment, self.session.progress
-        uv = venv.installer(self.session)
-        variables = shims.install(plan, environment, uv.variables, self.journal, self.files)
+        plan, environment = self.session.plan, self.session.environment
+        variables = shims.install(plan, environment, venv.installer(self.session).variables, self.journal, self.files)
         environment.log("build").unlink(missing_ok=True)
-        self.journal.discard_outdated()
         self.started = self.journal.begin()
-        watch = in_tree.Watch(plan.root, self.files, progress, at_risk=run.may_write_in_tree(plan))
-        try:
-            installed = run.build_all(plan, uv, variables, self.files, self._last_install() if only_edits else None)
-            for project in plan.projects:
-                self.journal.add_links(ninja.linked(environment.build_folder(project.folder), variables))
-        finally:
-            files = inputs.own_files(plan)
-            written = watch.settle(files, self.journal)
-            write_atomic(environment.folder / "compile_commands.json", self.journal.compile_commands())
+        build_files = self.survey.build_files(self.files)
+        installed, files, written = self._run(variables, self._last_install() if only_edits else None)
+        self._check_failures(has_binaries=bool(self._binaries(installed, written)))
+        if self._discard_leftovers(only_edits=only_edits) or self._has_moved_on(build_files):
+            self.files = inputs.own_files(plan)
+            installed, files, again = self._run(variables, None)
+            written += again
         units = self.journal.units()
         self.compiled = sum(unit.written >= self.started for unit in units)
-        record = self._record(installed, files, written, units)
+        record = self._record(installed, files, written, units, variables)
         self._warn(units)
         self._write_import_script(record)
         return record
 
+    def _run(
+        self, variables: Mapping[str, str], last: run.Installed | None
+    ) -> tuple[run.Installed, list[Path], list[Path]]:
+        """Returns what was installed, the project's files afterwards, and the libraries among them that it wrote."""
+        plan, environment, progress = self.session.plan, self.session.environment, self.session.progress
+        self.journal.discard_outdated()
+        watch = in_tree.Watch(plan.root, self.files, progress, at_risk=run.may_write_in_tree(plan))
+        try:
+            installed = run.build_all(plan, venv.installer(self.session), variables, self.files, last)
+            for project in plan.projects:
+                ninja.record_links(environment, project.folder, self.journal, variables)
+                if last is None:
+                    for link in ninja.dead_links(environment, project.folder, self.journal, variables):
+                        self.journal.discard(link.output, link.digest)
+        finally:
+            files = inputs.own_files(plan)
+            written = watch.settle(files, self.journal)
+            write_atomic(environment.folder / "compile_commands.json", self.journal.compile_commands())
+        return installed, files, written
+
+    def _untouched(self) -> dict[Path, Artifact]:
+        """The last build's binaries that this one has left as they were."""
+        old = self.previous
+        if old is None:
+            return {}
+        return {path: each for path, each in old.provenance.artifacts.items() if stamp(path) == old.stamps.get(path)}
+
+    def _binaries(self, installed: run.Installed, written: list[Path]) -> list[Path]:
+        candidates = (*self._untouched(), *self.journal.linked(), *written, *installed.files)
+        return list(dict.fromkeys(path.resolve() for path in candidates if is_elf(path)))
+
+    def _discard_leftovers(self, *, only_edits: bool) -> bool:
+        """Remove the binaries that should have been made again, or that the project may no longer make at all.
+
+        Returns whether there were any. Another run then brings back those that it does make.
+        """
+        plan, search, units = self.session.plan, HeaderSearch(), self.journal.units()
+        # Such a back end links every extension each time, so one that it left alone is no longer the project's.
+        links_all = not only_edits and all(p.packaged and backends.backend_of(p).builds_in_tree for p in plan.projects)
+        found = False
+        for path, artifact in self._untouched().items():
+            is_old = self.survey.has_changed(artifact.sources)
+            is_old = is_old or any(unit.output == path and unit.finds_other_headers(search) for unit in units)
+            is_dropped = links_all and not plan.settings.build.command and is_users(path, plan.root)
+            if artifact.sources and (is_old or is_dropped):
+                self.journal.discard(path, artifact.sha256)
+                found = True
+        return found
+
+    def _has_moved_on(self, build_files: fileset.FileSet) -> bool:
+        """Whether a build file changed while the build ran, or a header appeared after a compile had looked for it."""
+        search = HeaderSearch()
+        fresh = (unit for unit in self.journal.units() if unit.output.exists() and unit.written >= self.started)
+        return bool(fileset.changed(build_files)) or any(unit.finds_other_headers(search) for unit in fresh)
+
+    def _links(self) -> list[Link]:
+        """setuptools links in a temporary folder, and so leaves no output."""
+        return [link for link in self.journal.links() if link.written >= self.started or link.output.exists()]
+
     def _record(
-        self, installed: run.Installed, files: list[Path], written: list[Path], units: list[Unit]
+        self,
+        installed: run.Installed,
+        files: list[Path],
+        written: list[Path],
+        units: list[Unit],
+        variables: Mapping[str, str],
     ) -> BuildRecord:
-        plan, old = self.session.plan, self.previous
-        kept = old.provenance.artifacts.items() if old else ()
-        untouched = {path: artifact for path, artifact in kept if old and inputs.stamp(path) == old.stamps.get(path)}
-        candidates = (*untouched, *self.journal.linked(), *written, *installed.files)
-        binaries = list(dict.fromkeys(path.resolve() for path in candidates if is_elf(path)))
-        self._check_failures(units, has_binaries=bool(binaries))
-        names = artifacts.module_names(self.session.environment, binaries, installed.modules)
+        plan, environment = self.session.plan, self.session.environment
+        untouched, binaries, links = self._untouched(), self._binaries(installed, written), self._links()
+        names = artifacts.module_names(environment, binaries, installed.modules)
         made = {path: untouched.get(path) or artifacts.describe(path, units, names.get(path)) for path in binaries}
-        read = {file for unit in units for file in unit.depends}
-        state = inputs.snapshot(plan, files, {*read, *installed.scripts})
-        # An edit during the build must count as a change, but a file that the build itself rewrites must not.
-        now = functools.cache(file_digest)
-        edited = {file for a in made.values() for file, digest in a.sources.items() if digest != now(file)}
-        edited -= {file for unit in units for file in unit.outdated}
-        shared = {path: file_digest(path) for path in inputs.shaping(state) if path not in read}
+        packages = artifacts.python_packages(plan, names, files)
+        # A package's first file is run for its version, and an edit to it needs no build.
+        scripts = [path for path in dict.fromkeys(installed.scripts) if path not in packages.values()]
+        in_graphs = [path for p in plan.projects for path in ninja.inputs(environment, p.folder, variables)]
+
+        in_binaries = {source for artifact in made.values() for source in artifact.sources}
+        compiled = {source.resolve() for source in in_binaries if inputs.is_source(source.name)}
+        held = [unit for unit in units if unit.source in compiled]
+        others = [unit for unit in units if unit.source not in compiled and unit.output.exists()]
+        record_of_inputs = self.survey.inputs(
+            files=files,
+            in_binaries=[{str(p): digest for p, digest in a.sources.items() if digest} for a in made.values()],
+            units=[*held, *others],
+            other_units=others,
+            links=links,
+            read_by_tools=[*scripts, *(path for path in in_graphs if path not in in_binaries)],
+            unrecorded=artifacts.unrecorded(plan, made, units, links, [file for file in files if file not in written]),
+        )
         outputs = (*binaries, *(file for file in installed.files if file.name == "RECORD"))
         return BuildRecord(
-            files=state | {str(file): "edited" for file in edited if state.get(str(file))},
-            stamps={path: inputs.stamp(path) for path in outputs},
-            provenance=Provenance(artifacts=made, shared=shared),
-            packages=artifacts.python_packages(plan, names, files),
-            scripts=list(dict.fromkeys(installed.scripts)),
+            stamps={path: stamp(path) for path in outputs},
+            provenance=Provenance(artifacts=made),
+            packages=packages,
+            scripts=scripts,
+            inputs=record_of_inputs,
         )
 
-    def _check_failures(self, units: list[Unit], *, has_binaries: bool) -> None:
+    def _check_failures(self, *, has_binaries: bool) -> None:
         """setuptools reports success when an optional extension does not build. Other failures were probes.
 
         It is an error only if that leaves the project with no native code, or with the last build's.
         """
-        plan, log = self.session.plan, self.session.environment.log("build")
+        plan, log, units = self.session.plan, self.session.environment.log("build"), self.journal.units()
         known = set(self.files)
-        sources = {unit.output: unit.source for unit in units if unit.source in known}
+        objects = {unit.output for unit in units if unit.source in known}
         failed = [
             each
             for each in self.journal.failures()
-            if (each.sources and known.issuperset(each.sources)) or not sources.keys().isdisjoint(each.objects)
+            if (each.sources and known.issuperset(each.sources)) or not objects.isdisjoint(each.objects)
         ]
         if not failed:
             return
         old = self.previous.provenance.artifacts if self.previous else {}
-        built = {source for artifact in old.values() for source in artifact.sources}
+        built = {source.resolve() for artifact in old.values() for source in artifact.sources}
         succeeded = {unit.source for unit in units if unit.written >= self.started}
         broken = {source for each in failed for source in each.sources} - succeeded
         unlinked = {each.output.name for each in failed if each.objects}

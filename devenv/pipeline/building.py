@@ -1,83 +1,19 @@
-"""The build stage: decides whether a build is due, runs it, and records what came of it."""
+"""The build stage: decides how much must be built, runs that, and records what came of it."""
 
+import os
 import shutil
 from pathlib import Path
 
-from pydantic import BaseModel
-
-from devenv import __version__
 from devenv.build import inputs, run
+from devenv.build.inputs import Change, Reach
 from devenv.build.journal import Journal
-from devenv.files import shown, value_digest
-from devenv.pipeline import in_tree, records, venv
-from devenv.pipeline.attempt import Attempt, BuildRecord
+from devenv.pipeline import freshness, in_tree, records, venv
+from devenv.pipeline.attempt import Attempt
+from devenv.pipeline.freshness import BuildRecord
 from devenv.pipeline.session import Session
 from devenv.progress import count
 
 _LARGE = 100
-
-
-class Setup(BaseModel, frozen=True):
-    """What the build folders were configured with, and whether the last attempt reached its end."""
-
-    settings: str
-    generation: str
-    finished: bool = False
-    only_edits: bool = False
-
-
-def recorded(session: Session) -> BuildRecord | None:
-    return records.load(BuildRecord, session.environment.record("build"))
-
-
-def _setup(session: Session) -> Setup:
-    record = venv.recorded(session)
-    settings = session.plan.settings.model_dump(
-        include={"build", "env"}, exclude={"build": {"jobs", "watch", "remote_cache"}}
-    )
-    variables = venv.installer(session).variables
-    compilers = [variables.get(name) for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")]
-    return Setup(
-        settings=value_digest([settings, compilers, __version__]),
-        generation=record.generation if record else "",
-    )
-
-
-def _outdated_setup(session: Session) -> str | None:
-    old, new = records.load(Setup, session.environment.record("build-setup")), _setup(session)
-    if old is None:
-        return "there is no build yet"
-    if old.settings != new.settings:
-        return "the build settings have changed"
-    return "the Python packages have changed" if old.generation != new.generation else None
-
-
-def why_due(session: Session, files: list[Path]) -> str | None:
-    """None if the last build is still good."""
-    record = recorded(session)
-    setup = records.load(Setup, session.environment.record("build-setup"))
-    if reason := _outdated_setup(session):
-        return reason
-    if record is None or setup is None or not setup.finished:
-        return "the last build did not finish"
-    if changed := list(_changes(session, record, files)):
-        more = f" and {count(len(changed) - 1, 'other file')}" if changed[1:] else ""
-        return f"{shown(changed[0], session.root)}{more} changed"
-    replaced = _replaced(record)
-    return f"{shown(replaced, session.root)} is not the one that was built here" if replaced else None
-
-
-def _changes(session: Session, record: BuildRecord, files: list[Path]) -> dict[str, bool]:
-    """Each changed input, with whether it is a compiled source that was edited, and neither added nor removed."""
-    old, now = record.files, inputs.snapshot(session.plan, files, map(Path, record.files.keys() - _modules(record)))
-    differing = (name for name in {**old, **now} if old.get(name) != now.get(name))
-    return {name: bool(old.get(name) and now.get(name)) and inputs.is_compiled(name) for name in differing}
-
-
-def _has_only_edits(session: Session, files: list[Path]) -> bool:
-    record, setup = recorded(session), records.load(Setup, session.environment.record("build-setup"))
-    is_sound = record and setup and (setup.finished or setup.only_edits) and not _outdated_setup(session)
-    return bool(record and is_sound and not _replaced(record) and all(_changes(session, record, files).values()))
 
 
 def _suggest_fast(session: Session, files: list[Path]) -> None:
@@ -93,38 +29,73 @@ def _suggest_fast(session: Session, files: list[Path]) -> None:
         )
 
 
-def _replaced(record: BuildRecord | None) -> Path | None:
-    stamps = record.stamps if record else {}
-    return next((path for path, stamp in stamps.items() if inputs.stamp(path) != stamp), None)
+def _must_start_empty(session: Session, record: BuildRecord | None, changes: list[Change]) -> bool:
+    if freshness.setup_change(session):
+        return True
+    if record is None:
+        return False
+    # A build command keeps its outputs where it likes, and would take those of any environment for current.
+    if session.plan.settings.build.command and freshness.replaced_output(record):
+        return True
+    # Build tools go by time, so they miss a template or a script that was replaced by an older file.
+    built = session.environment.record("build").stat().st_mtime_ns
+    scripts = (
+        change.path
+        for change in changes
+        if change.reach is Reach.EVERY_BINARY and change.path in (record.inputs.shared if record.inputs else ())
+    )
+    unseen = (path for path in scripts if not inputs.is_configuration(path) and os.path.exists(path))
+    return any(os.stat(path).st_mtime_ns <= built for path in unseen if not path.endswith((".a", ".o", ".so")))
 
 
-def _modules(record: BuildRecord) -> set[str]:
-    return {name for name, state in record.files.items() if state == inputs.MODULE}
+def _forget_configuration(session: Session) -> None:
+    """CMake and Meson keep an option's old value when its default changes, which a new checkout would not."""
+    for project in session.plan.projects:
+        folder = session.environment.build_folder(project.folder)
+        (folder / "CMakeCache.txt").unlink(missing_ok=True)
+        if (folder / "meson-private").is_dir():
+            shutil.rmtree(folder)
 
 
 def build(session: Session, *, clean: bool = False) -> None:
     plan, environment, progress = session.plan, session.environment, session.progress
-    files = inputs.own_files(plan)
+    files, record = inputs.own_files(plan), freshness.recorded(session)
     systems = " and ".join(run.systems(plan))
-    reason = "--clean" if clean else why_due(session, files)
-    if reason is None:
+    changes = freshness.changes(session, record, files)
+    if not changes and not clean:
         progress.done("build", f"up to date ({systems})")
         return
-    progress.start("build", f"{systems}, since {reason}" if not clean else f"{systems}, from scratch")
-    journal = Journal(environment.folder / "journal")
-    only_edits = not clean and _has_only_edits(session, files)
-    if recorded(session) is None:
+    why = "from scratch" if clean else f"since {freshness.summary(changes, plan.root)}"
+    progress.start("build", f"{systems}, {why}")
+    if record is None:
         _suggest_fast(session, files)
-    if clean or _outdated_setup(session) or (plan.settings.build.command and _replaced(recorded(session))):
-        # A build command keeps its outputs where it likes, and would take those of any environment for current.
+    journal = Journal(environment.folder / "journal")
+    starts_empty = clean or _must_start_empty(session, record, changes)
+    only_edits = not starts_empty and all(change.is_edit for change in changes)
+    # After a build that did not finish, nothing says what it had been configured with.
+    reconfigures = any(
+        change.reach is Reach.EVERY_BINARY and (inputs.is_configuration(change.path) or not change.path)
+        for change in changes
+        if not change.is_edit
+    )
+    # From here on the old record describes nothing for sure, also if devenv is killed.
+    if old := freshness.last_setup(session):
+        records.save(old.model_copy(update={"finished": False, "only_edits": only_edits}), _setup_path(session))
+    if starts_empty:
         if in_tree.remove_ours(plan.root):
             files = inputs.own_files(plan)
         for folder in (environment.builds, journal.folder):
             shutil.rmtree(folder, ignore_errors=True)
-    setup = _setup(session).model_copy(update={"only_edits": only_edits})
-    records.save(setup, environment.record("build-setup"))
-    attempt = Attempt(session, journal, files, recorded(session))
+    elif reconfigures:
+        _forget_configuration(session)
+    setup = freshness.setup_now(session).model_copy(update={"only_edits": only_edits})
+    records.save(setup, _setup_path(session))
+    attempt = Attempt(session, journal, files, record)
     records.save(attempt.make(only_edits=only_edits), environment.record("build"))
-    records.save(setup.model_copy(update={"finished": True}), environment.record("build-setup"))
+    records.save(setup.model_copy(update={"finished": True}), _setup_path(session))
     venv.write_tools(session)
     progress.done("build", f"compiled {attempt.compiled} of {count(len(journal.units()), 'unit')} ({systems})")
+
+
+def _setup_path(session: Session) -> Path:
+    return session.environment.record("build-setup")

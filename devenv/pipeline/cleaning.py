@@ -8,7 +8,7 @@ from devenv.build.journal import Journal
 from devenv.config.workspace import STATE, Environment
 from devenv.files import shown
 from devenv.pipeline import environments, hosting, in_tree, records, session, state_folder
-from devenv.pipeline.attempt import BuildRecord
+from devenv.pipeline.freshness import BuildRecord
 from devenv.pipeline.selection import Selection
 from devenv.progress import Progress, count
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from devenv.binaries.elf import Binary
-from devenv.build import aside, inputs
+from devenv.build import aside
 from devenv.build.journal import Journal
 from devenv.config.tree import is_library
 from devenv.config.workspace import STATE
 from devenv.files import file_digest, shown
+from devenv.inputs.paths import is_within
+from devenv.inputs.stamps import stamp
 from devenv.pipeline import records
 from devenv.progress import Progress
 
@@ -51,12 +53,12 @@ class Watch:
     def __init__(self, root: Path, files: Iterable[Path], progress: Progress, *, at_risk: bool) -> None:
         self.root = root
         self.progress = progress
-        self.stamps = {file: inputs.stamp(file) for file in files if is_library(file)}
+        self.stamps = {file: stamp(file) for file in files if is_library(file)}
         self.foreign = aside.save(root / STATE, self.stamps, _ours(root).values()) if at_risk else []
 
     def settle(self, files: Iterable[Path], journal: Journal) -> list[Path]:
         """After the build, whether or not it succeeded. Returns the libraries that it wrote."""
-        written = [file for file in files if is_library(file) and inputs.stamp(file) != self.stamps.get(file)]
+        written = [file for file in files if is_library(file) and stamp(file) != self.stamps.get(file)]
         units = journal.units()
         compiled = {name for unit in units for name in (unit.source, unit.compiled_as)}
         made = {path: file_digest(path) for path in written if compiled & {u.source for u in Binary(path).units}}
@@ -66,7 +68,7 @@ class Watch:
         inside = {
             shown(path, self.root): digest
             for path, digest in made.items()
-            if path.is_relative_to(self.root) and STATE not in path.parts and path.exists()
+            if is_within(path, self.root) and not is_within(path, self.root / STATE) and path.exists()
         }
         records.save(Outputs(files=_ours(self.root) | inside), _record(self.root))
         for library in self.foreign:

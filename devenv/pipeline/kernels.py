@@ -12,7 +12,7 @@ from devenv.debuggers.driver import Request
 from devenv.errors import DevenvError, ProvisionError, Status
 from devenv.files import point, shown
 from devenv.launch.entry import Launch
-from devenv.pipeline import records, venv
+from devenv.pipeline import records, state_folder, venv
 from devenv.pipeline.session import KernelPaths, Session
 from devenv.vendors import ascend, kernel_objects
 
@@ -89,6 +89,7 @@ def _remember(session: Session, target: str, path: Path) -> None:
 
     if not path.is_relative_to(session.root):
         link = session.environment.state / "kernels" / path.name
+        state_folder.require_free(session.root, ["kernels", f"kernels/{path.name}"])
         link.parent.mkdir(exist_ok=True)
         point(link, path)
         path = link

@@ -91,7 +91,7 @@ class Launcher:
             raise UsageError(f"{read.LAUNCH_FILE} has no entry `{made['name']}`", hint="run `devenv render`")
         if written != made and name != "pytest":
             self.session.progress.warn(f"`{made['name']}` differs from the settings; `devenv render` rewrites it")
-        return self._reader.launch(written)
+        return dataclasses.replace(self._reader.launch(written), is_in_editor=True)
 
     def with_adapter(self, launch: Launch) -> Launch:
         """Our own adapter is to work in the same environment as we do."""
@@ -106,7 +106,8 @@ class Launcher:
         root = self.session.root
         entry = handwritten.with_defaults(handwritten.find(root, name), root)
         reader = self._reader if name.startswith(PREFIX) else read.Reader(root, dict(os.environ), sys.executable)
-        return dataclasses.replace(reader, editor=handwritten.variables(root, os.environ, open_file)).launch(entry)
+        reader = dataclasses.replace(reader, editor=handwritten.variables(root, os.environ, open_file))
+        return dataclasses.replace(reader.launch(entry), is_in_editor=True)
 
     def for_command(self, command: Sequence[str], debugger: str) -> Launch:
         """An entry like those that we write. The shell has had its say, so no word of the command is a variable."""

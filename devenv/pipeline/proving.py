@@ -1,19 +1,19 @@
 """The verify stage: chooses the checks, and runs each through its launch entry."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from devenv.config.location import Location, Place
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
-from devenv.pipeline import building, kernels, records, venv
+from devenv.pipeline import freshness, kernels, records
 from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
 from devenv.vendors import source
 from devenv.verify import discover, judge, together
-from devenv.verify.provenance import Provenance
+from devenv.verify.provenance import Standing
 from devenv.verify.report import Report, Result
 
 # A check, and the command that it runs in place of a target.
@@ -29,6 +29,9 @@ class Overrides:
     follow_children: bool = False
     launch: str | None = None
     device: bool | None = None
+    # Each expression with a value that it must have. One may come twice, which a check's own table cannot say.
+    expectations: tuple[tuple[str, str], ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 def default_debugger(places: Sequence[Place], native: str = "gdb") -> str:
@@ -42,7 +45,7 @@ def configured(session: Session) -> list[Asked]:
     if checks := session.plan.settings.checks:
         return [(check, None) for check in checks]
     launcher = Launcher(session)
-    record = None if launcher.is_bare else building.recorded(session)
+    record = None if launcher.is_bare else freshness.recorded(session)
     if record is None:
         return []
     session.progress.start("verify", "looking for lines to check")
@@ -61,8 +64,7 @@ def prove(
 ) -> Report:
     """`base` is the folder that the checks' file names are relative to."""
     launcher = Launcher(session)
-    record = building.recorded(session) if venv.recorded(session) else None
-    provenance = record.provenance if record else Provenance()
+    provenance = freshness.standing(session)
     trials = [_trial(launcher, provenance, check, command, overrides, base) for check, command in asked]
     results = []
     hits: dict[int, Result] = {}
@@ -79,7 +81,7 @@ def prove(
 
 def _trial(
     launcher: Launcher,
-    provenance: Provenance,
+    provenance: Standing,
     check: Check,
     command: Sequence[str] | None,
     overrides: Overrides,
@@ -141,11 +143,12 @@ def _trial(
         next_place=Location.parse(after).resolve(base, session.root)
         if (after := check.then_next or check.step_in)
         else None,
-        launch=launcher.with_adapter(launch),
+        launch=launcher.with_adapter(replace(launch, env={**launch.env, **overrides.variables})),
         timeout=timeout,
         root=session.root,
         provenance=provenance,
         vendor=session.plan.settings.debug.vendor,
+        more_expectations=overrides.expectations,
     )
 
 

@@ -7,7 +7,7 @@ from devenv.build import run
 from devenv.config.plan import Plan
 from devenv.config.workspace import LOCK_FILE
 from devenv.errors import ProvisionError, UsageError
-from devenv.pipeline import discovery, venv
+from devenv.pipeline import discovery, folder_requirements, venv
 from devenv.pipeline.session import Session
 from devenv.progress import count
 from devenv.toolchain import cache, conda, lockfile, requirements, system
@@ -104,7 +104,7 @@ def _lock_packages(session: Session, locking: Locking, lock: PythonLock | None) 
     if lock is None or _python_changes(lock, inputs):
         session.progress.start("lock", "resolving the Python packages")
         lock = uv.resolve(inputs, platform, lock)
-    venv.sync(session, lock)
+    _install(session, lock)
 
     def settle(lock: PythonLock, **found: tuple[str, ...]) -> PythonLock:
         kinds = {
@@ -116,12 +116,17 @@ def _lock_packages(session: Session, locking: Locking, lock: PythonLock | None) 
         if stale:
             locking.allow(session, stale)
             lock = uv.resolve(lock.inputs.model_copy(update=found), platform, lock)
-            venv.sync(session, lock)
+            _install(session, lock)
         return lock
 
     lock = settle(lock, for_backends=discovery.for_backends(session).requirements)
     answer = discovery.computed(session)
     return settle(lock, computed=answer.requirements, built_here=tuple(sorted({*named, *answer.names})))
+
+
+def _install(session: Session, lock: PythonLock) -> None:
+    venv.sync(session, lock)
+    folder_requirements.install(session, lock)
 
 
 def _use_system(session: Session) -> None:

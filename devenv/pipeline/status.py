@@ -2,9 +2,8 @@
 
 from pydantic import BaseModel
 
-from devenv.build import inputs
 from devenv.files import shown
-from devenv.pipeline import building, hosting, proving, provision, rendering, venv
+from devenv.pipeline import freshness, hosting, proving, provision, rendering, venv
 from devenv.pipeline.session import Session
 from devenv.progress import count
 
@@ -29,7 +28,7 @@ def _stage(problem: str | None, otherwise: str = "up to date") -> Stage:
 def overview(session: Session) -> Overview:
     is_up = venv.recorded(session) is not None
     unrendered = rendering.listed(rendering.pending(session), session.root)
-    build = building.why_due(session, inputs.own_files(session.plan)) if is_up else "there is no build yet"
+    build = freshness.why_due(session) if is_up else "there is no build yet"
     stages = {
         "lock": _stage(None, "not used")
         if session.runtime == "system"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from devenv.pipeline import adapting, attempt, building, extension, proving, provision, rendering, shortcuts
+from devenv.pipeline.program_reads import ProgramReads
 from devenv.pipeline.session import Session
 from devenv.verify.report import Report, Result
 
@@ -39,15 +40,27 @@ def up(
         adapting.prepare_step_in(session)
         rendering.render(session)
         extension.offer(session)
-        proof = shortcuts.Proof(session) if verify and replay and session.runtime != "system" else None
-        if failure := verify and attempt.import_failure(session):
+        if not verify:
+            return Report(profile=session.plan.profile, runtime=session.runtime)
+        return _prove(session, show, replay if session.runtime != "system" else None)
+
+
+def _prove(
+    session: Session, show: Callable[[Result], None], replay: Callable[[Report], dict[str, str]] | None
+) -> Report:
+    with ProgramReads(session.environment) as reads:
+        proof = shortcuts.Proof(session) if replay else None
+        if failure := attempt.import_failure(session):
             session.progress.warn(f"the project's modules do not all import: {failure}")
-        checks = proving.configured(session) if verify else []
-        if verify and not checks:
+        checks = proving.configured(session)
+        if not checks:
             session.progress.warn(f"nothing is proven: the build made no extension module or program; {NO_CHECK_HINT}")
-        report = proving.prove(session, checks, proving.Overrides(), show, base=session.root)
+        overrides = proving.Overrides(variables=reads.variables if proof else {})
+        report = proving.prove(session, checks, overrides, show, base=session.root)
         if checks:
             proving.remember(session, report)
         if proof and replay and report.ok and not failure:
-            proof.keep(**replay(report))
+            read = reads.paths((path for check in report.checks for path in check.used), session.root)
+            if read is not None:
+                proof.keep(read, **replay(report))
         return report

@@ -7,15 +7,13 @@ import marshal
 import os
 from _blake2 import blake2b
 
-STATE = ".devenv-state"
+from devenv.inputs import tree as trees
+from devenv.inputs.paths import STATE
+from devenv.inputs.stamps import stamp
+
 MARKS = ("devenv.toml", STATE, "pyproject.toml", "setup.py")
-NOT_SOURCE = frozenset(("__pycache__", "node_modules", "CMakeFiles"))
-# A folder that holds one of these was made by a tool.
-GENERATED = frozenset(("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private", "CACHEDIR.TAG"))
 # These differ from one command to the next, and mean nothing to a build or a program.
 _PASSING = ("_", "OLDPWD", "PWD", "SHLVL", "DEVENV_DEBUG_RELAY")
-
-Stamp = tuple[int, ...]
 
 
 def find_root(start: str) -> str:
@@ -40,31 +38,17 @@ def record_path(root: str, kind: str) -> str:
     return f"{root}/{STATE}/shortcuts/{kind}-{digest([root, os.getuid(), __file__, variables])}"
 
 
-def stamp(path: str) -> Stamp:
-    """The change time cannot be set back, as the modification time can."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
-
-
 def tree(folders: list[str]) -> str:
     """A digest of every file that a build could see in these folders."""
-    found: list[object] = []
-    waiting = [(folder, True) for folder in folders]
-    while waiting:
-        folder, is_top = waiting.pop()
-        try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError:
-            continue
-        if is_top or GENERATED.isdisjoint(entry.name for entry in entries):
-            inner = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
-            waiting += ((entry.path, False) for entry in inner if is_searched(entry.name))
-            found.append(digest([(e.path, stamp(e.path)) for e in entries if not e.is_dir(follow_symlinks=False)]))
-    return digest(found)
+    found = blake2b(digest_size=12)
+    for folder in folders:
+        for entry in trees.walk(folder):
+            found.update(os.fsencode(f"{entry.path}\0{stamp(entry.path)}\0"))
+    return str(found.hexdigest())
 
 
-def is_searched(name: str) -> bool:
-    return name[0] != "." and name not in NOT_SOURCE and not name.endswith(".egg-info")
+def listing(folder: str, names: frozenset[str], endings: tuple[str, ...]) -> str:
+    """A digest of a folder's entries that have one of these names or endings."""
+    return digest(
+        [entry.name for entry in trees.entries(folder) if entry.name in names or entry.name.endswith(endings)]
+    )

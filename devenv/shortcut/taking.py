@@ -5,6 +5,7 @@ import marshal
 import os
 import sys
 
+from devenv.inputs.stamps import stamp
 from devenv.shortcut import state
 
 TYPE_CHECKING = False
@@ -36,8 +37,12 @@ def _load(root: str, kind: str, flags: dict[str, str]) -> "dict[str, Any] | None
             asked = flags.get(f"--{choice}") or os.environ.get(f"DEVENV_DEBUG_{choice.upper()}")
             if asked and asked not in record[choice]:
                 return None
-        if any(state.stamp(path)[-len(stamp) :] != stamp for path, stamp in record["stamps"].items()):
+        if any(stamp(path) != old for path, old in record["stamps"].items()):
             return None
+        # Programs write files beside the sources, and most of those mean nothing to a build.
+        for folder, (old, listing) in record["listings"].items():
+            if stamp(folder) != old and state.listing(folder, record["names"], record["endings"]) != listing:
+                return None
     except (OSError, ValueError, EOFError, TypeError, KeyError):
         return None
     return record if not record["folders"] or state.tree(record["folders"]) == record["tree"] else None
@@ -73,6 +78,12 @@ def _run(record: "dict[str, Any]", words: list[str], cwd: str | None) -> None:
     for name in (*record["unset"], "DEVENV_DEBUG_RELAY"):
         variables.pop(name, None)
     before = os.getcwd()
+    if record["warning"]:
+        # The full run says why a program cannot start, and would warn a second time.
+        folders = [cwd or before] if "/" in words[0] else os.get_exec_path(variables)
+        if not any(os.access(os.path.join(folder, words[0]), os.X_OK) for folder in folders):
+            return
+        os.write(2, os.fsencode(record["warning"]))
     # Python ignores these for itself, and a program would inherit that.
     ignored = {number: _signal.signal(number, _signal.SIG_DFL) for number in (_signal.SIGPIPE, _signal.SIGXFSZ)}
     try:

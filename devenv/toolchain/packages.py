@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import dataclasses
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import uv
 from packaging.utils import canonicalize_name
@@ -17,6 +19,7 @@ from devenv import process
 from devenv.config.variables import WORKSPACE
 from devenv.config.workspace import Environment, cache_folder
 from devenv.errors import ProvisionError
+from devenv.files import write_atomic
 from devenv.progress import Progress
 from devenv.toolchain.conda import GLIBC, NETWORK_HINT
 from devenv.toolchain.lockfile import PythonInputs, PythonLock, PythonPackage
@@ -67,10 +70,11 @@ class Uv:
         return PythonLock(inputs=inputs, packages=tuple(packages))
 
     def sync(self, lock: PythonLock) -> None:
-        """Make the venv hold exactly the locked packages. uv checks each hash that it is given."""
+        """Make the venv hold exactly the locked packages, but for folders. uv checks each hash that it is given."""
+        lock = lock.model_copy(update={"packages": [p for p in lock.packages if not self.folder_of(p)]})
         pinned = self.environment.folder / "requirements.txt"
         lines = (self._pin(p) + "".join(f" --hash=sha256:{h}" for h in p.sha256) for p in lock.packages)
-        pinned.write_text("".join(f"{line}\n" for line in lines))
+        write_atomic(pinned, "".join(f"{line}\n" for line in lines))
         hashes = "--require-hashes" if all(package.sha256 for package in lock.packages) else "--verify-hashes"
         sync: list[str | Path] = ["pip", "sync", pinned, "--python", self.environment.python, hashes]
         sync.append("--allow-empty-requirements")
@@ -84,6 +88,26 @@ class Uv:
             failure="the Python packages could not be installed",
             hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
         )
+
+    def folder_of(self, package: PythonPackage) -> Path | None:
+        """The folder on this machine that a package is built from, if it is."""
+        address = urlsplit((package.source or "").replace(WORKSPACE, self.environment.root.as_uri()))
+        path = Path(unquote(address.path))
+        return path if address.scheme == "file" and path.is_dir() else None
+
+    def install_folder(self, package: PythonPackage) -> None:
+        """Build it anew. uv would reuse its last wheel until the project's metadata changes."""
+        install: list[str | Path] = ["pip", "install", self._pin(package), "--python", self.environment.python]
+        install += ["--no-deps", "--reinstall-package", package.name]
+        with tempfile.TemporaryDirectory() as scratch:
+            # setuptools would keep its outputs in the folder, and reuse those that are newer than their sources.
+            Path(scratch, "setup.cfg").write_text(
+                f"[build]\nbuild_base = {scratch}\n[egg_info]\negg_base = {scratch}\n"
+            )
+            own = dataclasses.replace(self, variables={**self.variables, "DIST_EXTRA_CONFIG": f"{scratch}/setup.cfg"})
+            with contextlib.suppress(ProvisionError):
+                return own._run(*install, "--offline", failure="")
+            return own._run(*install, failure=f"{package.name} could not be installed from its folder")
 
     def _forget_partial(self, lock: PythonLock) -> None:
         """uv takes a package for installed once it has a `.dist-info`, also if the rest was never copied."""

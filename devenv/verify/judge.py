@@ -1,29 +1,42 @@
 """Runs one check, and turns what the debugger saw into a verdict."""
 
 import dataclasses
+import os
 import re
+import shutil
 import time
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.config.location import Place, as_regex, source_lines
 from devenv.debuggers import DRIVERS
-from devenv.debuggers.driver import Frame, Observation, Stop, Value
+from devenv.debuggers.driver import Frame, Observation, Request, Stop, Value
 from devenv.files import shown
+from devenv.launch.entry import Launch
 from devenv.verify import causes as why
-from devenv.verify import device
-from devenv.verify.causes import builds, cuda
+from devenv.verify import device, staleness
+from devenv.verify.causes import builds, cuda, running
+from devenv.verify.namesakes import Namesakes
 from devenv.verify.report import Cause, Position, Result, Verdict
 from devenv.verify.trial import Trial
 
-__all__ = ["Trial", "result", "run"]
+__all__ = ["Trial", "request", "result", "run"]
 
 
 def run(trial: Trial) -> Result:
     started = time.monotonic()
     on_device = device.DeviceCheck(trial)
-    seen = DRIVERS[trial.launch.debugger](trial.launch, dataclasses.replace(trial.request, accept=on_device.accept))
+    if refusal := running.refused_program(trial):
+        debugger, name = trial.launch.debugger, trial.launch.name
+        return Result(at=trial.at, debugger=debugger, verdict="missed", causes=[refusal], launch=name)
+    seen = DRIVERS[trial.launch.debugger](trial.launch, request(on_device))
     return result(on_device, seen, time.monotonic() - started)
+
+
+def request(on_device: device.DeviceCheck) -> Request:
+    """What a driver is asked, with the rules for which stops count."""
+    trial = on_device.trial
+    return dataclasses.replace(trial.request, accept=on_device.accept, is_elsewhere=Namesakes(trial).is_namesake)
 
 
 def result(on_device: device.DeviceCheck, seen: Observation, seconds: float) -> Result:
@@ -47,7 +60,14 @@ def result(on_device: device.DeviceCheck, seen: Observation, seconds: float) -> 
         stack=stack,
         locals=stop.locals,
         output=seen.output,
+        used=[*seen.loaded, *_named_files(trial.launch)],
     )
+
+
+def _named_files(launch: Launch) -> list[Path]:
+    program = shutil.which(launch.program, path=launch.env.get("PATH")) or launch.program
+    words = (program, *launch.args, str(launch.options.get("program", "")))
+    return [(launch.cwd / word).resolve() for word in words if "\0" not in word and os.path.isfile(launch.cwd / word)]
 
 
 def _judge(trial: Trial, seen: Observation) -> tuple[Verdict, list[Cause]]:
@@ -64,14 +84,14 @@ def _judge(trial: Trial, seen: Observation) -> tuple[Verdict, list[Cause]]:
     if trial.check.step_in and stop.after_step and stop.after_step.file:
         stepped = stop.after_step.file
         holders = (path for path in seen.loaded if stepped.suffix != ".py" and Binary(path).mentions(stepped.name))
-        if stale := [cause for holder in holders for cause in builds.outdated(trial, holder, stepped, [])]:
+        if stale := [cause for holder in holders for cause in staleness.of_binary(trial, holder, stepped)]:
             return "stale", stale
     # Device code is loaded from memory, and is as old as the library that carried it.
     carriers = (path for path in seen.loaded if file.suffix != ".py" and Binary(path).mentions(file.name))
     if is_on_gpu:
         carriers = (path for path in seen.loaded if file.is_file() and cuda.DeviceLines(trial, file).is_in(path))
     binary = stop.binary if stop.binary and stop.binary.is_file() and not is_on_gpu else next(carriers, None)
-    if binary and (stale := list(builds.outdated(trial, binary, file, seen.loaded))):
+    if stale := staleness.of_program(trial, seen.loaded, binary, file):
         return "stale", stale
     verdict, causes = _at_stop(trial, stop, file)
     if verdict == "hit" or stop.binary is None or is_on_gpu:
@@ -93,7 +113,7 @@ def _at_stop(trial: Trial, stop: Stop, file: Path) -> tuple[Verdict, list[Cause]
         detail = f"{step} led to {landed}, not to {trial.check.step_in or trial.check.then_next}"
         return "moved", [Cause(code="step-elsewhere", detail=detail, fix=f"mend the check's `{key}`")]
     unread = Value("<the debugger gave no answer>", readable=False)
-    faults = [_wrong(name, want, stop.values.get(name, unread)) for name, want in trial.check.expect.items()]
+    faults = [_wrong(name, want, stop.values.get(name, unread)) for name, want in trial.expectations]
     causes = [fault for fault in faults if fault]
     return "wrong-value" if causes else "hit", causes
 

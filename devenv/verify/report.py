@@ -1,8 +1,9 @@
 """The report, whose fields are the keys of `--json`."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from devenv.errors import Status
 
@@ -40,6 +41,8 @@ class Result(BaseModel, frozen=True):
     stack: list[Position] = []
     locals: dict[str, str] = {}
     output: str = ""
+    # The program, the files that it had loaded, and those that its command named. No part of the report.
+    used: list[Path] = Field(default=[], exclude=True)
 
     @property
     def failed(self) -> bool:

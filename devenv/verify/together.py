@@ -1,12 +1,12 @@
 """Many checks in one run of their program. Only hits are taken from it; any other check then runs alone."""
 
-import dataclasses
 import re
 import time
 from collections.abc import Sequence
 
 from devenv.debuggers import TOGETHER
 from devenv.verify import device, judge
+from devenv.verify.causes import running
 from devenv.verify.report import Result
 from devenv.verify.trial import Trial
 
@@ -16,7 +16,7 @@ _HAS_EFFECT = re.compile(r"\w\s*\(|(?<![=!<>])=(?!=)|\+\+|--|<<=|>>=")
 
 def can_share(trial: Trial) -> bool:
     request = trial.request
-    is_plain = not (request.step or request.follow_children)
+    is_plain = not (request.step or request.follow_children or running.refused_program(trial))
     has_effect = any(_HAS_EFFECT.search(text) for text in (*request.expressions, request.condition or ""))
     # Of the debuggers for devices, only cuda-gdb is known to count each breakpoint's hits as gdb does.
     can_count = trial.launch.debugger == "cuda-gdb" or not (trial.check.device or device.DeviceCheck(trial).kernel)
@@ -30,7 +30,7 @@ def hits(trials: Sequence[Trial]) -> dict[int, Result]:
     if len(group) < 2:
         return {}
     checks = [device.DeviceCheck(trial) for trial in group]
-    requests = [dataclasses.replace(check.trial.request, accept=check.accept) for check in checks]
+    requests = list(map(judge.request, checks))
     started = time.monotonic()
     seen = TOGETHER[first.launch.debugger](first.launch, requests)
     seconds = (time.monotonic() - started) / len(group)

@@ -11,7 +11,7 @@ from devenv.config.model import Check
 from devenv.debuggers.driver import Request
 from devenv.files import shown
 from devenv.launch.entry import Launch
-from devenv.verify.provenance import Provenance
+from devenv.verify.provenance import Standing
 
 
 @functools.cache
@@ -27,8 +27,13 @@ class Trial:
     launch: Launch
     timeout: float
     root: Path
-    provenance: Provenance
+    provenance: Standing
     vendor: str | None = None
+    more_expectations: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def expectations(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((*self.check.expect.items(), *self.more_expectations)))
 
     @property
     def at(self) -> str:

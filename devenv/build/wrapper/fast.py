@@ -8,6 +8,7 @@ from pathlib import Path
 
 from devenv.build.wrapper import flags, groups, header
 from devenv.files import file_digest, value_digest, write_atomic
+from devenv.inputs.stamps import stamp
 
 
 class FastCompile:
@@ -99,5 +100,4 @@ class FastCompile:
         return 0
 
     def _state(self, read: list[str]) -> str:
-        stamps = [(status.st_mtime_ns, status.st_size) for status in map(os.stat, read)]
-        return value_digest([self.command, self.group, stamps, file_digest(self.output)])
+        return value_digest([self.command, self.group, list(map(stamp, read)), file_digest(self.output)])

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP", ".cu", ".hip", ".asc")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP", ".cu", ".hip", ".asc", ".s", ".S")
 _DROPPED = re.compile(
     r"-s|-O(\d|s|z|g|fast)?|-g(gdb)?[01]|-gline-tables-only|-gsplit-dwarf(=.*)?|-gtoggle"
     r"|-flto(=.*)?|-f(no-)?fat-lto-objects|-fuse-linker-plugin|-fwhole-program(-vtables)?|-fomit-frame-pointer"
@@ -40,6 +40,8 @@ _TAKES_A_VALUE = {
     ),
     *("-iquote", "-idirafter", "-isysroot", "-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-mllvm"),
 }
+# The linker's options whose value is no file that it reads.
+_NO_INPUT = ("--dependency-file", "-Map", "--out-implib", "-soname", "-h", "-rpath", "-rpath-link", "-z", "-u", "-e")
 _QUERIES = ("--version", "-dump", "-print-", "--print-", "--help", "-Wl,--version", "-Wl,-v")
 
 
@@ -88,6 +90,23 @@ def value_of(flag: str, args: Sequence[str]) -> str | None:
 
 def values_of(names: tuple[str, ...], args: Sequence[str]) -> list[str]:
     return [option[-1].removeprefix(name) for option in _options(args) for name in names if option[0].startswith(name)]
+
+
+def linker_words(args: Sequence[str]) -> list[str]:
+    """A link's arguments, with those that the compiler only hands on written as the linker gets them."""
+    words: list[str] = []
+    for option in _options(args):
+        if option[0].startswith(("-Wl,", "-Xlinker=")):
+            words += re.split(r"[,=]", option[0])[1:]
+        else:
+            words += option[1].split("=") if option[0] == "-Xlinker" and option[1:] else option
+    return words
+
+
+def linker_files(words: Sequence[str]) -> list[str]:
+    """The objects, libraries and scripts among `linker_words`."""
+    named = (option[0] for option in _options(["-o" if word in _NO_INPUT else word for word in words]))
+    return [name for name in named if not name.startswith("-") and not name.endswith(SOURCE_SUFFIXES)]
 
 
 def without_outputs(args: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from devenv.build.wrapper import flags, groups
 from devenv.files import value_digest, write_atomic
+from devenv.inputs.stamps import stamp
 
 # Fewer units do not repay the header's own compile.
 FEWEST_UNITS = 16
@@ -54,8 +55,8 @@ def common_includes(sources: list[str], args: list[str]) -> list[str]:
     return [name if name[0] == "<" else f'"{name}"' for name in common if name[0] == "<" or _scan(name, folders)[0]]
 
 
-def _stamps(files: list[str]) -> list[int]:
-    return [os.stat(file).st_mtime_ns if os.path.exists(file) else 0 for file in files]
+def _stamps(files: list[str]) -> list[str]:
+    return list(map(stamp, files))
 
 
 def precompiled(command: list[str], target: str, peers: list[str], folder: Path) -> tuple[str | None, list[str]]:

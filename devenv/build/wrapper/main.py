@@ -5,12 +5,12 @@ import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
-from devenv.build.wrapper import flags, nvcc, sharing
+from devenv.build.wrapper import flags, nvcc, pages, reads, sharing
 from devenv.files import file_digest, value_digest, write_atomic
+from devenv.inputs.headers import HeaderSearch
 
 # Where CMake, Meson and autoconf try out the compiler.
 _PROBE = re.compile(r"/CMakeFiles/(\d[^/]*|CMakeTmp|CMakeScratch|_CMakeLTOTest[^/]*)/|/meson-private/|/conftest\b")
@@ -25,8 +25,8 @@ class Config(TypedDict):
     shared_root: str
     wrappers: str
     journal: str
-    own_folders: list[str]
-    installed_folders: list[str]
+    builds: str
+    fixed_folders: list[str]
     cython_sources: list[str]
 
 
@@ -36,6 +36,8 @@ class Invocation:
         self.compiler = config["compilers"][name]
         self.is_vendors = name in config["own_flags"]
         args = nvcc.normalised(args) if name == "nvcc" else args
+        # -MMD leaves out what -isystem finds.
+        args = ["-MD" if arg == "-MMD" else arg for arg in args]
         self.args = flags.for_debugging(args, config["own_flags"].get(name, config["flags"]))
         self.sources = flags.sources(self.args)
         self.links = "-c" not in self.args
@@ -49,7 +51,7 @@ class Invocation:
         return {"source": path, "directory": os.getcwd(), "arguments": arguments, "output": self.output}
 
     def _page(self, kind: str, *key: str) -> Path:
-        return Path(self.config["journal"], kind, value_digest([self.output, *key]) + ".json")
+        return pages.page(self.config["journal"], kind, self.output, *key)
 
     def run(self) -> int:
         if not flags.makes_code(self.args) or _PROBE.search(self.output) or self.output.startswith("/dev/"):
@@ -62,21 +64,39 @@ class Invocation:
         started = self._page("failed")
         objects = [os.path.abspath(arg) for arg in self.args if self.links and arg.endswith(".o")]
         attempt = {"output": self.output, "sources": [unit["source"] for unit in self.units], "objects": objects}
-        write_atomic(started, json.dumps(attempt))
-        os.utime(started)
+        pages.write(started, attempt)
         args = self._with_cython_lines(self.args)
         depfile = flags.value_of("-MF", args) if single else None
         if single and not tracked:
             depfile = str(started.with_suffix(".d"))
-            args += ["-MMD", "-MF", depfile]
+            args += ["-MD", "-MF", depfile]
         launcher = [self.config["ccache"]] if single and self.config["ccache"] and not self.is_vendors else []
-        if self.config["fast"] and single and tracked and depfile and self._can_be_fast():
-            status = self._run_fast(launcher, depfile, started.stat().st_mtime_ns)
-        elif (status := self._compile(launcher, args)) == 0:
-            self._write_down(depfile, started.stat().st_mtime_ns)
+        is_fast = bool(self.config["fast"] and single and tracked and depfile and self._can_be_fast())
+
+        def compile_and_record() -> int:
+            if is_fast and depfile:
+                return self._run_fast(launcher, depfile, started.stat().st_mtime_ns)
+            status = self._compile(launcher, args)
+            if status == 0:
+                self._write_down(depfile, started.stat().st_mtime_ns)
+            return status
+
+        statistics = started.with_suffix(".ccache")
+        os.environ["CCACHE_STATSLOG"] = str(statistics)
+        status = compile_and_record()
+        if status == 0 and launcher and self._is_doubtful_hit(statistics):
+            os.environ["CCACHE_NODIRECT"] = "1"
+            os.unlink(self.output)
+            status = compile_and_record()
         if status == 0:
             started.unlink(missing_ok=True)
         return status
+
+    def _is_doubtful_hit(self, statistics: Path) -> bool:
+        """ccache's direct mode checks the headers that a compile once read, and so misses a new one that hides them."""
+        if statistics.exists() and b"direct_cache_hit" not in statistics.read_bytes():
+            return False
+        return reads.may_have_missed_a_header(cast(reads.CompileReads, self.units[0]))
 
     def _compile(self, launcher: list[str], args: list[str]) -> int:
         root = self.config["shared_root"]
@@ -108,18 +128,21 @@ class Invocation:
         status = fast.run(depfile, flags.value_of("-MT", self.args) or self.output)
         if status == 0:
             unit |= {"compiled_as": str(fast.unity), "group": fast.group} if fast.group else {}
-            self._write_unit(unit, fast.read, started)
+            self._write_unit(unit, fast.group or [self.sources[0]], fast.read, started)
         return status
 
     def _is_current(self) -> bool:
         """setuptools compiles all of an extension when any of it changes. This makes it skip the rest."""
         try:
-            last = json.loads(self._page("units", self.units[0]["source"]).read_bytes())
+            last = json.loads(self._page("units").read_bytes())
         except (OSError, ValueError):
             return False
         files = {**last["depends"], self.output: last["output_digest"]}
         same_command = all(last[key] == value for key, value in self.units[0].items())
-        return same_command and all(digest and file_digest(path) == digest for path, digest in files.items())
+        if not (same_command and last["is_complete"]):
+            return False
+        has_same_files = all(digest and file_digest(path) == digest for path, digest in files.items())
+        return has_same_files and HeaderSearch().namesakes(last["folders"], last["names"]) == last["namesakes"]
 
     def _with_cython_lines(self, args: list[str]) -> list[str]:
         args = list(args)
@@ -143,35 +166,32 @@ class Invocation:
         return args
 
     def _write_down(self, depfile: str | None, started: int) -> None:
+        config = self.config
         if self.links:
-            write_atomic(self._page("links"), json.dumps({"output": self.output, "digest": file_digest(self.output)}))
+            pages.write_link(
+                config["journal"], self.output, self.args, os.getcwd(), config["fixed_folders"], config["builds"]
+            )
         for source, unit in zip(self.sources, self.units, strict=True):
-            self._write_unit(unit, [source, *unit.get("cython", ()), *self._headers(source, depfile)], started)
+            self._write_unit(unit, [source, *unit.get("cython", ())], self._headers(source, depfile), started)
 
-    def _write_unit(self, unit: dict[str, Any], used: list[str], started: int) -> None:
-        # A file that was edited during the compile gets no hash, and so counts as changed.
-        unit["depends"] = {
-            path: "" if started < os.stat(path).st_mtime_ns <= time.time_ns() else file_digest(path)
-            for path in map(os.path.realpath, filter(self._is_own, map(os.path.abspath, used)))
-            if self._is_own(path) and os.path.exists(path)
-        }
-        unit["output_digest"] = file_digest(self.output)
-        page = self._page("units", unit["source"])
-        write_atomic(page, json.dumps(unit))
-        os.utime(page)
+    def _write_unit(self, unit: dict[str, Any], sources: list[str], headers: list[str] | None, started: int) -> None:
+        unit |= reads.of_compile(sources, headers or [], self.args, self.config["fixed_folders"], started)
+        unit |= {"is_complete": headers is not None, "output_digest": file_digest(self.output)}
+        # An object has one page, whichever source it was last made from.
+        is_only_source = len(self.units) == 1 and not self.links
+        pages.write(self._page("units") if is_only_source else self._page("units", unit["source"]), unit)
 
-    def _headers(self, source: str, depfile: str | None) -> list[str]:
+    def _headers(self, source: str, depfile: str | None) -> list[str] | None:
+        """None if the compiler does not tell."""
+        if source.endswith(".s"):
+            return []
         if depfile and os.path.exists(depfile):
-            return flags.dependencies(os.fsdecode(Path(depfile).read_bytes()))
-        args = [arg for arg in flags.without_outputs(self.args) if arg == source or arg not in self.sources]
-        rules = subprocess.run([*self.compiler, *args, "-MM"], capture_output=True, check=False)
-        return flags.dependencies(os.fsdecode(rules.stdout))
-
-    def _is_own(self, path: str) -> bool:
-        """All but the files of installed packages and tools. A project may compile sources from above its folder."""
-        own, installed = self.config["own_folders"], self.config["installed_folders"]
-        above = [folder for folder in (*own, *installed) if path.startswith(folder + "/")]
-        return "-packages/" not in path and max(above, key=len, default="") not in installed
+            rules = Path(depfile).read_bytes()
+        else:
+            args = [arg for arg in flags.without_outputs(self.args) if arg == source or arg not in self.sources]
+            answer = subprocess.run([*self.compiler, *args, "-M"], capture_output=True, check=False)
+            rules = b"" if answer.returncode else answer.stdout
+        return flags.dependencies(os.fsdecode(rules)) or None
 
 
 def main() -> None:

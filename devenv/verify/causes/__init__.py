@@ -16,7 +16,8 @@ def of_miss(trial: Trial, seen: Observation) -> list[Cause]:
     in_python = trial.launch.debugger == "mixed" and trial.place.file and trial.place.file.suffix == ".py"
     faults, omissions = (python if in_python or trial.launch.debugger == "debugpy" else native).explain(trial, seen)
     ending = running.ending(trial, seen)
-    children = running.in_a_child(trial, seen) if seen.children and not faults and not seen.device_fault else []
+    may_be_in_a_child = seen.children and not (faults or seen.device_fault or seen.elsewhere)
+    children = running.in_a_child(trial, seen) if may_be_in_a_child else []
     if children:
         return [*children, *ending]
     return [*faults, *ending, *omissions, *running.child_not_followed(trial, seen)]

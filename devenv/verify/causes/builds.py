@@ -64,14 +64,6 @@ def hiding_values(trial: Trial, binary: Binary, file: Path) -> Iterator[Cause]:
         yield from optimised(trial, binary, unit)
 
 
-def outdated(trial: Trial, binary: Path, file: Path, loaded: list[Path]) -> Iterator[Cause]:
-    binary, changed = trial.provenance.outdated(binary, file, loaded, trial.root)
-    if changed:
-        names = ", ".join(map(trial.shown, changed[:3]))
-        fix = "run `devenv build`" if trial.is_managed else "rebuild it, or run `devenv up`"
-        yield Cause(code="stale-binary", detail=f"{names} changed after {trial.shown(binary)} was built", fix=fix)
-
-
 def elsewhere(trial: Trial, binary: Binary, recorded: Path, file: Path) -> Cause:
     """The binary knows the file by another path."""
     shared = next((n for n in range(len(recorded.parts), 0, -1) if recorded.parts[-n:] == file.parts[-n:]), 1)

@@ -7,8 +7,10 @@ from pathlib import Path
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.debuggers.driver import FailedCall, Observation, Stop
+from devenv.inputs.paths import is_users
 from devenv.vendors import nvidia
-from devenv.verify.causes import builds, kinship, native
+from devenv.verify import staleness
+from devenv.verify.causes import kinship, native
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
@@ -53,7 +55,7 @@ def names_a_kernel(trial: Trial, seen: Observation) -> bool:
     if not name:
         return False
     stub = re.compile(rf"__device_stub__Z\w*?{len(name)}{re.escape(name)}")
-    own = (path for path in seen.loaded if path in trial.provenance.artifacts or path.is_relative_to(trial.root))
+    own = (path for path in seen.loaded if path in trial.provenance.artifacts or is_users(path, trial.root))
     carriers = (binary for binary in map(Binary, own) if cubin.SECTION in binary.sections)
     return any(stub.search(function) for binary in carriers for function in binary.functions)
 
@@ -87,7 +89,7 @@ def of_build(trial: Trial, seen: Observation, lines: DeviceLines) -> Iterator[Ca
 
 def _in_binary(trial: Trial, lines: DeviceLines, holder: Path) -> Iterator[Cause]:
     images, name, line = lines.in_binary(holder), trial.shown(lines.file), trial.place.line
-    yield from builds.outdated(trial, holder, lines.file, [])
+    yield from staleness.of_binary(trial, holder, lines.file)
     debug = [code for code in images if code.is_debug and code.lines]
     if not debug:
         how = "only -lineinfo" if any(code.lines for code in images) else "no -G"

@@ -4,14 +4,14 @@ import functools
 import os
 import re
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary, is_elf
 from devenv.config.tree import is_library
-from devenv.config.workspace import STATE
+from devenv.inputs.paths import is_users
+from devenv.verify.source_search import SECONDS_TO_SEARCH, project_files
 
 _DEFINITION = re.compile(
     r"\b([A-Za-z_]\w*)\s*\([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)[\s\w]{0,40}\{|\bc?p?def .*?(\w+)\("
@@ -19,9 +19,6 @@ _DEFINITION = re.compile(
 _NOT_NAMES = {"if", "for", "while", "switch", "catch", "constexpr", "main", "operator", "defined"}
 _MODULE = re.compile(r"\bPyInit_(\w+)|\b[A-Z0-9_]*MODULE\(\s*(\w+)")
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".C")
-_SKIPPED = {"node_modules", "__pycache__", "CMakeFiles", "site-packages", "dist-packages", "conda-meta", STATE}
-# A folder with no project in it may be a whole home folder.
-_SECONDS_TO_SEARCH = 0.7
 _NAMES_TRIED = 40
 
 
@@ -44,11 +41,13 @@ class Source:
         return self.file.read_text(errors="replace")
 
     @functools.cached_property
+    def all_functions(self) -> list[str]:
+        return list(dict.fromkeys(name or cython for name, cython in _DEFINITION.findall(self.text)))
+
+    @functools.cached_property
     def functions(self) -> list[str]:
-        names = (name or cython for name, cython in _DEFINITION.findall(self.text))
-        return list(dict.fromkeys(name for name in names if name not in _NOT_NAMES and not name.isupper()))[
-            :_NAMES_TRIED
-        ]
+        """The first few whose names say something of this file."""
+        return [name for name in self.all_functions if name not in _NOT_NAMES and not name.isupper()][:_NAMES_TRIED]
 
     def units_in(self, binary: Binary) -> dict[Path, CompileUnit]:
         """Each path with this file's name in a binary's debug information, with a unit that uses it."""
@@ -66,7 +65,7 @@ class Source:
         return sum(map(binary.defines, self.functions)) / len(self.functions) if self.functions else 0
 
     def is_local(self, binary: Binary) -> bool:
-        return binary.path.is_relative_to(self.root) and _SKIPPED.isdisjoint(binary.path.parts[len(self.root.parts) :])
+        return is_users(binary.path, self.root)
 
     def is_akin(self, binary: Binary) -> bool:
         """For a binary that names a file like this one. Python itself has a `main.c` and an `object.c`."""
@@ -89,24 +88,14 @@ class Source:
 
     @functools.cached_property
     def _modules_nearby(self) -> set[str]:
-        sources = (path for path in _search(self.root) if path.suffix in _UNITS and path.is_file())
-        deadline = time.monotonic() + _SECONDS_TO_SEARCH
+        sources = (path for path in project_files(self.root) if path.suffix in _UNITS and path.is_file())
+        deadline = time.monotonic() + SECONDS_TO_SEARCH
         return {
             m for path in sources if time.monotonic() < deadline for m in _modules(path.read_text(errors="replace"))
         }
 
 
-def _search(root: Path) -> Iterator[Path]:
-    deadline = time.monotonic() + _SECONDS_TO_SEARCH
-    for folder, folders, files in os.walk(root):
-        if time.monotonic() > deadline:
-            return
-        is_environment = folder != str(root) and ("pyvenv.cfg" in files or "conda-meta" in folders)
-        folders[:] = [] if is_environment else sorted(f for f in folders if f not in _SKIPPED and f[0] != ".")
-        yield from (Path(folder, name) for name in sorted(files))
-
-
 def binaries_in(root: Path) -> list[Path]:
     """The workspace's libraries and programs, also in build folders."""
-    named = (path for path in _search(root) if is_library(path) or (not path.suffix and os.access(path, os.X_OK)))
+    named = (path for path in project_files(root) if is_library(path) or (not path.suffix and os.access(path, os.X_OK)))
     return [path.resolve() for path in named if path.is_file() and is_elf(path)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.debuggers.driver import Observation
+from devenv.inputs.paths import is_users
+from devenv.verify import staleness
 from devenv.verify.causes import builds, kinship
 from devenv.verify.causes.python import not_reached
 from devenv.verify.report import Cause
@@ -36,11 +38,17 @@ class _Inquiry:
         trial, name = self.trial, function.partition("(")[0].rpartition("::")[2]
         if self.seen.stop and self.seen.stop.binary:
             return [builds.without_lines(trial, Binary(self.seen.stop.binary))], []
-        if self.seen.bound:
+        namesake = self.seen.elsewhere
+        if self.seen.bound and not namesake:
             return [], [not_reached(trial, "the breakpoint was set")]
-        if holder := next((binary for binary in self.unloaded if binary.defines(name)), None):
+        own = (b for b in self.loaded if b.path in trial.provenance.artifacts or is_users(b.path, trial.root))
+        is_loaded = namesake and any(binary.defines(name) for binary in own)
+        if not is_loaded and (holder := next((binary for binary in self.unloaded if binary.defines(name)), None)):
             return self._not_loaded(holder)
-        local = (b for b in self.loaded if b.path.is_relative_to(trial.root) and "-packages/" not in str(b.path))
+        if namesake:
+            other = namesake.binary.name if namesake.binary else "another library"
+            return [], [not_reached(trial, f"{other} has a `{name}` of its own, which ran")]
+        local = (b for b in self.loaded if is_users(b.path, trial.root))
         if bare := next((binary for binary in local if ".symtab" not in binary.sections), None):
             return [builds.without_lines(trial, bare, is_sure=False)], []
         detail = f"none of the {len(self.loaded)} files that the program loaded has a function `{function}`"
@@ -78,7 +86,7 @@ class _Inquiry:
         trial, bound, name = self.trial, self.seen.bound, self.trial.shown(holder.path)
         units = source.units_in(holder)
         unit = units.get(source.file) or next(iter(units.values()))
-        stale = list(builds.outdated(trial, holder.path, source.file, []))
+        stale = list(staleness.of_binary(trial, holder.path, source.file))
         optimised = list(builds.optimised(trial, holder, unit))
         if any(place.line == trial.place.line for place in bound):
             fact = f"the program loaded {name} and the breakpoint was set"

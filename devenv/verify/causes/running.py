@@ -4,10 +4,13 @@ import dataclasses
 import shlex
 import shutil
 import time
+from pathlib import Path
 
-from devenv.debuggers import DRIVERS, debugpy
+from devenv.binaries.elf import is_elf
+from devenv.debuggers import DRIVERS, debugpy, inferior
 from devenv.debuggers.driver import Observation
-from devenv.launch.entry import ONE_PROCESS_ONLY
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY
+from devenv.launch.make import PREFIX
 from devenv.progress import count
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
@@ -24,6 +27,21 @@ def command(trial: Trial) -> str:
     return ("devenv run -- " if trial.is_managed else "") + shlex.join(words[words[0] == "/usr/bin/env" :])
 
 
+def refused_program(trial: Trial) -> Cause | None:
+    """An editor gives an entry's `program` to the debugger as it is, and gdb and lldb load only binaries."""
+    launch = trial.launch
+    if not launch.is_in_editor or launch.debugger not in (*GDB_FAMILY, "lldb") or not launch.cwd.is_dir():
+        return None
+    program = Path(inferior.find_program(launch.program, launch))
+    if is_elf(program):
+        return None
+    detail = f"the entry's `program`, {trial.shown(program)}, is a script, and {launch.debugger} refuses to load one"
+    fix = 'make `program` "/usr/bin/env", and put the script first in `args`'
+    if launch.name.startswith(PREFIX):
+        fix = "run `devenv render`"
+    return Cause(code="program-not-binary", detail=detail, fix=fix)
+
+
 def ending(trial: Trial, seen: Observation) -> list[Cause]:
     if fault := seen.device_fault:
         frame = fault.frame
@@ -33,7 +51,7 @@ def ending(trial: Trial, seen: Observation) -> list[Cause]:
             Cause(code="kernel-fault", detail=detail, fix="fix that first; `devenv debug`, then `run`, stops at it")
         ]
     if seen.timed_out:
-        waits = next((f", and was in `{frame.function}`" for frame in seen.last_stack if frame.function != "??"), "")
+        waits = next((f", and was in `{frame.function}`" for frame in seen.last_stack if frame.function[0] != "<"), "")
         detail = f"the program was still running after {trial.timeout:g} s{waits}"
         return [Cause(code="timeout", detail=detail, fix=f"if it is only slow, pass `--timeout {trial.timeout * 4:g}`")]
     if seen.signal or seen.exit_status:

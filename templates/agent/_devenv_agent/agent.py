@@ -20,6 +20,7 @@ class Agent:
         self.folder = folder
         self.breakpoints: dict[str, dict[int, dict]] = {}
         self.glue: tuple[str, ...] = ()
+        self.root = "/"
         self.stops_on_uncaught = False
         self.reports_lines = False
         self.pausing = False
@@ -124,10 +125,10 @@ class Agent:
 
     # What the adapter asks.
 
-    def do_configure(self, glue: tuple[str, ...], reports_lines: bool, follows: bool) -> None:
+    def do_configure(self, glue: tuple[str, ...], root: str, reports_lines: bool, follows: bool) -> None:
         import warnings
 
-        self.glue, self.reports_lines = glue, reports_lines
+        self.glue, self.root, self.reports_lines = glue, root, reports_lines
         # The listener alone would make every `fork` warn.
         warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
         if not follows:
@@ -197,7 +198,9 @@ class Agent:
             with self.gate:
                 pass
         point = self.breakpoints.get(path, {}).get(line)
-        is_users = not path.startswith("<") and not any(part in path for part in self.glue)
+        # As in the adapter, the folders above the workspace do not count.
+        top = len(self.root) + 2 if path.startswith(self.root + "/") else 0
+        is_users = not path.startswith("<") and not any(part in path[max(0, top - len(part)) :] for part in self.glue)
         if self.reports_lines and is_users and (path, line) not in self._reported:
             self._reported.add((path, line))
             self._converse("line")

@@ -1,0 +1,50 @@
+"""A workspace that the first release made opens whole. That release is run from the repository's history."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import REPOSITORY, Workspace
+
+RELEASE = "0f5131e"
+MAIN = "import sys; sys.path.insert(0, sys.argv.pop(1)); from devenv.entry import main; main()"
+SETTINGS = """targets.demo.command = 'python main.py'
+checks = [{at = 'src/scale.cpp:/return total/', expect = {total = 43}}]
+"""
+
+
+@pytest.fixture
+def released(tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPOSITORY, capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip(f"this checkout's history lacks {RELEASE}")
+    (tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], cwd=tmp_path / "release", input=archive.stdout, check=True)
+    return {"prefix": (sys.executable, "-c", MAIN), "program": str(tmp_path / "release")}
+
+
+def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
+    calc.write("devenv.toml", SETTINGS)
+    old = Workspace(calc.root, **released)
+    assert old.report("up")["ok"]
+    old.devenv("run", "--", "true")
+    (record,) = calc.root.glob(".devenv-state/envs/*/records/build.json")
+    assert "inputs" not in json.loads(record.read_text())
+    lock, entries = calc.read("devenv.toml.lock"), calc.read(".vscode/launch.json")
+    container = calc.read(".devcontainer/native-debug/devcontainer.json")
+
+    assert calc.python("import calc; print(calc.answer(21))") == "43"
+    assert calc.report("verify")["ok"]
+    calc.edit("src/scale.h", "FACTOR 2", "FACTOR 3")
+    assert calc.report("verify", status=1)["checks"][0]["verdict"] == "stale"
+    calc.edit("src/scale.h", "FACTOR 3", "FACTOR 2")
+
+    assert calc.report("up", "--locked")["ok"]
+    assert (calc.read("devenv.toml.lock"), calc.read(".vscode/launch.json")) == (lock, entries)
+    assert calc.read(".devcontainer/native-debug/devcontainer.json") == container
+    assert all(stage["current"] for stage in calc.report("status")["stages"].values())
+    calc.devenv("clean")
+    assert not (calc.root / ".devenv-state").exists()
+    assert not list(calc.root.rglob("*.so"))
