@@ -33,6 +33,17 @@ def install(uv: Uv, wheel: Path, folder: Path, sources: Iterable[Path]) -> list[
     return files
 
 
+def copied_scripts(installed: Iterable[Path], sources: Iterable[Path], folder: Path) -> list[Path]:
+    """The sources of the scripts in `folder`. Installing rewrites their first line, so no link can stand for them."""
+    scripts = {file.name: file for file in installed if file.parent == folder and file.is_file()}
+
+    def body(path: Path) -> bytes:
+        return path.read_bytes().partition(b"\n")[2]
+
+    namesakes = (source for source in sources if source.name in scripts and source.is_file())
+    return [source for source in namesakes if body(scripts[source.name]).endswith(body(source))]
+
+
 def _is_data(file: Path) -> bool:
     """Whether an installed file is one that programs read as they run, and that no build makes."""
     is_built = is_library(file) or is_compiled(file.name) or file.suffix in (".a", ".cmake", ".pyc", ".pth")

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,13 +13,12 @@ from packaging.metadata import RawMetadata, parse_email
 
 from devenv import data
 from devenv.build.backends import backend_of
+from devenv.build.inputs import is_document
 from devenv.build.job import Job
 from devenv.errors import BuildError
 from devenv.inputs.paths import is_users, is_within
 
 _WATCHER = data.TEMPLATES / "state" / "watch_hook.py"
-# These go into a package's description.
-_DOCUMENT = re.compile(r"(?i)(readme|licen[cs]e|change|history|news|authors|requirements).*(?<!\.py)|.*\.(md|rst)")
 
 
 def _listing(job: Job) -> Path:
@@ -34,7 +32,7 @@ def scripts(job: Job) -> list[Path]:
     tools = (python, job.environment.toolchain.resolve(), data.PACKAGE, data.TEMPLATES, "/proc", "/sys", "/dev")
 
     def is_input(path: str) -> bool:
-        if _DOCUMENT.fullmatch(os.path.basename(path)) or not os.path.isfile(path):
+        if is_document(os.path.basename(path)) or not os.path.isfile(path):
             return False
         if is_users(path, job.project.folder):
             return True

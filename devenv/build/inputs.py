@@ -3,6 +3,7 @@
 import enum
 import fnmatch
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,10 +29,13 @@ _OTHER_SUFFIXES = (
 _CONFIGURATION = ("pyproject.toml", "CMakeLists.txt", "meson.build", "meson.options", "meson_options.txt")
 _BUILD_FILES = (
     *_CONFIGURATION,
-    *("setup.py", "setup.cfg", "build.py", "hatch_build.py", "pdm_build.py", "Makefile", "GNUmakefile"),
+    *("setup.py", "setup.cfg", "build.py", "hatch_build.py", "pdm_build.py", "Makefile", "makefile", "GNUmakefile"),
 )
 # A new file with one of these endings may be built without being named anywhere.
 BUILT_ENDINGS = (*SOURCE_SUFFIXES, *_OTHER_SUFFIXES, *_BUILD_FILES)
+_DOCUMENT = re.compile(
+    r"(?i)(readme|licen[cs]e|changes|changelog|history|news|authors|requirements).*(?<!\.py)|.*\.(md|rst)"
+)
 # The tables of pyproject.toml that no build reads. devenv's own settings are compared by their meaning.
 _OTHER_TOOLS = (
     *("devenv", "ruff", "mypy", "pyright", "pylint", "black", "isort", "codespell"),
@@ -72,6 +76,11 @@ def is_source(path: str) -> bool:
 
 def is_compiled(path: str) -> bool:
     return path.endswith((*SOURCE_SUFFIXES, *_HEADER_SUFFIXES))
+
+
+def is_document(name: str) -> bool:
+    """Whether a file goes, at most, into a package's description or its list of requirements."""
+    return _DOCUMENT.fullmatch(name) is not None
 
 
 def is_configuration(path: str) -> bool:

@@ -29,7 +29,7 @@ def _ask(folder: Path, variables: Mapping[str, str], *tool: str) -> str:
 
 def dead_links(environment: Environment, project: Path, journal: Journal, variables: Mapping[str, str]) -> list[Link]:
     """The binaries that a target of the graph once made, and none makes any longer."""
-    folder = environment.build_folder(project)
+    folder = environment.build_folder(project).resolve()
     log = folder / ".ninja_log"
     alive = {line.rpartition(": ")[0] for line in _ask(folder, variables, "targets", "all").splitlines()}
     if not alive or not log.is_file():
@@ -41,7 +41,7 @@ def dead_links(environment: Environment, project: Path, journal: Journal, variab
 
 def record_links(environment: Environment, project: Path, journal: Journal, variables: Mapping[str, str]) -> None:
     """Add CMake's links that bypassed the wrapper. It links CUDA targets with nvcc's host compiler, by its path."""
-    folder = environment.build_folder(project)
+    folder = environment.build_folder(project).resolve()
     for name in _CMAKE_LINK.findall(_ask(folder, variables, "targets", "all")):
         output = folder / name
         page = pages.page(journal.folder, "links", str(output))
@@ -56,11 +56,11 @@ def record_links(environment: Environment, project: Path, journal: Journal, vari
 
 def inputs(environment: Environment, project: Path, variables: Mapping[str, str]) -> list[Path]:
     """The files that configuring read, and those that any command of the graph names, wherever they are."""
-    folder = environment.build_folder(project)
+    folder = environment.build_folder(project).resolve()
     configured = _INPUT.findall(_ask(folder, variables, "query", "build.ninja").partition("\n  outputs:")[0])
     leaves = _ask(folder, variables, "targets", "rule").splitlines()
     # A source of a target that is not built is no input, and the journal has the others.
     names = (*configured, *(name for name in leaves if not name.endswith(flags.SOURCE_SUFFIXES)))
     paths = dict.fromkeys(reads.absolute(name, str(folder)) for name in names)
-    skipped = (environment.state, environment.toolchain.resolve())
+    skipped = (environment.state, environment.folder.resolve(), environment.toolchain.resolve())
     return [Path(path) for path in paths if not any(is_within(path, f) for f in skipped) and os.path.isfile(path)]

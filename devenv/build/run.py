@@ -71,5 +71,6 @@ def build_all(
             with hooks.wheel(job) as wheel:
                 installed.files += editable.install(uv, wheel, project.folder, sources)
             installed.scripts += hooks.scripts(job)
+            installed.scripts += editable.copied_scripts(installed.files, sources, uv.environment.bin)
             installed.modules |= backends.backend_of(project).modules(job)
     return installed

@@ -25,8 +25,10 @@ class HeaderSearch:
         return self.listed[folder]
 
     def namesakes(self, folders: Iterable[str], names: Iterable[str]) -> dict[str, str]:
-        """Each one's path, with its real path. `names` are those of headers and of their folders."""
-        wanted, found, seen = set(names) - {STATE}, {}, set()
+        """Each one's path, with its real path. `names` are those of headers, and of their folders with a slash."""
+        files = set(names)
+        inner = {name[:-1] for name in files if name.endswith("/")} - {STATE}
+        found, seen = {}, set()
         # Each folder comes with the real paths of those above it, since links can make a loop.
         waiting: list[tuple[str, tuple[str, ...]]] = [(folder, ()) for folder in folders]
         while waiting:
@@ -35,9 +37,12 @@ class HeaderSearch:
             if folder in seen or real in above:
                 continue
             seen.add(folder)
-            for entry in map(entries.__getitem__, wanted & entries.keys()):
-                if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            for entry in map(entries.__getitem__, inner & entries.keys()):
+                if os.path.isdir(entry):
                     waiting.append((entry.path, (*above, real)))
-                else:
-                    found[entry.path] = os.path.realpath(entry) if entry.is_symlink() else f"{real}/{entry.name}"
+            for entry in map(entries.__getitem__, files & entries.keys()):
+                if entry.is_symlink():
+                    found[entry.path] = os.path.realpath(entry)
+                elif not entry.is_dir():
+                    found[entry.path] = f"{real}/{entry.name}"
         return found

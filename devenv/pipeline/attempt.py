@@ -10,6 +10,7 @@ from devenv.build import backends, failure, inputs, ninja, run, shims
 from devenv.build.journal import Journal, Link, Unit
 from devenv.build.survey import Survey
 from devenv.config.plan import IMPORT_SCRIPT
+from devenv.config.tree import is_library
 from devenv.files import shown, write_atomic
 from devenv.inputs import fileset
 from devenv.inputs.headers import HeaderSearch
@@ -31,7 +32,8 @@ class Attempt:
         self.compiled = 0
         self.started = 0
         known = previous.inputs if previous else None
-        self.survey = Survey(session.plan, {**known.compiled, **known.shared} if known else {})
+        earlier = {**known.unread, **known.compiled, **known.shared} if known else {}
+        self.survey = Survey(session.plan, earlier, frozenset(map(str, files)))
 
     def _last_install(self) -> run.Installed | None:
         old = self.previous
@@ -41,16 +43,17 @@ class Attempt:
             [path for path in old.stamps if path.is_relative_to(self.session.environment.venv)], old.scripts
         )
 
-    def make(self, *, only_edits: bool = False) -> BuildRecord:
+    def make(self, more: Mapping[str, str], *, only_edits: bool) -> BuildRecord:
+        """`more` are environment variables for this build alone."""
         plan, environment = self.session.plan, self.session.environment
         variables = shims.install(plan, environment, venv.installer(self.session).variables, self.journal, self.files)
+        variables |= more
         environment.log("build").unlink(missing_ok=True)
         self.started = self.journal.begin()
         build_files = self.survey.build_files(self.files)
         installed, files, written = self._run(variables, self._last_install() if only_edits else None)
         self._check_failures(has_binaries=bool(self._binaries(installed, written)))
         if self._discard_leftovers(only_edits=only_edits) or self._has_moved_on(build_files):
-            self.files = inputs.own_files(plan)
             installed, files, again = self._run(variables, None)
             written += again
         units = self.journal.units()
@@ -66,7 +69,8 @@ class Attempt:
         """Returns what was installed, the project's files afterwards, and the libraries among them that it wrote."""
         plan, environment, progress = self.session.plan, self.session.environment, self.session.progress
         self.journal.discard_outdated()
-        watch = in_tree.Watch(plan.root, self.files, progress, at_risk=run.may_write_in_tree(plan))
+        libraries = [file for file in self.files if is_library(file) and file.exists()]
+        watch = in_tree.Watch(plan.root, libraries, progress, at_risk=run.may_write_in_tree(plan))
         try:
             installed = run.build_all(plan, venv.installer(self.session), variables, self.files, last)
             for project in plan.projects:
@@ -75,7 +79,7 @@ class Attempt:
                     for link in ninja.dead_links(environment, project.folder, self.journal, variables):
                         self.journal.discard(link.output, link.digest)
         finally:
-            files = inputs.own_files(plan)
+            self.files = files = inputs.own_files(plan)
             written = watch.settle(files, self.journal)
             write_atomic(environment.folder / "compile_commands.json", self.journal.compile_commands())
         return installed, files, written
@@ -140,11 +144,15 @@ class Attempt:
         compiled = {source.resolve() for source in in_binaries if inputs.is_source(source.name)}
         held = [unit for unit in units if unit.source in compiled]
         others = [unit for unit in units if unit.source not in compiled and unit.output.exists()]
+        generators = self._generators(made)
         record_of_inputs = self.survey.inputs(
             files=files,
             in_binaries=[{str(p): digest for p, digest in a.sources.items() if digest} for a in made.values()],
             units=[*held, *others],
-            other_units=others,
+            for_any_binary=[
+                *(unit.depends for unit in others),
+                *({str(p): digest for p, digest in made[path].sources.items()} for path in generators),
+            ],
             links=links,
             read_by_tools=[*scripts, *(path for path in in_graphs if path not in in_binaries)],
             unrecorded=artifacts.unrecorded(plan, made, units, links, [file for file in files if file not in written]),
@@ -156,7 +164,17 @@ class Attempt:
             packages=packages,
             scripts=scripts,
             inputs=record_of_inputs,
+            generators=generators,
         )
+
+    def _generators(self, made: Mapping[Path, Artifact]) -> list[Path]:
+        """The programs that may write sources: a compiler has read a file that was written after one was linked."""
+        programs = {path: path.stat().st_mtime_ns for path, artifact in made.items() if artifact.executable}
+        fresh = {path: linked for path, linked in programs.items() if linked >= self.started}
+        sources = {source for artifact in made.values() for source in artifact.sources} if fresh else set()
+        last_written = max((source.stat().st_mtime_ns for source in sources if source.exists()), default=0)
+        known = self.previous.generators if self.previous else []
+        return [path for path in programs if path in known or (path in fresh and fresh[path] <= last_written)]
 
     def _check_failures(self, *, has_binaries: bool) -> None:
         """setuptools reports success when an optional extension does not build. Other failures were probes.
@@ -164,7 +182,7 @@ class Attempt:
         It is an error only if that leaves the project with no native code, or with the last build's.
         """
         plan, log, units = self.session.plan, self.session.environment.log("build"), self.journal.units()
-        known = set(self.files)
+        known = set(map(Path, self.survey.present_before))
         objects = {unit.output for unit in units if unit.source in known}
         failed = [
             each

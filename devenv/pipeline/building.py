@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from devenv.build import inputs, run
+from devenv.build import backends, inputs, run
 from devenv.build.inputs import Change, Reach
 from devenv.build.journal import Journal
 from devenv.pipeline import freshness, in_tree, records, venv
@@ -29,23 +29,36 @@ def _suggest_fast(session: Session, files: list[Path]) -> None:
         )
 
 
+def _is_backdated(session: Session, path: str) -> bool:
+    """Whether a changed file is older than the last build, so that a tool which goes by time would miss it."""
+    return os.path.exists(path) and os.stat(path).st_mtime_ns <= session.environment.record("build").stat().st_mtime_ns
+
+
 def _must_start_empty(session: Session, record: BuildRecord | None, changes: list[Change]) -> bool:
+    plan = session.plan
     if freshness.setup_change(session):
         return True
-    if record is None:
+    if record is None or record.inputs is None:
         return False
-    # A build command keeps its outputs where it likes, and would take those of any environment for current.
-    if session.plan.settings.build.command and freshness.replaced_output(record):
+    paths = [c.path for c in changes if c.reach is Reach.EVERY_BINARY and c.path and not c.is_edit]
+    # A build command keeps its outputs where it likes, and would take those of any environment or flags for current.
+    if plan.settings.build.command and (paths or freshness.replaced_output(record)):
         return True
-    # Build tools go by time, so they miss a template or a script that was replaced by an older file.
-    built = session.environment.record("build").stat().st_mtime_ns
-    scripts = (
-        change.path
-        for change in changes
-        if change.reach is Reach.EVERY_BINARY and change.path in (record.inputs.shared if record.inputs else ())
-    )
-    unseen = (path for path in scripts if not inputs.is_configuration(path) and os.path.exists(path))
-    return any(os.stat(path).st_mtime_ns <= built for path in unseen if not path.endswith((".a", ".o", ".so")))
+    # So would a Make or CMake that a setup.py runs.
+    is_by_script = any(p.packaged and backends.backend_of(p).builds_in_tree for p in plan.projects)
+    if is_by_script and any(
+        path.endswith(("Makefile", "makefile", ".mk", "CMakeLists.txt", ".cmake")) for path in paths
+    ):
+        return True
+    scripts = (path for path in paths if path in record.inputs.shared and not inputs.is_configuration(path))
+    return any(_is_backdated(session, path) for path in scripts if not path.endswith((".a", ".o", ".so")))
+
+
+def _must_run_cython(session: Session, changes: list[Change]) -> bool:
+    """Cython keeps its C while that is newer than the .pyx, whatever has become of its options."""
+    has_other_options = any(change.reach is Reach.EVERY_BINARY and not change.is_edit for change in changes)
+    sources = (change.path for change in changes if change.path.endswith((".pyx", ".pxd", ".pxi")))
+    return has_other_options or any(_is_backdated(session, path) for path in sources)
 
 
 def _forget_configuration(session: Session) -> None:
@@ -78,6 +91,7 @@ def build(session: Session, *, clean: bool = False) -> None:
         for change in changes
         if not change.is_edit
     )
+    more = {"CYTHON_FORCE_REGEN": "1"} if clean or (record and _must_run_cython(session, changes)) else {}
     # From here on the old record describes nothing for sure, also if devenv is killed.
     if old := freshness.last_setup(session):
         records.save(old.model_copy(update={"finished": False, "only_edits": only_edits}), _setup_path(session))
@@ -91,7 +105,7 @@ def build(session: Session, *, clean: bool = False) -> None:
     setup = freshness.setup_now(session).model_copy(update={"only_edits": only_edits})
     records.save(setup, _setup_path(session))
     attempt = Attempt(session, journal, files, record)
-    records.save(attempt.make(only_edits=only_edits), environment.record("build"))
+    records.save(attempt.make(more, only_edits=only_edits), environment.record("build"))
     records.save(setup.model_copy(update={"finished": True}), _setup_path(session))
     venv.write_tools(session)
     progress.done("build", f"compiled {attempt.compiled} of {count(len(journal.units()), 'unit')} ({systems})")

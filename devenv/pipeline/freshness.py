@@ -13,7 +13,7 @@ from devenv.files import file_digest, shown, value_digest
 from devenv.inputs import fileset
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
-from devenv.pipeline import folder_requirements, records, venv
+from devenv.pipeline import folder_requirements, in_tree, records, venv
 from devenv.pipeline.session import Session
 from devenv.progress import count
 from devenv.verify.provenance import Provenance, Standing
@@ -32,6 +32,7 @@ class BuildRecord(BaseModel, frozen=True):
     packages: dict[str, Path]
     scripts: list[Path] | None = None
     inputs: Inputs | None = None
+    generators: list[Path] = []
 
 
 class Setup(BaseModel, frozen=True):
@@ -123,9 +124,9 @@ def changes(session: Session, record: BuildRecord | None, files: list[Path] | No
     if not setup.finished:
         found.append(Change(Reach.EVERY_BINARY, reason="the last build did not finish", is_edit=setup.only_edits))
     if replaced := replaced_output(record):
-        found.append(
-            Change(Reach.NOTHING, reason=f"{shown(replaced, session.root)} is not the one that was built here")
-        )
+        # A build of the user's own is judged by its debug information. Another environment's has other settings.
+        reach = Reach.EVERY_BINARY if in_tree.is_ours(session.root, replaced) else Reach.NOTHING
+        found.append(Change(reach, reason=f"{shown(replaced, session.root)} is not the one that was built here"))
     if record.inputs and record.inputs.unrecorded:
         reason = f"the inputs of {shown(record.inputs.unrecorded[0], session.root)} could not be recorded"
         found.append(Change(Reach.NOTHING, reason=reason, is_edit=True))

@@ -31,6 +31,12 @@ def _ours(root: Path) -> dict[str, str]:
     return (records.load(Outputs, _record(root)) or Outputs()).files
 
 
+def is_ours(root: Path, path: Path) -> bool:
+    """Whether a file is as the build of any environment left it."""
+    digest = _ours(root).get(shown(path, root))
+    return bool(digest) and file_digest(path) == digest
+
+
 def remove_ours(root: Path, *, keep: Collection[Path] = ()) -> list[str]:
     """Remove the files that are still as a build of ours left them, except those that resolve to one in `keep`."""
     same = [name for name, digest in _ours(root).items() if digest and file_digest(root / name) == digest]

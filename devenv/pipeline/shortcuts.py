@@ -78,8 +78,10 @@ def _inputs(session: Session) -> tuple[list[str], list[str], frozenset[str]]:
     copied = [path for files in copies.folders.values() for path in files]
     unread = found.unread if found.is_opaque(session.plan) else ()
     records = map(session.environment.record, ("build", "build-setup", "folders"))
-    files = [*found.compiled, *found.shared, *unread, *found.namesakes, *copied, *map(str, records)]
-    return list(dict.fromkeys(files)), [*found.folders(), *set(map(os.path.dirname, copied))], found.header_names
+    outputs = record.stamps if record else ()
+    files = [*found.compiled, *found.shared, *unread, *found.namesakes, *copied, *map(str, (*records, *outputs))]
+    names = frozenset(name.rstrip("/") for name in found.header_names)
+    return list(dict.fromkeys(files)), [*found.folders(), *set(map(os.path.dirname, copied))], names
 
 
 def for_run(session: Session, variables: Mapping[str, str]) -> None:
@@ -131,13 +133,12 @@ class Proof:
 
     def _state(self) -> tuple[dict[str, str], str]:
         session, environment = self.session, self.session.environment
-        record = freshness.recorded(session)
         files, watched, _ = _inputs(session)
         generated = (session.root / folder for folder in (*_EDITORS_FOLDERS, image.folder(session.plan)))
         folders = (*generated, environment.bin)
-        paths = [
+        paths: list[Path | str] = [
             *(path for path in (*files, *watched) if path not in self.walked),
-            *(*_settings(session), *(record.stamps if record else ())),
+            *_settings(session),
             *(path for folder in folders for path in (folder, *folder.glob("*")) if path.name != "__pycache__"),
             *(environment.state / name for name in environment.links if name != "debugger"),
             *(environment.folder / "debugger").rglob("*.py"),

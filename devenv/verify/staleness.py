@@ -42,7 +42,7 @@ def of_binary(trial: Trial, binary: Path, file: Path | None) -> Iterator[Cause]:
     changed = [path for path, digest in recorded.items() if path in standing.edited or not digest]
     # A build that failed half way may have replaced the binary.
     if not changed and (ours or binary in standing.artifacts) and standing.of_every_binary:
-        detail = f"{standing.of_every_binary} since {name} was built"
+        detail = f"{name} is out of date: {standing.of_every_binary}"
         yield Cause(code="stale-binary", detail=detail, fix=fix)
         return
     if not changed and (file or not (ours and standing.is_complete)):

@@ -28,8 +28,8 @@ def note(event: str, arguments: tuple) -> None:
         os.write(listing, os.fsencode(os.path.abspath(arguments[0].co_filename)) + b"\0")
     elif event == "open" and not isinstance(arguments[0], int) and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
         path = os.fsencode(os.path.abspath(arguments[0]))
-        # A module is opened for its version or to be copied, and an edit to it needs no build.
-        if not path.endswith((b".py", b".pyc")) and is_asked_by_the_project():
+        # A package's first file is opened for its version, and an edit to it needs no build.
+        if not path.endswith((b"/__init__.py", b".pyc")) and is_asked_by_the_project():
             os.write(listing, path + b"\0")
 
 

@@ -82,6 +82,11 @@ def sources(args: Sequence[str]) -> list[str]:
     return [name for name in inputs if name.endswith(SOURCE_SUFFIXES)]
 
 
+def headers(args: Sequence[str]) -> list[str]:
+    inputs = (option[0] for option in _options(args) if not option[0].startswith("-"))
+    return [name for name in inputs if name.endswith((".h", ".hh", ".hpp", ".hxx"))]
+
+
 def value_of(flag: str, args: Sequence[str]) -> str | None:
     """The last value of a flag, whether it is joined to the flag or follows it."""
     values = [option[-1].removeprefix(flag) for option in _options(args) if option[0].startswith(flag)]

@@ -42,7 +42,11 @@ class Invocation:
         self.sources = flags.sources(self.args)
         self.links = "-c" not in self.args
         default = "a.out" if self.links or not self.sources else Path(self.sources[0]).stem + ".o"
-        self.output = os.path.abspath(flags.value_of("-o", self.args) or default)
+        named, headers = flags.value_of("-o", self.args), flags.headers(self.args)
+        if headers and not self.sources and (named is None or named.endswith((".gch", ".pch"))):
+            # It makes a precompiled header.
+            self.sources, self.links, default = headers, False, f"{headers[0]}.gch"
+        self.output = os.path.abspath(named or default)
         self.units = [self._unit(source) for source in self.sources]
 
     def _unit(self, source: str) -> dict[str, Any]:

@@ -60,7 +60,10 @@ def of_compile(
     paths = dict.fromkeys(absolute(name, cwd) for name in outside)
     files = [path for path in paths if _can_change(path, fixed) and os.path.isfile(path)]
     included = {os.fsdecode(name) for path in files for name in _INCLUDED.findall(Path(path).read_bytes())}
-    names = {part for name in (*included, *set(headers) - set(sources)) for part in name.split("/")}
+    forced = flags.values_of(("-include",), args)
+    # gcc takes NAME.gch in place of a header, and then lists neither it nor the headers in it.
+    looked_for = (*included, *(f"{name}.gch" for name in (*included, *forced)), *set(headers) - set(sources))
+    names = {part for name in looked_for for part in re.findall(r"[^/]+/?", name)}
 
     searched = (*flags.values_of(_HEADER_FOLDERS, args), *_listed_in(*_HEADER_VARIABLES))
     folders = {*(absolute(folder, cwd) for folder in searched), *map(os.path.dirname, files)}
@@ -68,11 +71,14 @@ def of_compile(
     upward = {os.path.dirname(name) for name in included if name.startswith("../")}
     folders |= {absolute(step, folder) for folder in folders for step in upward}
     folders = {folder for folder in folders if _can_change(folder, fixed)}
+    namesakes = HeaderSearch().namesakes(sorted(folders), names)
+    precompiled = (*namesakes, *(absolute(f"{name}.gch", cwd) for name in forced))
+    files += (path for path in precompiled if path.endswith(".gch") and os.path.isfile(path))
     return CompileReads(
         depends={path: _digest(path, started) for path in files},
         folders=sorted(folders),
         names=sorted(names),
-        namesakes=HeaderSearch().namesakes(sorted(folders), names),
+        namesakes=namesakes,
     )
 
 
@@ -85,7 +91,8 @@ def may_have_missed_a_header(reads: CompileReads) -> bool:
     read = set(map(os.path.realpath, reads["depends"]))
     if any(real not in read and not is_installed(path) for path, real in reads["namesakes"].items()):
         return True
-    return any(b"__has_include" in Path(path).read_bytes() for path in reads["depends"] if not is_installed(path))
+    own = (path for path in reads["depends"] if not is_installed(path) and not path.endswith(".gch"))
+    return any(b"__has_include" in Path(path).read_bytes() for path in own)
 
 
 def _given_to_link(args: Sequence[str]) -> Iterator[str]:
