@@ -9,7 +9,7 @@ from typing import Any
 
 from devenv.adapter.pythons import Halt, Python, Pythons, Unsafe
 from devenv.adapter.stack import Frame
-from devenv.debuggers import cython, driver, gdb
+from devenv.debuggers import cython, driver, gdb_locals
 from devenv.debuggers.driver import DebuggerError, DebuggerGone
 from devenv.debuggers.mi import quote
 from devenv.inside.pyobjects import Unreadable
@@ -131,7 +131,7 @@ class Variables:
 
     def _native_scope(self, frame: Frame, start: int, count: int) -> list[Fields]:
         where = driver.Frame(frame.function, Path(frame.file) if frame.file else None, frame.line)
-        shown = gdb.initialised_locals(self.gdb, f"{frame.thread.option} --frame {frame.level}", where)
+        shown = gdb_locals.initialised_locals(self.gdb, f"{frame.thread.option} --frame {frame.level}", where)
         found = []
         for source, name in list(shown.items())[start : start + count]:
             try:

@@ -12,6 +12,7 @@ _FAILED_CALL = re.compile(
     r"Cuda (?:\w+ )?API error detected: (?P<call>\w+) returned (?P<name>\w*)"
     r"\((?:CUresult=)?(?P<code>0x[0-9a-f]+|\d+)\)(?:: (?P<meaning>.*))?"
 )
+_ORIGIN = re.compile(r"The exception was triggered at PC 0x\w+(?P<function>.*?)\((?P<file>[^()]+?):(?P<line>\d+)[ )]")
 
 
 def failed_call(warning: str) -> FailedCall | None:
@@ -27,14 +28,25 @@ def is_fault(event: dict[str, Any]) -> bool:
 
 
 def read_fault(gdb: mi.Connection, event: dict[str, Any], stack: list[Frame]) -> DeviceFault:
-    """A warp runs on for a few instructions after a fault, so `$errorpc` is more exact than the stack."""
-    frame = next((frame for frame in stack if frame.file), stack[0] if stack else Frame("??"))
-    gdb.said.text = ""
-    gdb.attempt("info line *$errorpc")
-    if exact := re.search(r'Line (\d+) of "(.*?)"', gdb.said.text):
-        file = Path(exact[2])
-        namesake = next((each for each in stack if each.file and each.file.name == file.name), None)
-        frame = Frame((namesake or frame).function, namesake.file if namesake else file, int(exact[1]))
+    """A warp runs on for a few instructions after a fault, so its stack is the last resort for where that was.
+
+    It may even have ended. The stack is then the host's, and says nothing.
+    """
+    stack = stack if "CudaFocus" in event else []
+    frame = next((frame for frame in stack if frame.file), stack[0] if stack else Frame(""))
+    if origin := _ORIGIN.search(gdb.said.text):
+        frame = _at(origin["file"], int(origin["line"]), origin["function"].strip() or frame.function, stack)
+    elif stack:
+        gdb.said.text = ""
+        gdb.attempt("info line *$errorpc")
+        if exact := re.search(r'Line (\d+) of "(.*?)"', gdb.said.text):
+            frame = _at(exact[2], int(exact[1]), frame.function, stack)
     meaning = str(event.get("signal-meaning") or event["signal-name"])
     # Resuming after any other fault kills the program.
     return DeviceFault(meaning, frame, can_resume=meaning == "Warp Assert")
+
+
+def _at(name: str, line: int, function: str, stack: list[Frame]) -> Frame:
+    """cuda-gdb gives a file's name alone, and the stack may have its path."""
+    paths = (frame.file for frame in stack if frame.file and frame.file.name == Path(name).name)
+    return Frame(function, next(paths, Path(name)), line)

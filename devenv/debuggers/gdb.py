@@ -1,16 +1,14 @@
 """Runs a launch entry under gdb, over MI, to one breakpoint."""
 
 import contextlib
-import json
 import os
-import re
 import shlex
 import signal
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from devenv.debuggers import cuda_gdb, cython, inferior, mi, uninitialised
+from devenv.debuggers import cuda_gdb, cython, inferior, mi
 from devenv.debuggers.driver import (
     LOCALS_SHOWN,
     STACK_DEPTH,
@@ -23,6 +21,7 @@ from devenv.debuggers.driver import (
     Value,
     noting_faults,
 )
+from devenv.debuggers.gdb_locals import initialised_locals
 from devenv.debuggers.gdb_watch import FIRST_GROUP, Watch, locations
 from devenv.debuggers.gdb_watch import frame as _frame
 from devenv.debuggers.mi import quote
@@ -36,23 +35,6 @@ AT_VFORK = "-break-insert -f --qualified --function vfork"
 _SECONDS_TO_PAUSE = 2
 # Uninitialised containers can take a printer very long, and the locals are only for show.
 _SECONDS_FOR_LOCALS = 5
-# Prints each local's name and line, and whether its type has no constructor.
-_DECLARATIONS = """
-import gdb, json
-def is_plain(kind):
-    kind = kind.strip_typedefs()
-    if kind.code == gdb.TYPE_CODE_ARRAY:
-        return is_plain(kind.target())
-    return kind.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION) or here.filename.endswith(".c")
-frame = gdb.selected_frame()
-block, found, here = frame.block(), {}, frame.find_sal().symtab
-while block is not None and block.superblock is not None and not block.is_static:
-    for s in block:
-        if s.is_variable and s.symtab.filename == here.filename:
-            found.setdefault(s.name, (s.line, is_plain(s.type)))
-    block = block.superblock
-print("declared:" + json.dumps(found))
-"""
 
 
 def observe(launch: Launch, request: Request) -> Observation:
@@ -86,7 +68,9 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
             # gdb names only one of the breakpoints at a place, and counts the hits of all.
             for run in [run for run in waiting if shared.hits.get(run.number, 0) > run.hits]:
                 run.hits = shared.hits[run.number]
-                if run.is_final(event):
+                # On a GPU, another lane may have hit a function's breakpoint, somewhere else than this stop.
+                is_unsure = "CudaFocus" in event and run.request.function and event.get("bkptno") != run.number
+                if is_unsure or run.is_final(event):
                     gdb.attempt(f"-break-delete {run.number}")
                     waiting.remove(run)
             gdb.inbox.extend(timeout)
@@ -133,26 +117,6 @@ def fork_instead(gdb: mi.Connection, stop: dict[str, Any]) -> None:
     """At the first instruction of `vfork`, go to `fork`: gdb hangs when several threads are in `vfork` at once."""
     jump = "$pc = (long) $pc == (long) &vfork ? (long) &fork : (long) $pc"
     gdb.attempt(f"-data-evaluate-expression --thread {stop['thread-id']} --frame 0 --language c {quote(jump)}")
-
-
-def initialised_locals(gdb: mi.Connection, options: str, frame: Frame) -> dict[str, str]:
-    """The variables that hold a value, each by its name in the source, with gdb's name for it.
-
-    `options` select the frame. MI does not tell where a local is declared, so without Python only arguments count.
-    """
-    listed = gdb.attempt(f"-stack-list-variables {options} --no-values").get("variables", ())
-    names = {source: each["name"] for each in listed if (source := cython.source_name(each["name"]))}
-    if frame.file is None:
-        return names
-    gdb.said.text = ""
-    gdb.attempt(f"-interpreter-exec {options} console {quote(f'python exec({_DECLARATIONS!r}, {{}})')}")
-    answer = re.search(r"declared:(.*)\s*\Z", gdb.said.text)
-    if answer is None:
-        arguments = gdb.attempt(f"-stack-list-variables {options} --simple-values").get("variables", ())
-        return {each["name"]: each["name"] for each in arguments if each.get("arg")}
-    garbage = uninitialised.in_c(frame.file, frame.line, json.loads(answer[1]))
-    garbage |= uninitialised.in_cython(frame.file, frame.line, list(names))
-    return {source: name for source, name in names.items() if garbage.isdisjoint((source, name))}
 
 
 class _Run:

@@ -72,6 +72,13 @@ class Entries:
         names = self.plan.settings.debug.printers
         return [f"devenv-printers {_from(WORKSPACE, name) if name.endswith('.py') else name}" for name in names]
 
+    @property
+    def loading_printers(self) -> list[str]:
+        """The arguments that make a gdb load the printers. One that has no Python reports an error, and goes on."""
+        return [
+            word for command in (f"source {self.tools.gdb_init}", *self.printer_commands) for word in ("-iex", command)
+        ]
+
     def launch(self, name: str, target: Target, debugger: str) -> Entry | None:
         """None if the debugger cannot run this target."""
         makers = {
@@ -131,15 +138,16 @@ class Entries:
         }
 
     def _nsight(self, target: Target) -> Entry:
-        """The extension aborts on a failed `initCommands`, so those that need Python go on cuda-gdb's command line."""
+        """The extension aborts on a failed `initCommands`, so the state's `cuda-gdb` runs those that need Python."""
         entry = self.cppdbg(target, "cuda-gdb")
-        steps = [step for step in entry["setupCommands"] if not step["text"].startswith("-")]
+        # With no state folder, the entry is for one command, and no editor reads it.
+        arguments = {} if self.tools.scripts else {"miDebuggerArgs": self.loading_printers}
         return {
             **{key: entry[key] for key in ("type", "request", "program", "args", "cwd", "environment")},
             "type": "cuda-gdb",
             "debuggerPath": entry["miDebuggerPath"],
-            "miDebuggerArgs": [word for s in steps if s.get("ignoreFailures") for word in ("-iex", s["text"])],
-            "initCommands": [step["text"] for step in steps if not step.get("ignoreFailures")],
+            **arguments,
+            "initCommands": [step["text"] for step in entry["setupCommands"] if not step.get("ignoreFailures")],
         }
 
     def _mixed(self, target: Target) -> Entry | None:

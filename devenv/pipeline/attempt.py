@@ -1,13 +1,11 @@
-"""One run of the build, and the record of what came of it."""
+"""One build: runs the build systems, and runs them again if that left something old."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from devenv import data, process
-from devenv.binaries.elf import is_elf
-from devenv.build import backends, failure, inputs, ninja, run, shims
-from devenv.build.journal import Journal, Link, Unit
+from devenv.build import backends, hidden_failures, inputs, ninja, run, shims
+from devenv.build.journal import Journal, Unit
 from devenv.build.survey import Survey
 from devenv.config.plan import IMPORT_SCRIPT
 from devenv.config.tree import is_library
@@ -15,12 +13,12 @@ from devenv.files import shown, write_atomic
 from devenv.inputs import fileset
 from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import is_users
-from devenv.inputs.stamps import stamp
-from devenv.pipeline import artifacts, in_tree, venv
+from devenv.pipeline import in_tree, venv
 from devenv.pipeline.freshness import BuildRecord
+from devenv.pipeline.recorder import Recorder
 from devenv.pipeline.session import Session
 from devenv.toolchain import activation
-from devenv.verify.provenance import Artifact, Provenance
+from devenv.verify.provenance import Artifact
 
 
 class Attempt:
@@ -50,15 +48,16 @@ class Attempt:
         variables |= more
         environment.log("build").unlink(missing_ok=True)
         self.started = self.journal.begin()
+        recorder = Recorder(environment, self.journal, self.survey, self.previous, self.started)
         build_files = self.survey.build_files(self.files)
         installed, files, written = self._run(variables, self._last_install() if only_edits else None)
-        self._check_failures(has_binaries=bool(self._binaries(installed, written)))
-        if self._discard_leftovers(only_edits=only_edits) or self._has_moved_on(build_files):
+        self._check_failures(has_binaries=bool(recorder.binaries(installed, written)))
+        if self._discard_leftovers(recorder.untouched(), only_edits=only_edits) or self._has_moved_on(build_files):
             installed, files, again = self._run(variables, None)
             written += again
         units = self.journal.units()
         self.compiled = sum(unit.written >= self.started for unit in units)
-        record = self._record(installed, files, written, units, variables)
+        record = recorder.record(installed, files, written, units, variables)
         self._warn(units)
         self._write_import_script(record)
         return record
@@ -84,18 +83,7 @@ class Attempt:
             write_atomic(environment.folder / "compile_commands.json", self.journal.compile_commands())
         return installed, files, written
 
-    def _untouched(self) -> dict[Path, Artifact]:
-        """The last build's binaries that this one has left as they were."""
-        old = self.previous
-        if old is None:
-            return {}
-        return {path: each for path, each in old.provenance.artifacts.items() if stamp(path) == old.stamps.get(path)}
-
-    def _binaries(self, installed: run.Installed, written: list[Path]) -> list[Path]:
-        candidates = (*self._untouched(), *self.journal.linked(), *written, *installed.files)
-        return list(dict.fromkeys(path.resolve() for path in candidates if is_elf(path)))
-
-    def _discard_leftovers(self, *, only_edits: bool) -> bool:
+    def _discard_leftovers(self, untouched: Mapping[Path, Artifact], *, only_edits: bool) -> bool:
         """Remove the binaries that should have been made again, or that the project may no longer make at all.
 
         Returns whether there were any. Another run then brings back those that it does make.
@@ -104,7 +92,7 @@ class Attempt:
         # Such a back end links every extension each time, so one that it left alone is no longer the project's.
         links_all = not only_edits and all(p.packaged and backends.backend_of(p).builds_in_tree for p in plan.projects)
         found = False
-        for path, artifact in self._untouched().items():
+        for path, artifact in untouched.items():
             is_old = self.survey.has_changed(artifact.sources)
             is_old = is_old or any(unit.output == path and unit.finds_other_headers(search) for unit in units)
             is_dropped = links_all and not plan.settings.build.command and is_users(path, plan.root)
@@ -119,91 +107,18 @@ class Attempt:
         fresh = (unit for unit in self.journal.units() if unit.output.exists() and unit.written >= self.started)
         return bool(fileset.changed(build_files)) or any(unit.finds_other_headers(search) for unit in fresh)
 
-    def _links(self) -> list[Link]:
-        """setuptools links in a temporary folder, and so leaves no output."""
-        return [link for link in self.journal.links() if link.written >= self.started or link.output.exists()]
-
-    def _record(
-        self,
-        installed: run.Installed,
-        files: list[Path],
-        written: list[Path],
-        units: list[Unit],
-        variables: Mapping[str, str],
-    ) -> BuildRecord:
-        plan, environment = self.session.plan, self.session.environment
-        untouched, binaries, links = self._untouched(), self._binaries(installed, written), self._links()
-        names = artifacts.module_names(environment, binaries, installed.modules)
-        made = {path: untouched.get(path) or artifacts.describe(path, units, names.get(path)) for path in binaries}
-        packages = artifacts.python_packages(plan, names, files)
-        # A package's first file is run for its version, and an edit to it needs no build.
-        scripts = [path for path in dict.fromkeys(installed.scripts) if path not in packages.values()]
-        in_graphs = [path for p in plan.projects for path in ninja.inputs(environment, p.folder, variables)]
-
-        in_binaries = {source for artifact in made.values() for source in artifact.sources}
-        compiled = {source.resolve() for source in in_binaries if inputs.is_source(source.name)}
-        held = [unit for unit in units if unit.source in compiled]
-        others = [unit for unit in units if unit.source not in compiled and unit.output.exists()]
-        generators = self._generators(made)
-        record_of_inputs = self.survey.inputs(
-            files=files,
-            in_binaries=[{str(p): digest for p, digest in a.sources.items() if digest} for a in made.values()],
-            units=[*held, *others],
-            for_any_binary=[
-                *(unit.depends for unit in others),
-                *({str(p): digest for p, digest in made[path].sources.items()} for path in generators),
-            ],
-            links=links,
-            read_by_tools=[*scripts, *(path for path in in_graphs if path not in in_binaries)],
-            unrecorded=artifacts.unrecorded(plan, made, units, links, [file for file in files if file not in written]),
-        )
-        outputs = (*binaries, *(file for file in installed.files if file.name == "RECORD"))
-        return BuildRecord(
-            stamps={path: stamp(path) for path in outputs},
-            provenance=Provenance(artifacts=made),
-            packages=packages,
-            scripts=scripts,
-            inputs=record_of_inputs,
-            generators=generators,
-        )
-
-    def _generators(self, made: Mapping[Path, Artifact]) -> list[Path]:
-        """The programs that may write sources: a compiler has read a file that was written after one was linked."""
-        programs = {path: path.stat().st_mtime_ns for path, artifact in made.items() if artifact.executable}
-        fresh = {path: linked for path, linked in programs.items() if linked >= self.started}
-        sources = {source for artifact in made.values() for source in artifact.sources} if fresh else set()
-        last_written = max((source.stat().st_mtime_ns for source in sources if source.exists()), default=0)
-        known = self.previous.generators if self.previous else []
-        return [path for path in programs if path in known or (path in fresh and fresh[path] <= last_written)]
-
     def _check_failures(self, *, has_binaries: bool) -> None:
-        """setuptools reports success when an optional extension does not build. Other failures were probes.
-
-        It is an error only if that leaves the project with no native code, or with the last build's.
-        """
-        plan, log, units = self.session.plan, self.session.environment.log("build"), self.journal.units()
-        known = set(map(Path, self.survey.present_before))
-        objects = {unit.output for unit in units if unit.source in known}
-        failed = [
-            each
-            for each in self.journal.failures()
-            if (each.sources and known.issuperset(each.sources)) or not objects.isdisjoint(each.objects)
-        ]
-        if not failed:
-            return
-        old = self.previous.provenance.artifacts if self.previous else {}
-        built = {source.resolve() for artifact in old.values() for source in artifact.sources}
-        succeeded = {unit.source for unit in units if unit.written >= self.started}
-        broken = {source for each in failed for source in each.sources} - succeeded
-        unlinked = {each.output.name for each in failed if each.objects}
-        is_lost = not has_binaries or broken & built or unlinked & {path.name for path in old}
-        can_hide_failures = any(p.packaged and backends.backend_of(p).builds_in_tree for p in plan.projects)
-        if is_lost and can_hide_failures:
-            # What comes before the last failed command may be the errors of probes.
-            text, last = log.read_text(errors="replace"), max(failed, key=lambda each: each.written)
-            command = re.search(rf"-o .*{re.escape(last.output.name)}", text)
-            raise failure.explain(plan.root, text[command.start() if command else 0 :], log)
-        if names := sorted({*(shown(source, plan.root) for source in broken), *unlinked}):
+        log, old = self.session.environment.log("build"), self.previous.provenance.artifacts if self.previous else {}
+        names = hidden_failures.check(
+            self.session.plan,
+            self.journal,
+            log,
+            started=self.started,
+            own_files=set(map(Path, self.survey.present_before)),
+            last_binaries={path: artifact.sources for path, artifact in old.items()},
+            has_binaries=has_binaries,
+        )
+        if names:
             self.session.progress.warn(f"{', '.join(names)} did not build, and the project's build went on; see {log}")
 
     def _warn(self, units: list[Unit]) -> None:

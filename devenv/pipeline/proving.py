@@ -13,6 +13,7 @@ from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
 from devenv.vendors import source
 from devenv.verify import discover, judge, together
+from devenv.verify.causes import cuda, kinship
 from devenv.verify.provenance import Standing
 from devenv.verify.report import Report, Result
 
@@ -118,7 +119,7 @@ def _trial(
         launch = launch_under("debugpy")
     if launch.debugger == "mixed" or (check.follow_children and launch.debugger in ONE_PROCESS_ONLY):
         feature = "the mixed debugger" if launch.debugger == "mixed" else "`--follow-children`"
-        if _is_for_cuda(launcher, check, kernel, launch):
+        if _is_for_cuda(launcher, check, kernel, launch) or _names_a_kernel(launcher, provenance, check, place):
             raise _not_in_kernels(feature, launch)
         if launch.debugger == "mixed":
             launcher.non_stop_gdb(feature, launch.options.get("debugger") if overrides.launch else None)
@@ -157,6 +158,12 @@ def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None,
     if kernel and kernel.vendor and check.device is not False:
         return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
     return bool(check.device) and (launch.debugger in ONE_PROCESS_ONLY or launcher.native in ONE_PROCESS_ONLY)
+
+
+def _names_a_kernel(launcher: Launcher, provenance: Standing, check: Check, place: Place) -> bool:
+    if not place.function or check.device is False or launcher.native not in ONE_PROCESS_ONLY:
+        return False
+    return cuda.is_kernel_name(place.function, provenance.artifacts or kinship.binaries_in(launcher.session.root))
 
 
 def _not_in_kernels(feature: str, launch: Launch) -> UsageError:

@@ -8,9 +8,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from devenv import data
+from devenv.config.variables import expand
 from devenv.errors import UsageError
 from devenv.files import point, value_digest, write_atomic
 from devenv.launch.entry import GDB_FAMILY
+from devenv.launch.make import Entries, Tools
 from devenv.launch.types import find_lldb
 from devenv.pipeline import environments, records
 from devenv.pipeline.session import Session
@@ -113,6 +115,11 @@ def write_tools(session: Session) -> None:
         if name == "gdb-oneapi" and found:
             starts = (folder / "env" / "vars.sh" for folder in Path(found).parents)
             scripts[name] = data.fill("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, starts), None))
+        elif name == "cuda-gdb" and (found or name == plan.settings.debug.native):
+            entries = Entries(plan, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
+            arguments = [expand(word, plan.root, os.environ) for word in entries.loading_printers]
+            program = found or environment.bin / "gdb"
+            scripts[name] = data.fill("state/cuda-gdb.sh.j2", program=program, arguments=arguments)
         elif not found and name == plan.settings.debug.native and name in GDB_FAMILY:
             # The host's code, and Intel's CPU device, need no more than gdb.
             scripts[name] = scripts["gdb"]

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv.debuggers.driver import Observation, Stop
+from devenv.inputs.paths import is_users
 from devenv.launch.entry import ONE_PROCESS_ONLY
 from devenv.vendors import VENDORS, ascend, intel, nvidia, source
 from devenv.verify import causes
@@ -69,7 +70,8 @@ class DeviceCheck:
         vendor = self.vendor(seen.loaded) if not seen.refusal else None
         if vendor is None and self.trial.check.device is not False and not seen.refusal:
             has_stopped_in_stub = seen.passed_over and self._is_stub(seen.passed_over)
-            vendor = "nvidia" if has_stopped_in_stub or cuda.names_a_kernel(self.trial, seen) else None
+            own = (p for p in seen.loaded if p in self.trial.provenance.artifacts or is_users(p, self.trial.root))
+            vendor = "nvidia" if has_stopped_in_stub or cuda.is_kernel_name(self.trial.place.function, own) else None
         if undebugged := self._without_debug_option(seen):
             return "missed", [undebugged, *running.ending(self.trial, seen)]
         if vendor is None:
@@ -87,7 +89,10 @@ class DeviceCheck:
         """Causes in the build, then what kept the kernel from running. Each code is given once."""
         is_compiled = self.lines and self.lines.file.suffix != ".py"
         found = list(cuda.of_build(self.trial, seen, self.lines)) if self.lines and is_compiled else []
-        found += running.ending(self.trial, seen) if seen.device_fault else cuda.of_launch(self.trial, seen)
+        if seen.device_fault:
+            found += running.ending(self.trial, seen)
+        elif failed := cuda.of_launch(self.trial, seen):
+            found += [*failed, *running.ending(self.trial, seen)]
         return [cause for index, cause in enumerate(found) if all(cause.code != c.code for c in found[:index])]
 
     def _without_debug_option(self, seen: Observation) -> Cause | None:
@@ -115,7 +120,9 @@ class DeviceCheck:
         can_be_mixed = vendor and vendor.DEBUGGER not in ONE_PROCESS_ONLY and trial.launch.debugger == "mixed"
         if vendor and trial.launch.debugger != vendor.DEBUGGER and not can_be_mixed:
             detail = f"{trial.launch.debugger} cannot stop on an {vendor.DEVICE}"
-            fix = f"install {vendor.DEBUGGER}, and pass `--debugger {vendor.DEBUGGER}`"
+            fix = f"install {vendor.DEBUGGER} if need be, and pass `--debugger {vendor.DEBUGGER}`"
+            if trial.check.follow_children and vendor.DEBUGGER in ONE_PROCESS_ONLY:
+                fix += " and the command that launches the kernel, without `--follow-children`"
             return "unproven", [Cause(code="debugger-broken", detail=detail, fix=fix)]
         faults = [f for f in vendor.findings(_MACHINE, trial.launch.env) if f.state == "fault"] if vendor else []
         if faults and not has_run:
@@ -149,6 +156,8 @@ class DeviceCheck:
         return "missed", [*ending, self._not_on_device(seen)]
 
     def _not_on_device(self, seen: Observation) -> Cause:
+        if self.lines and (absent := cuda.not_loaded(self.trial, seen, self.lines)):
+            return absent
         if host := seen.passed_over:
             detail = f"it stopped only on the host, in `{host.stack[0].function[:80]}`, and never on the device"
             return Cause(

@@ -26,7 +26,9 @@ def test_up_proves_the_examples_kernel(machine):
     host, kernel = example.report("up", "--profile", "gpu-debug")["checks"]
     assert (host["verdict"], host["device"]) == ("hit", None)
     assert (kernel["verdict"], kernel["values"], kernel["device"]["threadIdx"]) == ("hit", {"sum": "33"}, "(3,0,0)")
-    assert json.loads(example.read(".vscode/launch.json"))["configurations"][0]["type"] == "cuda-gdb"
+    first = json.loads(example.read(".vscode/launch.json"))["configurations"][0]
+    assert (first["type"], [command.split()[0] for command in first["initCommands"]]) == ("cuda-gdb", ["handle"])
+    assert "devenv-repr" in example.devenv("run", "--", "cuda-gdb", "-batch", "-ex", "apropos devenv").stdout
     example.edit("devenv.toml", '"33"', '"34"')
     assert [check["verdict"] for check in example.report("verify", status=1)["checks"]] == ["hit", "wrong-value"]
     example.edit("vector_add.cu", "a[i] + b[i]", "b[i] + a[i]")
@@ -94,6 +96,11 @@ def test_what_never_runs_is_not_reached(kernels, place):
     assert (check["verdict"], codes(check)) == ("missed", ["not-reached"])
 
 
+def test_a_kernel_in_a_child_needs_the_childs_command(kernels):
+    (cause,) = kernels.check(at("result"), "--timeout", "90", "--", "python3", "parent.py")["causes"]
+    assert (cause["code"], "follows no child" in cause["fix"]) == ("never-loaded", True)
+
+
 def test_a_condition_that_no_thread_meets(kernels):
     assert codes(kernels.check(at("result"), "--condition", "i == 64", *RUN)) == ["not-reached"]
 
@@ -155,6 +162,7 @@ def test_a_cmake_program_outside_its_build_folder(machine):
     [
         ((at("result"), "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
         ((at("result"), "--follow-children"), "`--follow-children` cannot stop in a CUDA kernel"),
+        (("mark", "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
         ((at("after"), "--follow-children", "--debugger", "cuda-gdb"), "`--follow-children` cannot run under cuda-gdb"),
     ],
 )

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tomllib
+import types
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.config.plan import load_plan
 from devenv.debuggers import cuda_gdb, mi
-from devenv.debuggers.driver import DebuggerError, FailedCall
+from devenv.debuggers.driver import DebuggerError, FailedCall, Frame
 from devenv.toolchain import conda
 from devenv.vendors import nvidia
 from tests.gpu.conftest import TRANSCRIPTS
@@ -77,6 +78,17 @@ def test_each_documented_form_of_a_failed_call(warning, call):
     assert cuda_gdb.failed_call(warning) == call
 
 
+def test_a_fault_after_its_warp_has_ended_is_never_put_on_a_line_of_the_hosts():
+    """The text follows cuda-gdb's source."""
+    event, host = {"signal-name": "CUDA_EXCEPTION_14"}, [Frame("run", Path("/a/kernels.cu"), 45)]
+    for text, frame in (
+        ("The exception was triggered at PC 0x7f00  wild(int*)  (a.cu:30)\n", Frame("wild(int*)", Path("a.cu"), 30)),
+        ("CUDA Exception: Device Illegal Address\n", Frame("")),
+    ):
+        gdb = types.SimpleNamespace(said=types.SimpleNamespace(text=text))
+        assert cuda_gdb.read_fault(gdb, event, host).frame == frame
+
+
 def test_which_gpus_each_kind_of_device_code_runs_on(machine):
     workspace = machine.workspace()
     source = workspace.write("a.cu", "__global__ void a(int *data) { *data = 1; }\n")
@@ -89,7 +101,7 @@ def test_which_gpus_each_kind_of_device_code_runs_on(machine):
 
 
 def test_the_mixed_entry_gives_up_the_first_place_that_it_had_under_another_profile(tmp_path):
-    example = Workspace.of("cuda", tmp_path)
+    example = Workspace.of("cuda", tmp_path, env={"DEVENV_DEBUG_RUNTIME": "system"})
     for profile, first in (("native-debug", "devenv"), ("cuda-debug", "cuda-gdb")):
         example.devenv("render", "--profile", profile)
         assert json.loads(example.read(".vscode/launch.json"))["configurations"][0]["type"] == first

@@ -1,13 +1,12 @@
 """Why a CUDA kernel's breakpoint was missed: how its device code was built, or how its launch went."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.debuggers.driver import FailedCall, Observation, Stop
-from devenv.inputs.paths import is_users
 from devenv.vendors import nvidia
 from devenv.verify import staleness
 from devenv.verify.causes import kinship, native
@@ -49,15 +48,28 @@ class DeviceLines:
         return bool(code) and bool(self.source.units_in(Binary(path)) or self.source.surely_made(Binary(path)))
 
 
-def names_a_kernel(trial: Trial, seen: Observation) -> bool:
-    """Whether the check's function is a kernel of the project's. nvcc gives each one a stub with its mangled name."""
-    name = re.split("[<(]", trial.place.function)[0].rpartition("::")[2]
+def is_kernel_name(function: str, binaries: Iterable[Path]) -> bool:
+    """Whether one of the binaries has a kernel of this name. nvcc gives each one a stub with its mangled name."""
+    name = re.split("[<(]", function)[0].rpartition("::")[2]
     if not name:
         return False
     stub = re.compile(rf"__device_stub__Z\w*?{len(name)}{re.escape(name)}")
-    own = (path for path in seen.loaded if path in trial.provenance.artifacts or is_users(path, trial.root))
-    carriers = (binary for binary in map(Binary, own) if cubin.SECTION in binary.sections)
-    return any(stub.search(function) for binary in carriers for function in binary.functions)
+    carriers = (binary for binary in map(Binary, binaries) if cubin.SECTION in binary.sections)
+    return any(stub.search(symbol) for binary in carriers for symbol in binary.functions)
+
+
+def not_loaded(trial: Trial, seen: Observation, lines: DeviceLines) -> Cause | None:
+    """The program itself never had the library with the file's device code."""
+    if seen.bound or any(map(lines.is_in, seen.loaded)):
+        return None
+    holder = next(filter(lines.is_in, (*trial.provenance.artifacts, *kinship.binaries_in(trial.root))), None)
+    if holder is None:
+        return None
+    detail = f"{trial.at} is in {trial.shown(holder)}, which the program never loaded"
+    fix = "give a command that loads it"
+    if seen.children:
+        fix = "cuda-gdb follows no child, so give the command of the process that launches the kernel"
+    return Cause(code="never-loaded", detail=detail, fix=fix)
 
 
 def of_build(trial: Trial, seen: Observation, lines: DeviceLines) -> Iterator[Cause]:

@@ -46,7 +46,8 @@ def ending(trial: Trial, seen: Observation) -> list[Cause]:
     if fault := seen.device_fault:
         frame = fault.frame
         where = f" at {trial.shown(frame.file)}:{frame.line}" if frame.file else ""
-        detail = f"a kernel faulted first: {fault.description} in `{frame.function[:80]}`{where}"
+        inside = f" in `{frame.function[:80]}`" if frame.function else ""
+        detail = f"a kernel faulted first: {fault.description}{inside}{where}"
         return [
             Cause(code="kernel-fault", detail=detail, fix="fix that first; `devenv debug`, then `run`, stops at it")
         ]
@@ -87,6 +88,9 @@ def in_a_child(trial: Trial, seen: Observation) -> list[Cause]:
         f"{trial.at} runs in a child process, which the debugger does not follow."
         f" With children followed, it stopped there after {time.monotonic() - started:.1f} s"
     )
+    if trial.launch.debugger in ONE_PROCESS_ONLY:
+        fix = "pass `--debugger gdb --follow-children`; in an editor, use the `Python + native` entry"
+        return [Cause(code="child-process", detail=detail, fix=fix)]
     setting = {"debugpy": '"subProcess": true', "lldb": "settings set target.process.follow-fork-mode child"}
     in_editor = setting.get(trial.launch.debugger, "set follow-fork-mode child")
     return [
