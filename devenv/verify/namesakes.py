@@ -8,6 +8,7 @@ from devenv.binaries.elf import Binary
 from devenv.debuggers.driver import Stop
 from devenv.inputs.paths import is_users
 from devenv.verify.causes import kinship
+from devenv.verify.device import evidence
 from devenv.verify.source_search import project_files
 from devenv.verify.trial import Trial
 
@@ -25,6 +26,9 @@ class Namesakes:
         """Whether a stop is outside the project, though the project has a function of that name."""
         trial, file = self.trial, stop.stack[0].file
         if not self.name or (file and (is_users(file, trial.root) or file in self._compiled)):
+            return False
+        # Device code is loaded from memory, so without its lines nothing tells whose it is.
+        if file is None and evidence(stop):
             return False
         if stop.binary and (stop.binary in trial.provenance.artifacts or is_users(stop.binary, trial.root)):
             return False

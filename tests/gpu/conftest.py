@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,15 @@ from tests.support import Silent, Workspace
 TRANSCRIPTS = os.environ.get("DEVENV_TEST_GPU")
 
 
+@dataclass
+class GpuWorkspace(Workspace):
+    """Gives `python3` by its path. gdb then leaves the interpreter's debug information unread, which saves seconds."""
+
+    def devenv(self, *args, **options):
+        python = shutil.which("python3", path=self.environ["PATH"])
+        return super().devenv(*(python if arg == "python3" else arg for arg in args), **options)
+
+
 class Machine:
     """The system's own GPU and tools, or the stand-in."""
 
@@ -27,7 +38,7 @@ class Machine:
         root = self.folders.mktemp("gpu") / "my project"
         root.mkdir()
         env = {**self.env, "CUPY_CACHE_DIR": str(self.folders.mktemp("cupy"))}
-        return Workspace.of(project, root, env=env) if project else Workspace(root, env)
+        return GpuWorkspace.of(project, root, env=env) if project else GpuWorkspace(root, env)
 
     def load_kernels(self, workspace, source, *, has_lines=True):
         """A GPU takes them from the program. The stand-in needs a build of its own."""

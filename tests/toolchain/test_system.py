@@ -25,7 +25,9 @@ def test_up_builds_over_the_active_interpreter_and_lists_what_it_lacks(tmp_path,
     assert set(active.rglob("*.dist-info")) == before
     assert not (calc.root / "devenv.toml.lock").exists()
 
-    # Both environments build into the source tree, so a switch rebuilds.
+    # Both environments build into the source tree, so a switch rebuilds unless they made the same library.
+    calc.env["LDFLAGS"] = "-Wl,--build-id=0x01"
+    calc.devenv("build", "--runtime", "system")
     calc.devenv("up", "--runtime", "local", "--no-verify")
     assert calc.report("status")["runtime"] == "local"
     assert "is not the one that was built here" in calc.devenv("build", "--runtime", "system").stderr
