@@ -18,7 +18,11 @@ from devenv.toolchain import conda
 REPOSITORY = Path(__file__).parent.parent
 PROJECTS = Path(__file__).parent / "projects"
 DEVENV = str(Path(sys.executable).with_name("devenv"))
-_NOT_INHERITED = ("DEVENV_DEBUG_PROFILE", "DEVENV_DEBUG_PLACE", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "FORCE_COLOR")
+_NOT_INHERITED = (
+    *("DEVENV_DEBUG_PROFILE", "DEVENV_DEBUG_PLACE", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "FORCE_COLOR"),
+    # Users' Pythons write bytecode, and without it each run compiles setuptools and debugpy anew.
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 @dataclass
