@@ -91,7 +91,7 @@ class Program:
             self.gdb.send(command)
         self.gdb.send(f"-environment-cd {quote(launch.cwd)}")
         gdb.set_up(self.gdb, launch)
-        gdb.load_program(self.gdb, inferior.argv(launch)[0], lean=True)
+        gdb.load_program(self.gdb, inferior.argv(launch)[0], script.parent, lean=True)
         self.gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
         self._vfork = self.gdb.attempt(gdb.AT_VFORK).get("bkpt", {}).get("number", "")
 

@@ -24,6 +24,7 @@ from devenv.debuggers.driver import (
 from devenv.debuggers.gdb_locals import initialised_locals
 from devenv.debuggers.gdb_watch import FIRST_GROUP, Watch, locations
 from devenv.debuggers.gdb_watch import frame as _frame
+from devenv.debuggers.lean import copy_without_debug_info
 from devenv.debuggers.mi import quote
 from devenv.launch.command import as_python
 from devenv.launch.entry import Launch
@@ -92,17 +93,14 @@ def locate(debugger: Sequence[str], binary: Path, functions: Iterable[str], time
     return found
 
 
-def load_program(gdb: mi.Connection, program: str, *, lean: bool) -> bool:
+def load_program(gdb: mi.Connection, program: str, scratch: Path, *, lean: bool) -> None:
     """A `lean` load leaves an interpreter's own debug information unread, which saves a second or more.
 
-    Returns whether it did so.
+    gdb only reads the copy that this takes. The start script runs the real program.
     """
-    if lean and as_python([program, "-c", ""]):
-        gdb.send(f"-file-exec-file {quote(program)}")
-        gdb.send(f"symbol-file -readnever {shlex.quote(program)}")
-        return True
-    gdb.send(f"-file-exec-and-symbols {quote(program)}")
-    return False
+    copy = scratch / "interpreter" / Path(program).name
+    is_copied = lean and as_python([program, "-c", ""]) and copy_without_debug_info(Path(program), copy)
+    gdb.send(f"-file-exec-and-symbols {quote(copy if is_copied else program)}")
 
 
 def set_up(gdb: mi.Connection, launch: Launch) -> None:
@@ -143,7 +141,7 @@ class _Run:
         set_up(self.gdb, self.launch)
         program = inferior.argv(self.launch)[0]
         self.seen.load(Path(program))
-        self.watch.unread = Path(os.path.realpath(program)) if load_program(self.gdb, program, lean=lean) else None
+        load_program(self.gdb, program, script.parent, lean=lean)
         self.gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
         self.gdb.send("handle SIGINT nostop noprint pass")
 
@@ -212,15 +210,13 @@ class _Run:
                 self.seen.last_stack = self._stack("--thread 1")
 
     def _stack(self, options: str, thread: str = "1") -> list[Frame]:
-        """It ends where gdb could only guess at the caller: in an interpreter whose unwind tables were left unread."""
+        """It ends at an address that has neither a symbol nor a file, since gdb can only guess from there on."""
         stack = []
         for fields in self.gdb.attempt(f"-stack-list-frames {options} 0 {STACK_DEPTH - 1}").get("stack", ()):
             frame, binary = _frame(fields), inferior.binary_at(self.watch.pid(thread), int(fields["addr"], 16))
             if frame.function == "??" and binary is None:
                 break
             stack.append(Frame(f"<{binary.name}>") if binary and frame.function == "??" else frame)
-            if binary and binary == self.watch.unread:
-                break
         return stack
 
     def _stopped_frame(self, event: dict[str, Any]) -> str:

@@ -32,8 +32,6 @@ class Watch:
         self.seen = seen
         self.cwd = cwd
         self.breakpoint = ""
-        # The program, if gdb has left its debug information unread.
-        self.unread: Path | None = None
         self.hits: dict[str, int] = {}
         self.pids: dict[str, int] = {}
         self._groups: dict[str, str] = {}

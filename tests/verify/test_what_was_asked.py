@@ -64,15 +64,16 @@ def test_an_entry_whose_program_is_a_script_is_not_proven_until_the_advice_is_fo
     assert bare.check("src/plain.c:6", "--", "./run.sh")["verdict"] == "hit"
 
 
-def test_a_stack_has_only_frames_that_gdb_finds_with_all_debug_information(calc):
-    calc.write("devenv.toml", "")
-    shown = calc.report("up")["checks"][0]
-    # An expression with a cast makes gdb read the interpreter's own debug information.
-    full = calc.check(shown["at"], "--print", "(int) 1", "--target", "import")
-    real = iter(frame["function"] for frame in full["stack"])
-    names = [frame["function"] for frame in shown["stack"]]
-    assert len(names) > 1
-    assert all(any(name.partition(".")[0] == other for other in real) for name in names), names
+def test_a_stack_has_only_frames_that_gdb_finds_with_all_debug_information(bare, toolchain):
+    bare.compile("-g")
+    stop = ("src/plain.c:/PyModule_Create/", "--", toolchain / "bin/python", "main.py")
+    shown = bare.check(*stop)["stack"]
+    # An expression with a cast makes gdb read the interpreter's own debug information, which adds inlined calls.
+    real = [frame["function"] for frame in bare.check(stop[0], "--print", "(int) 1", *stop[1:])["stack"]]
+    names = [frame["function"].partition(".")[0] for frame in shown]
+    assert shown[1]["file"] is None
+    assert [name for name in real if name in names][:4] == names[:4]
+    assert not any(name.startswith(("??", "<")) for name in names)
 
 
 def test_locals_that_hold_garbage_are_left_out(bare, debugger):
