@@ -13,6 +13,9 @@ PACKAGE = Path(__file__).resolve().parent
 _HOME = PACKAGE / "_data" if (PACKAGE / "_data").is_dir() else PACKAGE.parent
 PROFILES = _HOME / "profiles"
 TEMPLATES = _HOME / "templates"
+INJECTED = PACKAGE / "injected"
+SCRIPTS = INJECTED / "scripts"
+DEBUGGER_INIT = INJECTED / "debugger_init.py"
 
 
 @functools.cache

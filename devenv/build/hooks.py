@@ -18,7 +18,7 @@ from devenv.build.job import Job
 from devenv.errors import BuildError
 from devenv.inputs.paths import is_users, is_within
 
-_WATCHER = data.TEMPLATES / "state" / "watch_hook.py"
+_WATCHER = data.SCRIPTS / "watch_hook.py"
 
 
 def _listing(job: Job) -> Path:

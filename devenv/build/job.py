@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from devenv import process
-from devenv.build import failure, limits
-from devenv.build.pace import Pace
+from devenv.build import failure, parallelism
+from devenv.build.eta import Pace
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.config.variables import expand
@@ -32,7 +32,7 @@ class Job:
 
     @property
     def parallel(self) -> int:
-        return self.plan.settings.build.jobs or limits.jobs()
+        return self.plan.settings.build.jobs or parallelism.jobs()
 
     def expanded(self, words: Sequence[str]) -> list[str]:
         return [expand(word, self.plan.root, self.variables) for word in words]

@@ -14,7 +14,7 @@ from devenv.files import shown
 
 def dap(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
     """Serve the Debug Adapter Protocol on stdio, for Python and native code in one session."""
-    from devenv.adapter.server import Server
+    from devenv.dap.server import Server
     from devenv.pipeline.adapting import Workspace
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
@@ -31,10 +31,10 @@ def trace(
     as_json: Json = False,
 ) -> int:
     """Run a command, and list the native function that each line of Python entered."""
-    from devenv.adapter import trace
     from devenv.config.location import source_lines
-    from devenv.debuggers.driver import DebuggerError
+    from devenv.mixed import trace
     from devenv.pipeline import adapting, freshness
+    from devenv.target.errors import DebuggerError
 
     if not command:
         raise UsageError("there is no command to trace", hint="write it as in `devenv trace -- python main.py`")
@@ -76,8 +76,8 @@ def where(
     as_json: Json = False,
 ) -> None:
     """Print the file and line of a native function. It imports the project's modules."""
-    from devenv.adapter import where
     from devenv.config.plan import IMPORT_SCRIPT
+    from devenv.mixed import where
     from devenv.pipeline import adapting
     from devenv.pipeline.launching import Launcher
 

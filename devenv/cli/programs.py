@@ -84,10 +84,10 @@ def debug(
     runtime: Runtime = None,
 ) -> None:
     """Debug a command at gdb's or lldb's prompt, or at pdb's for a line of Python. It rebuilds nothing."""
-    from devenv.debuggers import terminal
     from devenv.pipeline import freshness, kernels
     from devenv.pipeline.launching import Launcher
     from devenv.pipeline.proving import default_debugger
+    from devenv.target import terminal
 
     session = context.obj.enter(context.obj.session(profile, runtime), with_input=True)
     try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from devenv.config.debuggers import DEBUGGERS, Debugger
 from devenv.config.location import Place
 
 __all__ = ["GDB_FAMILY", "ONE_PROCESS_ONLY", "Launch", "Place", "SetupCommand"]
@@ -39,3 +40,8 @@ class Launch:
     setup: tuple[SetupCommand, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     is_in_editor: bool = False
+
+    @property
+    def tool(self) -> Debugger:
+        """The row of this entry's debugger in the table."""
+        return DEBUGGERS[self.debugger]

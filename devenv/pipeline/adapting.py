@@ -5,18 +5,19 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from devenv.adapter import index
-from devenv.adapter.breakpoints import Breakpoint
-from devenv.adapter.glue import Glue
 from devenv.config.location import Place
 from devenv.config.model import Check
-from devenv.debuggers.driver import Observation, Stop
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.types import Mixed, faults_as_errors
+from devenv.mixed import index
+from devenv.mixed.breakpoints import Breakpoint
+from devenv.mixed.glue import Glue
 from devenv.pipeline import freshness
 from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
+from devenv.target.values import Stop
+from devenv.verify.observation import Observation
 from devenv.verify.provenance import Standing
 
 _LARGE = 50_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from devenv.build import aside
+from devenv.build import backup
 from devenv.build.journal import Journal
 from devenv.config.workspace import STATE, Environment
 from devenv.files import shown
@@ -59,7 +59,7 @@ def _clean_source_tree(root: Path, kept: Sequence[Environment], progress: Progre
     in_use = {path for environment in kept for path in _outputs(environment)}
     if outputs := in_tree.remove_ours(root, keep=in_use):
         progress.note(f"removed {count(len(outputs), 'file')} that devenv had built in the source tree")
-    for library in aside.restore(root / STATE, keep=in_use, only_if_free=bool(kept)):
+    for library in backup.restore(root / STATE, keep=in_use, only_if_free=bool(kept)):
         progress.note(f"put back {shown(library, root)}")
 
 

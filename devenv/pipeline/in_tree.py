@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from devenv.binaries.elf import Binary
-from devenv.build import aside
+from devenv.build import backup
 from devenv.build.journal import Journal
 from devenv.config.tree import is_library
 from devenv.config.workspace import STATE
@@ -60,7 +60,7 @@ class Watch:
         self.root = root
         self.progress = progress
         self.stamps = {file: stamp(file) for file in files if is_library(file)}
-        self.foreign = aside.save(root / STATE, self.stamps, _ours(root).values()) if at_risk else []
+        self.foreign = backup.save(root / STATE, self.stamps, _ours(root).values()) if at_risk else []
 
     def settle(self, files: Iterable[Path], journal: Journal) -> list[Path]:
         """After the build, whether or not it succeeded. Returns the libraries that it wrote."""
@@ -78,7 +78,7 @@ class Watch:
         }
         records.save(Outputs(files=_ours(self.root) | inside), _record(self.root))
         for library in self.foreign:
-            if copy := aside.keep_if_replaced(self.root / STATE, library):
+            if copy := backup.keep_if_replaced(self.root / STATE, library):
                 self.progress.note(
                     f"{shown(library, self.root)} was not built by devenv; it is kept as {shown(copy, self.root)},"
                     " and `devenv clean` puts it back"

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.config.variables import WORKSPACE
-from devenv.debuggers import msdebug
-from devenv.debuggers.driver import Request
 from devenv.errors import DevenvError, ProvisionError, Status
 from devenv.files import point, shown
 from devenv.launch.entry import Launch
 from devenv.pipeline import records, state_folder, venv
 from devenv.pipeline.session import KernelPaths, Session
 from devenv.vendors import ascend, kernel_objects
+from devenv.verify import check_loop
+from devenv.verify.observation import Request
 
 
 class Undecided(DevenvError):
@@ -32,12 +32,12 @@ def folders(session: Session, variables: dict[str, str]) -> list[Path]:
 
 def launched(session: Session, launch: Launch, timeout: float) -> list[str]:
     session.progress.start("kernel", "running the program once, to see which kernels it launches")
-    seen = msdebug.observe(launch, Request(None, 0, "", timeout))
+    seen = check_loop.observe(launch, Request(None, 0, "", timeout))
     if seen.failure:
         raise ProvisionError(
             seen.failure, hint="run `source /usr/local/Ascend/ascend-toolkit/set_env.sh`, or pass `--log FILE`"
         )
-    return ascend.launched(seen.remarks["transcript"])
+    return ascend.launched(seen.transcript)
 
 
 def holders(names: Sequence[str], searched: Sequence[Path]) -> dict[str, list[Path]]:

@@ -123,7 +123,7 @@ class Launcher:
             tools = Tools(
                 python,
                 "gdb",
-                str(data.TEMPLATES / "gdb" / "init.py"),
+                str(data.DEBUGGER_INIT),
                 None,
                 "${env:PATH}",
                 find_lldb(os.environ.get("PATH")),

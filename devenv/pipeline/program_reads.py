@@ -26,7 +26,7 @@ class ProgramReads:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         site = environment.site_packages
-        write_atomic(site / "_devenv_reads.py", (data.TEMPLATES / "python" / "reads.py").read_bytes())
+        write_atomic(site / "_devenv_reads.py", (data.SCRIPTS / "reads.py").read_bytes())
         write_atomic(
             site / "devenv_reads.pth", f'import os; "{_VARIABLE}" in os.environ and __import__("_devenv_reads")\n'
         )

@@ -12,8 +12,8 @@ from devenv.pipeline import freshness, kernels, records
 from devenv.pipeline.launching import Launcher
 from devenv.pipeline.session import Session
 from devenv.vendors import source
-from devenv.verify import discover, judge, together
-from devenv.verify.causes import cuda, kinship
+from devenv.verify import batch, discover, judge
+from devenv.verify.causes import cuda, source_match
 from devenv.verify.provenance import Standing
 from devenv.verify.report import Report, Result
 
@@ -72,9 +72,9 @@ def prove(
     tried: list[Launch] = []
     for index, trial in enumerate(trials):
         session.progress.start("verify", f"{trial.at} under {trial.launch.debugger}")
-        if trial.launch not in tried and together.can_share(trial):
+        if trial.launch not in tried and batch.can_share(trial):
             tried.append(trial.launch)
-            hits |= together.hits(trials[index:])
+            hits |= batch.hits(trials[index:])
         results.append(hits.get(id(trial)) or judge.run(trial))
         show(results[-1])
     return Report(profile=session.plan.profile, runtime=session.runtime, checks=results)
@@ -163,7 +163,7 @@ def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None,
 def _names_a_kernel(launcher: Launcher, provenance: Standing, check: Check, place: Place) -> bool:
     if not place.function or check.device is False or launcher.native not in ONE_PROCESS_ONLY:
         return False
-    return cuda.is_kernel_name(place.function, provenance.artifacts or kinship.binaries_in(launcher.session.root))
+    return cuda.is_kernel_name(place.function, provenance.artifacts or source_match.binaries_in(launcher.session.root))
 
 
 def _not_in_kernels(feature: str, launch: Launch) -> UsageError:

@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from devenv import ownership
-from devenv.build import aside
+from devenv.build import backup
 from devenv.config.workspace import STATE, Environment, Log, split_environment_name
 from devenv.errors import UsageError
 from devenv.files import draft_of, write_atomic
@@ -24,7 +24,7 @@ _IGNORE, _IGNORE_ALL = ".gitignore", b"*\n"
 _FOLDERS = ("aside", "envs", "host", "kernels", "logs", "shortcuts")
 _MUTEXES = ("mutex", "container-mutex")
 _FILES = (
-    *("current.json", "hosted.json", "in-tree.json", aside.RECORD, vsix.NAME, "host/devenv"),
+    *("current.json", "hosted.json", "in-tree.json", backup.RECORD, vsix.NAME, "host/devenv"),
     *(f"logs/{stage}.log" for stage in typing.get_args(Log)),
 )
 _HASHED_FILES = re.compile(r"report-[0-9a-f]{32}\.json|shortcuts/[a-z]+-[0-9a-f]{24}")
@@ -102,7 +102,7 @@ def adopt(root: Path) -> None:
     """Record what the first release made in this folder, if that has not been done."""
     if _recorded(root) is None and _is_from_before_claims(root):
         environments.adopt(root)
-        aside.adopt(root / STATE)
+        backup.adopt(root / STATE)
         records.save(Claim(found=[], wants_gitignore=True), record_path(root))
 
 

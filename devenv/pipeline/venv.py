@@ -127,6 +127,8 @@ def write_tools(session: Session) -> None:
             scripts[name] = data.fill("state/tool.sh.j2", program=found or name, name=name)
     for name, script in scripts.items():
         write_atomic(environment.bin / name, script, executable=True)
-    for source, folder in ((data.TEMPLATES / "gdb", "debugger"), (data.PACKAGE / "inside", "debugger/inside")):
-        for file in source.glob("*.py"):
-            write_atomic(environment.folder / folder / file.name, file.read_bytes())
+    copy = environment.folder / "debugger"
+    write_atomic(copy / "init.py", data.DEBUGGER_INIT.read_bytes())
+    for pattern in ("__init__.py", "cpython/*.py", "printers/*.py"):
+        for file in data.INJECTED.glob(pattern):
+            write_atomic(copy / file.relative_to(data.PACKAGE), file.read_bytes())

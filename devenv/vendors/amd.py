@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from devenv.debuggers.driver import Stop
+from devenv.target.values import Stop
 from devenv.vendors.finding import Finding
 from devenv.vendors.vendor import access, nodes
 
@@ -15,7 +15,7 @@ _LANE = re.compile(r"AMDGPU Lane [\d:/]+(?: \([\d,]+\)\[[\d,]+\])?")
 
 
 def evidence(stop: Stop) -> dict[str, str] | None:
-    said, lane = _LANES.search(stop.said), _LANE.search(stop.said)
+    said, lane = _LANES.search(stop.console), _LANE.search(stop.console)
     lanes = said[1] if said else stop.record.get("hit-lanes")
     if not (lanes or lane):
         return None

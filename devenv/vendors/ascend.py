@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from devenv.debuggers.driver import Stop
+from devenv.target.values import Stop
 from devenv.vendors.finding import Finding
 from devenv.vendors.vendor import access, nodes, read
 
@@ -25,7 +25,7 @@ def launched(output: str) -> list[str]:
 
 def evidence(stop: Stop) -> dict[str, str] | None:
     """A stop after a launch is still on the host, unless the focus has switched."""
-    focus = next(reversed(list(_FOCUS.finditer(stop.said))), None)
+    focus = next(reversed(list(_FOCUS.finditer(stop.console))), None)
     return focus and {"kind": "npu", "name": DEVICE, **{key: text for key, text in focus.groupdict().items() if text}}
 
 

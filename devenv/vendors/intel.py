@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from devenv.debuggers.driver import Stop
+from devenv.target.values import Stop
 from devenv.vendors.finding import Finding
 from devenv.vendors.vendor import access, nodes, read
 
@@ -21,7 +21,7 @@ def evidence(stop: Stop) -> dict[str, str] | None:
     masks: dict[str, str] = {
         key: str(stop.record[key]) for key in ("execution-mask", "hit-lanes-mask") if key in stop.record
     }
-    said = _LANES.search(stop.said)
+    said = _LANES.search(stop.console)
     if said or masks:
         mask = int(masks.get("hit-lanes-mask") or masks.get("execution-mask") or "0", 0)
         lanes = said[1] if said else str([lane for lane in range(mask.bit_length()) if mask >> lane & 1])

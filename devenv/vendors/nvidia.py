@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from devenv import process
-from devenv.debuggers.driver import Stop
+from devenv.target.values import Stop
 from devenv.vendors.finding import Finding
 from devenv.vendors.vendor import access, nodes, read
 
@@ -30,7 +30,7 @@ _FOCUS = re.compile(r"Switching focus to CUDA kernel .*?block (\(.*?\)), thread 
 
 def evidence(stop: Stop) -> dict[str, str] | None:
     focus = stop.record.get("CudaFocus")
-    if not focus and (said := _FOCUS.search(stop.said)):
+    if not focus and (said := _FOCUS.search(stop.console)):
         focus = {"blockIdx": said[1], "threadIdx": said[2], "device": said[3]}
     if not isinstance(focus, dict) or not re.fullmatch(r"\([\d, ]+\)", str(focus.get("threadIdx"))):
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from devenv.debuggers.driver import Stop
+from devenv.target.values import Stop
 from devenv.vendors.finding import Finding
 
 

@@ -3,12 +3,13 @@
 from functools import cached_property
 from pathlib import Path
 
-from devenv.debuggers.driver import Observation, Stop
 from devenv.inputs.paths import is_users
 from devenv.launch.entry import ONE_PROCESS_ONLY
+from devenv.target.values import Stop
 from devenv.vendors import VENDORS, ascend, intel, nvidia, source
 from devenv.verify import causes
-from devenv.verify.causes import cuda, kinship, running
+from devenv.verify.causes import cuda, running, source_match
+from devenv.verify.observation import Observation
 from devenv.verify.report import Cause, Verdict
 from devenv.verify.trial import Trial
 
@@ -108,7 +109,7 @@ class DeviceCheck:
 
     def _on_machine(self, name: str, seen: Observation) -> Outcome:
         trial, vendor = self.trial, VENDORS.get(name)
-        has_run = bool(ascend.launched(seen.remarks.get("transcript", "")))
+        has_run = bool(ascend.launched(seen.transcript))
         has_device = any(each.has_device(_MACHINE) for each in ([vendor] if vendor else VENDORS.values()))
         if not (has_run or has_device or (name == "nvidia" and nvidia.architectures(trial.launch.env))):
             is_checked = name == "nvidia" and self.file and self.file.suffix != ".py"
@@ -130,7 +131,7 @@ class DeviceCheck:
         return "missed", [*running.ending(trial, seen), self._not_on_device(seen)]
 
     def _on_intel(self, seen: Observation) -> Outcome:
-        trial, loaded = self.trial, {kinship.library_name(path) for path in seen.loaded}
+        trial, loaded = self.trial, {source_match.library_name(path) for path in seen.loaded}
         ending = running.ending(trial, seen)
         if seen.failure:
             return "unproven", [causes.of_failure(trial, seen)]

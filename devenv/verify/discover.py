@@ -7,8 +7,8 @@ from pathlib import Path
 
 from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
-from devenv.debuggers import gdb
 from devenv.files import shown
+from devenv.verify.drivers import gdb
 from devenv.verify.provenance import Artifact
 
 

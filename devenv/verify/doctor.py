@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from devenv import process
-from devenv.debuggers import ptrace
 from devenv.errors import ProvisionError
+from devenv.target import ptrace
 from devenv.vendors.finding import Finding
 
 _GIGABYTE = 10**9

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.config.location import Place, as_regex, source_lines
-from devenv.debuggers import DRIVERS
-from devenv.debuggers.driver import Frame, Observation, Request, Stop, Value
 from devenv.files import shown
 from devenv.launch.entry import Launch
+from devenv.target.values import Frame, Stop, Value
 from devenv.verify import causes as why
-from devenv.verify import device, staleness
+from devenv.verify import check_loop, device, staleness
 from devenv.verify.causes import builds, cuda, running
 from devenv.verify.namesakes import Namesakes
+from devenv.verify.observation import Observation, Request
 from devenv.verify.report import Cause, Position, Result, Verdict
 from devenv.verify.trial import Trial
 
@@ -29,7 +29,7 @@ def run(trial: Trial) -> Result:
     if refusal := running.refused_program(trial):
         debugger, name = trial.launch.debugger, trial.launch.name
         return Result(at=trial.at, debugger=debugger, verdict="missed", causes=[refusal], launch=name)
-    seen = DRIVERS[trial.launch.debugger](trial.launch, request(on_device))
+    seen = check_loop.observe(trial.launch, request(on_device))
     return result(on_device, seen, time.monotonic() - started)
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
-from devenv.debuggers.driver import Stop
 from devenv.inputs.paths import is_users
-from devenv.verify.causes import kinship
+from devenv.target.values import Stop
+from devenv.verify.causes import source_match
 from devenv.verify.device import evidence
 from devenv.verify.source_search import project_files
 from devenv.verify.trial import Trial
@@ -51,9 +51,9 @@ class Namesakes:
         sources = self._compiled or project_files(trial.root)
         if any(self._defines(path) for path in sources if path.suffix in _NATIVE and path.is_file()):
             return True
-        binaries = trial.provenance.artifacts or kinship.binaries_in(trial.root)
+        binaries = trial.provenance.artifacts or source_match.binaries_in(trial.root)
         return not self.scopes and any(self.name in Binary(path).exports for path in binaries)
 
     def _defines(self, path: Path) -> bool:
-        source = kinship.Source(path, self.trial.root)
+        source = source_match.Source(path, self.trial.root)
         return all(word in source.text for word in (*self.scopes, self.name)) and self.name in source.all_functions

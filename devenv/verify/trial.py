@@ -8,9 +8,9 @@ from pathlib import Path
 from devenv.binaries.elf import Binary
 from devenv.config.location import Place
 from devenv.config.model import Check
-from devenv.debuggers.driver import Request
 from devenv.files import shown
 from devenv.launch.entry import Launch
+from devenv.verify.observation import Request
 from devenv.verify.provenance import Standing
 
 

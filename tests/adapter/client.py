@@ -5,13 +5,13 @@ import subprocess
 import threading
 from pathlib import Path
 
-from devenv.debuggers import dap
-from devenv.debuggers.channel import Inbox, Tail
+from devenv.dap import client
+from devenv.target.inbox import Inbox, Tail
 
 BUG = "bug in devenv"
 
 
-class Connection(dap.Connection):
+class Connection(client.Connection):
     """A connection that keeps each report of a bug, whether it came as output or in a response that no test read."""
 
     def __init__(self, *arguments):

@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from devenv.debuggers.driver import DebuggerError
+from devenv.target.errors import DebuggerError
 from tests.adapter.client import Editor
 from tests.adapter.test_framing import framed
 from tests.support import is_running, wait_until
@@ -166,7 +166,7 @@ def test_requests_out_of_order_and_wrong_launches_leave_a_launch_possible(projec
 def broken(project, method):
     """An editor whose adapter has a bug in this method of `Session`."""
     code = (
-        "from devenv.adapter.session import Session; from devenv.entry import main\n"
+        "from devenv.mixed.session import Session; from devenv.entry import main\n"
         f"Session.{method} = lambda *arguments: 1 / 0; main()"
     )
     return Editor(project, [sys.executable, "-c", code, "dap"])

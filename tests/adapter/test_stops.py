@@ -6,8 +6,8 @@ import subprocess
 import psutil
 import pytest
 
-from devenv.debuggers import dap
-from devenv.debuggers.driver import DebuggerError
+from devenv.dap import client
+from devenv.target.errors import DebuggerError
 from tests.support import is_running, wait_until
 
 CPP = "border.cpp"
@@ -206,7 +206,7 @@ def test_the_editors_terminal(editor):
     asked = editor.adapter.inbox.take(lambda message: message.get("command") == "runInTerminal")
     ours, theirs = os.openpty()
     helper = subprocess.Popen(asked["arguments"]["args"], stdin=theirs, stdout=theirs)
-    dap.write_message(editor.process.stdin, {"type": "response", "request_seq": asked["seq"], "success": True})
+    client.write_message(editor.process.stdin, {"type": "response", "request_seq": asked["seq"], "success": True})
     editor.adapter.reply(launched)
     editor.call("configurationDone")
     os.write(ours, b"typed\n")

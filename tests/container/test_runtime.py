@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from devenv.debuggers import mi
+from devenv.target.gdb import mi
 from tests.adapter.client import Editor
 from tests.container.conftest import USER, container_of, give_away, users_workspace
 from tests.support import Workspace, codes, wait_until

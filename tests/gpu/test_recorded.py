@@ -13,8 +13,9 @@ import pytest
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.config.plan import load_plan
-from devenv.debuggers import cuda_gdb, mi
-from devenv.debuggers.driver import DebuggerError, FailedCall, Frame
+from devenv.target.errors import DebuggerError
+from devenv.target.gdb import cuda, mi
+from devenv.target.values import FailedCall, Frame
 from devenv.toolchain import conda
 from devenv.vendors import nvidia
 from tests.gpu.conftest import TRANSCRIPTS
@@ -75,7 +76,7 @@ def test_following_children_hangs_as_recorded(kernels):
     ],
 )
 def test_each_documented_form_of_a_failed_call(warning, call):
-    assert cuda_gdb.failed_call(warning) == call
+    assert cuda.failed_call(warning) == call
 
 
 def test_a_fault_after_its_warp_has_ended_is_never_put_on_a_line_of_the_hosts():
@@ -86,7 +87,7 @@ def test_a_fault_after_its_warp_has_ended_is_never_put_on_a_line_of_the_hosts():
         ("CUDA Exception: Device Illegal Address\n", Frame("")),
     ):
         gdb = types.SimpleNamespace(said=types.SimpleNamespace(text=text))
-        assert cuda_gdb.read_fault(gdb, event, host).frame == frame
+        assert cuda.read_fault(gdb, event, host).frame == frame
 
 
 def test_which_gpus_each_kind_of_device_code_runs_on(machine):
@@ -131,7 +132,7 @@ def test_our_entry_starts_a_cuda_gdb_that_has_no_python_and_a_failed_init_comman
     cuda_gdb = conda_tools("cuda-gdb 13.2.* h*", folder=tmp_path) / "bin/cuda-gdb"
     assert subprocess.run([cuda_gdb, "-batch", "-ex", "python 1"], capture_output=True, check=False).returncode
     bare.compile("-g")
-    bare.env |= {"PATH": f"{bare.env['PATH']}{os.pathsep}{cuda_gdb.parent}", "DEVENV_DEBUG_PROFILE": "cuda-debug"}
+    bare.env |= {"PATH": f"{bare.env['PATH']}{os.pathsep}{cuda.parent}", "DEVENV_DEBUG_PROFILE": "cuda-debug"}
     bare.write("devenv.toml", "debug.printers = ['tvm-ffi']")
     check = bare.check("src/plain.c:6", "--", "python", "main.py")
     assert (check["verdict"], check["debugger"]) == ("hit", "cuda-gdb")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from devenv.build import limits
+from devenv.build import parallelism
 from tests.support import Workspace
 
 SETTINGS = """env.WORD = 'one'
@@ -88,6 +88,6 @@ def test_run_follows_the_settings_and_the_flags(calc):
 def test_parallel_compiles_keep_within_the_control_groups_limits(empty, listing, file, limit, none):
     empty.write("proc/self/cgroup", listing)
     empty.write(f"sys/fs/cgroup/{file}", limit)
-    assert limits.jobs(empty.root) == 1
+    assert parallelism.jobs(empty.root) == 1
     empty.write(f"sys/fs/cgroup/{file}", none)
-    assert limits.jobs(empty.root) == limits.jobs(Path("/absent"))
+    assert parallelism.jobs(empty.root) == parallelism.jobs(Path("/absent"))

@@ -3,15 +3,15 @@
 import pytest
 from pygdbmi.gdbmiparser import parse_response
 
-from devenv.debuggers.driver import Frame, Stop
+from devenv.target.values import Frame, Stop
 from devenv.vendors import VENDORS, ascend
 from devenv.verify.device import evidence
 
 HIT = 'reason="breakpoint-hit",bkptno="1"'
 
 
-def stop(record=HIT, said=""):
-    return Stop([Frame("add")], record=parse_response(f"*stopped,{record}")["payload"], said=said)
+def stop(record=HIT, console=""):
+    return Stop([Frame("add")], record=parse_response(f"*stopped,{record}")["payload"], console=console)
 
 
 @pytest.mark.parametrize(
@@ -21,13 +21,19 @@ def stop(record=HIT, said=""):
             stop(f'CudaFocus={{device="0",sm="1",blockIdx="(0,0,0)",threadIdx="(3,0,0)"}},{HIT}'),
             {"vendor": "nvidia", "threadIdx": "(3,0,0)"},
         ),
-        (stop(said="Thread 2.2 hit Breakpoint 1, with SIMD lanes [0-7], add"), {"vendor": "intel", "lanes": "[0-7]"}),
+        (
+            stop(console="Thread 2.2 hit Breakpoint 1, with SIMD lanes [0-7], add"),
+            {"vendor": "intel", "lanes": "[0-7]"},
+        ),
         (stop(f'{HIT},execution-mask="0xff",hit-lanes-mask="0x9"'), {"vendor": "intel", "lanes": "[0, 3]"}),
-        (stop(said='Thread 5 "a" hit Breakpoint 1, with lanes [0-63], add'), {"vendor": "amd", "lanes": "[0-63]"}),
-        (stop(said="[Switching to thread 5, lane 0 (AMDGPU Lane 1:2:1:1/0 (0,0,0)[0,0,0])]"), {"vendor": "amd"}),
-        (stop(said="12:00:01 [Switching to focus on Kernel Add_1, CoreId 8, Type aiv]"), {"kernel": "Add_1"}),
-        (stop(said="[Switching to focus on Kernel A, CoreId 0, Type aiv, Thread (1, 0, 0)]"), {"thread": "(1, 0, 0)"}),
-        (stop(said="[Switching to focus on CoreId 3, Type aic]"), {"vendor": "ascend", "core": "3", "type": "aic"}),
+        (stop(console='Thread 5 "a" hit Breakpoint 1, with lanes [0-63], add'), {"vendor": "amd", "lanes": "[0-63]"}),
+        (stop(console="[Switching to thread 5, lane 0 (AMDGPU Lane 1:2:1:1/0 (0,0,0)[0,0,0])]"), {"vendor": "amd"}),
+        (stop(console="12:00:01 [Switching to focus on Kernel Add_1, CoreId 8, Type aiv]"), {"kernel": "Add_1"}),
+        (
+            stop(console="[Switching to focus on Kernel A, CoreId 0, Type aiv, Thread (1, 0, 0)]"),
+            {"thread": "(1, 0, 0)"},
+        ),
+        (stop(console="[Switching to focus on CoreId 3, Type aic]"), {"vendor": "ascend", "core": "3", "type": "aic"}),
     ],
 )
 def test_the_evidence_of_a_device_stop(seen, facts):
@@ -36,7 +42,7 @@ def test_the_evidence_of_a_device_stop(seen, facts):
 
 @pytest.mark.parametrize("said", ["", 'Thread 1 "python" hit Breakpoint 1, add', "[Launch of Kernel Add on Device 0]"])
 def test_a_stop_alone_is_none(said):
-    assert evidence(stop(said=said)) is None
+    assert evidence(stop(console=console)) is None
 
 
 def test_launches_among_noise():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from devenv.debuggers import uninitialised
+from devenv.target import uninitialised
 from tests.adapter.client import Editor
 from tests.support import codes
 

@@ -1,8 +1,9 @@
 """Why a check did not hit, from evidence. The most likely cause comes first."""
 
-from devenv.debuggers import ptrace
-from devenv.debuggers.driver import Observation
+from devenv.target import ptrace
+from devenv.target.errors import FailureKind
 from devenv.verify.causes import native, python, running
+from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
@@ -26,12 +27,12 @@ def of_miss(trial: Trial, seen: Observation) -> list[Cause]:
 def of_failure(trial: Trial, seen: Observation) -> Cause:
     """The debugger could not do its part."""
     debugger = trial.launch.debugger
-    is_absent = seen.failure.startswith("cannot start") or "not found" in seen.failure
+    is_absent = seen.failure_kind is FailureKind.NOT_INSTALLED
     if debugger != "debugpy" and not is_absent and (denial := ptrace.denial()):
         return Cause(code="ptrace-denied", detail=denial[0], fix=denial[1])
-    if "set-up command" in seen.failure:
+    if seen.failure_kind is FailureKind.SETUP_COMMAND:
         fix = "mend or remove that command"
-    elif "personality" in seen.failure:
+    elif seen.failure_kind is FailureKind.CANNOT_DISABLE_ASLR:
         fix = 'add `"disableASLR": false` to the launch entry'
     elif is_absent and debugger in ("gdb", "lldb"):
         fix = f'install {debugger}, or add `toolchain.conda = ["{debugger}"]` to devenv.toml and run `devenv up`'

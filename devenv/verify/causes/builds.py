@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
-from devenv.verify.causes.kinship import Source
+from devenv.verify.causes.source_match import Source
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
-from devenv.debuggers.driver import FailedCall, Observation, Stop
+from devenv.target.values import FailedCall, Stop
 from devenv.vendors import nvidia
 from devenv.verify import staleness
-from devenv.verify.causes import kinship, native
+from devenv.verify.causes import native, source_match
+from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
@@ -24,7 +25,7 @@ class DeviceLines:
 
     def __init__(self, trial: Trial, file: Path) -> None:
         self.file = file
-        self.source = kinship.Source(file, trial.root)
+        self.source = source_match.Source(file, trial.root)
         self._artifacts = trial.provenance.artifacts
         self._read: dict[Path, list[cubin.DeviceCode]] = {}
 
@@ -62,7 +63,7 @@ def not_loaded(trial: Trial, seen: Observation, lines: DeviceLines) -> Cause | N
     """The program itself never had the library with the file's device code."""
     if seen.bound or any(map(lines.is_in, seen.loaded)):
         return None
-    holder = next(filter(lines.is_in, (*trial.provenance.artifacts, *kinship.binaries_in(trial.root))), None)
+    holder = next(filter(lines.is_in, (*trial.provenance.artifacts, *source_match.binaries_in(trial.root))), None)
     if holder is None:
         return None
     detail = f"{trial.at} is in {trial.shown(holder)}, which the program never loaded"
@@ -76,14 +77,14 @@ def of_build(trial: Trial, seen: Observation, lines: DeviceLines) -> Iterator[Ca
     """The cubin tells whether the line has device code, with or without a GPU."""
     usual, _ = native.explain(trial, seen)
     yield from (cause for cause in usual if cause.code in ("shadowed-library", "source-path-mismatch"))
-    binaries = (*seen.loaded, *trial.provenance.artifacts, *kinship.binaries_in(trial.root))
+    binaries = (*seen.loaded, *trial.provenance.artifacts, *source_match.binaries_in(trial.root))
     if holder := next(filter(lines.is_in, binaries), None):
         yield from _in_binary(trial, lines, holder)
         return
     # Only code that was compiled at run time, with its lines, can have bound the breakpoint.
     if seen.bound:
         return
-    has_nvrtc = any(kinship.library_name(path) == "libnvrtc" for path in seen.loaded)
+    has_nvrtc = any(source_match.library_name(path) == "libnvrtc" for path in seen.loaded)
     # Without -G, device code does not say which files it came from.
     unnamed = next((path for path in binaries if any(not code.is_debug for code in lines.in_binary(path))), None)
     other = None if has_nvrtc else next(filter(lines.in_binary, binaries), None)

@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
-from devenv.debuggers.driver import Observation
 from devenv.inputs.paths import is_users
 from devenv.verify import staleness
-from devenv.verify.causes import builds, kinship
+from devenv.verify.causes import builds, source_match
 from devenv.verify.causes.python import not_reached
+from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
@@ -31,7 +31,7 @@ class _Inquiry:
 
     @cached_property
     def unloaded(self) -> list[Binary]:
-        paths = dict.fromkeys((*self.trial.provenance.artifacts, *kinship.binaries_in(self.trial.root)))
+        paths = dict.fromkeys((*self.trial.provenance.artifacts, *source_match.binaries_in(self.trial.root)))
         return [Binary(path) for path in paths if path not in self.seen.loaded]
 
     def of_function(self, function: str) -> Causes:
@@ -55,7 +55,7 @@ class _Inquiry:
         return [], [Cause(code="never-loaded", detail=detail, fix="check its name, or `--break` at FILE:LINE")]
 
     def of_line(self, file: Path) -> Causes:
-        trial, source = self.trial, kinship.Source(file, self.trial.root)
+        trial, source = self.trial, source_match.Source(file, self.trial.root)
         named = {binary: units for binary in self.loaded if (units := source.units_in(binary))}
         if holder := next((binary for binary, units in named.items() if file in units), None):
             return self._in_loaded(source, holder)
@@ -81,7 +81,7 @@ class _Inquiry:
         fix = "add it to the build and run `devenv build`" if trial.is_managed else "build it, as `devenv up` does"
         return [], [Cause(code="never-loaded", detail=detail, fix=f"{fix}, and give a command that loads it")]
 
-    def _in_loaded(self, source: kinship.Source, holder: Binary) -> Causes:
+    def _in_loaded(self, source: source_match.Source, holder: Binary) -> Causes:
         """The program had a binary with this file's lines."""
         trial, bound, name = self.trial, self.seen.bound, self.trial.shown(holder.path)
         units = source.units_in(holder)
@@ -138,7 +138,7 @@ class _Inquiry:
 
 def _are_copies(one: Binary, other: Binary) -> bool:
     """Many packages have a `_core`, so a module in a package is a copy only of one under the same name."""
-    if kinship.library_name(one.path) != kinship.library_name(other.path):
+    if source_match.library_name(one.path) != source_match.library_name(other.path):
         return False
     packages = (binary.path.parent for binary in (one, other) if (binary.path.parent / "__init__.py").is_file())
     paths = [str(binary.path).lower().replace("-", "_") for binary in (one, other)]

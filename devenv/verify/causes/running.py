@@ -7,11 +7,13 @@ import time
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
-from devenv.debuggers import DRIVERS, debugpy, inferior
-from devenv.debuggers.driver import Observation
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY
 from devenv.launch.make import PREFIX
 from devenv.progress import count
+from devenv.target import startup
+from devenv.verify import check_loop
+from devenv.verify.drivers import debugpy
+from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
@@ -32,7 +34,7 @@ def refused_program(trial: Trial) -> Cause | None:
     launch = trial.launch
     if not launch.is_in_editor or launch.debugger not in (*GDB_FAMILY, "lldb") or not launch.cwd.is_dir():
         return None
-    program = Path(inferior.find_program(launch.program, launch))
+    program = Path(startup.find_program(launch.program, launch))
     if is_elf(program):
         return None
     detail = f"the entry's `program`, {trial.shown(program)}, is a script, and {launch.debugger} refuses to load one"
@@ -80,7 +82,7 @@ def in_a_child(trial: Trial, seen: Observation) -> list[Cause]:
         launch = dataclasses.replace(launch, debugger="gdb", debugger_command=(gdb,), setup=setup)
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
     started = time.monotonic()
-    again = DRIVERS[launch.debugger](launch, request)
+    again = check_loop.observe(launch, request)
     if again.stop is None:
         seen.loaded += [file for file in again.loaded if file not in seen.loaded]
         return []

@@ -1,1 +1,0 @@
-"""Across the border between Python and native code: `dap` and `trace`."""

@@ -1,0 +1,80 @@
+"""The table of debuggers: what each one can do. Other code asks this table, and never compares a debugger's name."""
+
+import dataclasses
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Debugger:
+    """What devenv knows of one debugger."""
+
+    name: str
+    # The module of `verify/drivers` that runs a check under it.
+    driver: str
+    stops_in_native_code: bool = True
+    stops_in_python: bool = False
+    # It is gdb, or a vendor's build of gdb.
+    speaks_mi: bool = False
+    # The mixed debugger and `trace` can run on top of it.
+    can_host_mixed: bool = False
+    # conda-forge has it under this name, so a lock can hold it.
+    is_lockable: bool = False
+    # It refuses a script as the program of a launch entry.
+    loads_only_binaries: bool = False
+    # It must be told which object file holds the kernel before the program starts.
+    needs_kernel_object: bool = False
+    # Several checks can share one run of the program: checks on the host, and checks on a device.
+    can_batch: bool = False
+    can_batch_kernels: bool = False
+    # False if it can follow only the first child of a program.
+    follows_every_child: bool = True
+    # What a user adds to a launch entry to follow children, and the command that maps a source folder.
+    follow_children_setting: str = ""
+    source_map_command: str = "set substitute-path"
+
+    @property
+    def steps_across_languages(self) -> bool:
+        return self.stops_in_native_code and self.stops_in_python
+
+    @property
+    def is_python_only(self) -> bool:
+        return not self.stops_in_native_code
+
+
+GDB = Debugger(
+    "gdb",
+    driver="gdb",
+    speaks_mi=True,
+    can_host_mixed=True,
+    is_lockable=True,
+    loads_only_binaries=True,
+    can_batch=True,
+    follow_children_setting="set follow-fork-mode child",
+)
+# On a GPU it stops and resumes only the whole process, and the mixed debugger has to run one thread alone.
+CUDA_GDB = dataclasses.replace(GDB, name="cuda-gdb", can_host_mixed=False, can_batch_kernels=True)
+GDB_ONEAPI = dataclasses.replace(GDB, name="gdb-oneapi", is_lockable=False)
+ROCGDB = dataclasses.replace(GDB, name="rocgdb", is_lockable=False)
+LLDB = Debugger(
+    "lldb",
+    driver="lldb",
+    is_lockable=True,
+    loads_only_binaries=True,
+    follows_every_child=False,
+    follow_children_setting="settings set target.process.follow-fork-mode child",
+    source_map_command="settings set target.source-map",
+)
+MSDEBUG = Debugger(
+    "msdebug", driver="msdebug", needs_kernel_object=True, follow_children_setting="set follow-fork-mode child"
+)
+DEBUGPY = Debugger(
+    "debugpy",
+    driver="debugpy",
+    stops_in_native_code=False,
+    stops_in_python=True,
+    can_batch=True,
+    follow_children_setting='"subProcess": true',
+)
+MIXED = Debugger("mixed", driver="mixed", stops_in_python=True, follow_children_setting='"followChildren": true')
+
+DEBUGGERS = {each.name: each for each in (GDB, LLDB, CUDA_GDB, GDB_ONEAPI, ROCGDB, MSDEBUG, DEBUGPY, MIXED)}

@@ -1,0 +1,1 @@
+"""Code that runs in another interpreter: a debugger's, or the program's. It uses the standard library only."""

@@ -1,0 +1,1 @@
+"""Reads CPython's objects, threads and frames from a process's memory."""

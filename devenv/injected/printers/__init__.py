@@ -1,0 +1,1 @@
+"""Pretty-printers, which run in gdb's and lldb's own Python."""

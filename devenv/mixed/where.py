@@ -1,0 +1,91 @@
+"""Where a native function is defined, by what the program itself has registered under its name."""
+
+import ast
+import collections
+import contextlib
+import json
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from devenv import data, process
+from devenv.binaries.elf import Binary
+from devenv.errors import DevenvError, Status
+from devenv.mixed import index
+from devenv.mixed.glue import Glue
+from devenv.target import arch
+
+# A lambda, or the body of a Cython function: what glue calls directly, and keeps no pointer to.
+_CALLED_BY_GLUE = re.compile(r"^_ZZ.*cl[EI]|__pyx_(pf|f)_")
+_MOST_VISITED = 3000
+
+
+class NotFound(DevenvError):
+    status = Status.CHECK_FAILED
+
+
+@dataclass(frozen=True)
+class Definition:
+    file: str
+    line: int
+
+
+def full_name(name: str, file: Path) -> str:
+    """What a dotted name means in a Python file, by that file's imports. The file is not run."""
+    first, dot, rest = name.partition(".")
+    package: list[str] = []
+    while (file.parents[len(package)] / "__init__.py").is_file():
+        package.insert(0, file.parents[len(package)].name)
+    with contextlib.suppress(SyntaxError, ValueError, OSError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                if (alias.asname or alias.name) == first and isinstance(node, ast.ImportFrom):
+                    above = package[: len(package) + 1 - node.level] if node.level else []
+                    return ".".join(filter(None, (*above, node.module, alias.name))) + dot + rest
+                if alias.asname == first:
+                    return alias.name + dot + rest
+    return name
+
+
+def find(name: str, python: Sequence[str], imports: Path, variables: Mapping[str, str], glue: Glue) -> Definition:
+    with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
+        result = Path(scratch, "result")
+        command: list[str | Path] = [*python, data.SCRIPTS / "where.py", result, name, imports]
+        done = process.ask(process.Command(command, env=variables), timeout=300)
+        if not done.ok:
+            raise DevenvError(f"looking up `{name}` failed", excerpt=done.tail(), hint="run `devenv up`")
+        answer = json.loads(result.read_bytes())
+    if "python" in answer:
+        return Definition(*answer["python"])
+    if answer.get("error") == "unknown":
+        hint = f"did you mean `{answer['near'][0]}`?" if answer["near"] else "give its module too, as in `shapes.area`"
+        raise NotFound(f"`{name}` is neither a Python name nor a registered FFI name", hint=hint)
+    addresses = [(Path(file), offset) for file, offset in answer.get("addresses", ())]
+    direct = (index.functions(file, glue).get(offset) for file, offset in addresses)
+    called = (function for file, offset in addresses for function in _called(file, offset, glue))
+    if function := next(filter(None, direct), None) or next(called, None):
+        return Definition(*function[1:])
+    inside = f" It is in {addresses[0][0]}." if addresses else ""
+    raise NotFound(
+        f"`{name}` leads to no native function that has debug information and source here.{inside}",
+        hint="if it is not written in Python, run `devenv up`; a virtual method needs `devenv trace`",
+    )
+
+
+def _called(path: Path, start: int, glue: Glue) -> Iterator[index.Function]:
+    """The user's lambdas that glue reaches by direct calls, nearest first."""
+    binary, own = Binary(path), index.functions(path, glue)
+    symbols, base = binary.function_symbols if own else {}, binary.first_address
+    waiting, seen = collections.deque([start + base]), {start + base}
+    while waiting and len(seen) < _MOST_VISITED:
+        address = waiting.popleft()
+        if address - base in own and _CALLED_BY_GLUE.search(symbols[address][0]):
+            yield own[address - base]
+        elif address in symbols and address - base not in own:
+            targets = arch.call_targets(binary.code(address, symbols[address][1]), address)
+            waiting += (
+                new := [target for target in dict.fromkeys(targets) if target in symbols and target not in seen]
+            )
+            seen.update(new)

@@ -1,0 +1,1 @@
+"""A debugged process: its threads, frames, memory and breakpoints, and the events that it reports."""

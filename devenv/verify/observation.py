@@ -1,0 +1,86 @@
+"""What every driver is asked, and what it reports. A driver observes; it does not judge."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from devenv.launch.entry import Launch
+from devenv.target.errors import DebuggerError, FailureKind
+from devenv.target.values import DeviceFault, FailedCall, Frame, Stop
+
+STACK_DEPTH = 12
+LOCALS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    """Stop at a line of `file`, or else in `function`. There, evaluate `expressions`, and take one step if asked.
+
+    A stop that `accept` turns down is passed over, and the program runs on. So is one that `is_elsewhere`, in another
+    function of the same name, and no later stop at that address counts either.
+    """
+
+    file: Path | None
+    line: int
+    function: str
+    timeout: float
+    condition: str | None = None
+    expressions: tuple[str, ...] = ()
+    step: bool = False
+    follow_children: bool = False
+    accept: Callable[[Stop], bool] = lambda stop: True
+    is_elsewhere: Callable[[Stop], bool] = lambda stop: False
+    step_into: bool = False
+    # Whether the place and the expressions can do without the interpreter's own debug information.
+    is_lean: bool = False
+
+
+@dataclass
+class Observation:
+    """`failure` is set when the debugger could not do its part, and `refusal` when it rejected the breakpoint.
+
+    `loaded` are the files whose code the program had, and `bound` the places where the breakpoint was set in them.
+    `remarks` are what the debugger, or a probe in the program, said that may explain a miss.
+    """
+
+    stop: Stop | None = None
+    exit_status: int | None = None
+    signal: str = ""
+    timed_out: bool = False
+    output: str = ""
+    failure: str = ""
+    failure_kind: FailureKind | None = None
+    transcript: str = ""
+    refusal: str = ""
+    loaded: list[Path] = field(default_factory=list)
+    bound: list[Frame] = field(default_factory=list)
+    children: int = 0
+    last_stack: list[Frame] = field(default_factory=list)
+    passed_over: Stop | None = None
+    elsewhere: Stop | None = None
+    remarks: dict[str, str] = field(default_factory=dict)
+    device_fault: DeviceFault | None = None
+    failed_calls: list[FailedCall] = field(default_factory=list)
+
+    def load(self, file: Path) -> None:
+        real = Path(os.path.realpath(file))
+        if real not in self.loaded and real.is_file():
+            self.loaded.append(real)
+
+
+class Driver(Protocol):
+    def __call__(self, launch: Launch, request: Request, /) -> Observation: ...
+
+
+@contextlib.contextmanager
+def noting_faults(seen: Observation) -> Iterator[None]:
+    """A deadline that passes, or a debugger that fails, is part of what was seen."""
+    try:
+        yield
+    except TimeoutError:
+        seen.timed_out = seen.stop is None
+    except DebuggerError as error:
+        seen.failure, seen.failure_kind = str(error), error.kind
