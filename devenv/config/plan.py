@@ -28,6 +28,7 @@ class Plan:
     """`source` names the settings file in messages. `files` are the user's files that the settings came from.
 
     `choice` says why this profile was chosen, where the one that was asked for leaves that to devenv.
+    `chooser` is the profile that picked among its `candidates`, such as `gpu-debug`, and is empty if none did.
     """
 
     root: Path
@@ -36,6 +37,7 @@ class Plan:
     source: str = layers.SETTINGS_FILE
     files: tuple[Path, ...] = ()
     choice: str = ""
+    chooser: str = ""
 
     @functools.cached_property
     def projects(self) -> tuple[Project, ...]:
@@ -120,9 +122,10 @@ def _default_profile(root: Path, own: layers.Layer | None) -> tuple[str, str]:
     return layers.DEFAULT_PROFILE, ""
 
 
-def _with_detected(root: Path, stack: list[layers.Layer], name: str) -> tuple[list[layers.Layer], str, str]:
+def _with_detected(root: Path, stack: list[layers.Layer], name: str) -> tuple[list[layers.Layer], str, str, str]:
     """Adds what layers leave to detection, each just after its layer. A built-in chooser gives way to its choice."""
     evidence, choice, index = detection.Evidence(root, layers.merge(stack)), "", 0
+    chooser = ""
     while index < len(stack):
         layer, index = stack[index], index + 1
         names = (*layer.settings.candidates, *layer.settings.extends_if_detected)
@@ -133,9 +136,10 @@ def _with_detected(root: Path, stack: list[layers.Layer], name: str) -> tuple[li
         if candidates := {each: layers.merge(stacks[each]) for each in layer.settings.candidates}:
             chosen, why = detection.choose(evidence, candidates, layer.path.stem)
             added, choice = [chosen, *added], f"{layer.path.stem} picks {chosen}, since {why}"
+            chooser = layer.path.stem
             name = chosen if name == layer.path.stem else name
         stack[index:index] = [new for each in added for new in stacks[each] if new not in stack]
-    return stack, name, choice
+    return stack, name, choice, chooser
 
 
 def load_plan(root: Path, profile: str | None = None) -> Plan:
@@ -148,12 +152,12 @@ def load_plan(root: Path, profile: str | None = None) -> Plan:
     stack = layers.profile_layers([name], root, "--profile" if profile else f"{source}: `profile`")
     if own:
         stack += [*layers.profile_layers(own.settings.extends, root, f"{source}: `extends`"), own]
-    stack, name, choice = _with_detected(root, stack, name)
+    stack, name, choice, chooser = _with_detected(root, stack, name)
     if layers.merge(stack).build.fast:
         place = len(stack) - bool(own)
         stack[place:place] = layers.profile_layers([_FAST_PROFILE], root, "`build.fast`")
     own_files = (layer.path for layer in stack if layer.path not in layers.built_in_profiles().values())
-    plan = Plan(root, name, layers.merge(stack), source, tuple(own_files), choice or default)
+    plan = Plan(root, name, layers.merge(stack), source, tuple(own_files), choice or default, chooser)
     for layer in stack:
         for index, check in enumerate(layer.settings.checks):
             plan.target_name(check.target, f"{layer.path}: `checks[{index}].target`")
