@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> None:
-    from devenv.shortcut import taking
+    from devenv.fastpath import replay as taking
 
     taking.attempt(sys.argv[1:])
     import gc

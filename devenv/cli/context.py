@@ -21,8 +21,8 @@ from devenv.files import write_atomic
 from devenv.verify.report import Failure, Report, Result
 
 if TYPE_CHECKING:
-    from devenv.pipeline.provision import Locking
-    from devenv.pipeline.session import Session
+    from devenv.runtimes.local import Locking
+    from devenv.runtimes.choice import Session
 
 Profile = Annotated[str | None, typer.Option(metavar="NAME", help="A built-in profile, or a path to a YAML file.")]
 Runtime = Annotated[str | None, typer.Option(metavar="NAME", help="auto, container, local or system.")]
@@ -50,7 +50,7 @@ class Invocation:
     def session(
         self, profile: str | None, runtime: str | None, *, probe: bool = True, as_is: bool = False
     ) -> "Session":
-        from devenv.pipeline.session import open_session
+        from devenv.runtimes.choice import open_session
 
         self.opened = open_session(Path.cwd(), profile, runtime, self.terminal, probe=probe, as_is=as_is)
         return self.opened
@@ -59,7 +59,7 @@ class Invocation:
         """Returns only if the command's work is to be done here. Otherwise the container's devenv does it."""
         if not session.is_hosting:
             return session
-        from devenv.pipeline import hosting
+        from devenv.runtimes.container import runtime as hosting
 
         if locking:
             hosting.provision_host(session, locking)

@@ -13,7 +13,7 @@ from devenv.errors import Status, UsageError
 
 def status(context: typer.Context, profile: Profile = None, runtime: Runtime = None, as_json: Json = False) -> None:
     """Show what is up to date, and what `devenv up` would do."""
-    from devenv.pipeline.status import overview
+    from devenv.commands.status import overview
 
     found = overview(context.obj.session(profile, runtime))
     if as_json:
@@ -55,7 +55,7 @@ def profiles(
 
 def doctor(context: typer.Context, profile: Profile = None, runtime: Runtime = None, as_json: Json = False) -> Status:
     """Check that this machine can debug, and say how to mend it. It changes nothing."""
-    from devenv.pipeline.examining import examine
+    from devenv.commands.doctor import examine
 
     found = examine(context.obj.session(profile, runtime))
     marks = {"ok": ("✓ ", "green"), "warning": ("! ", "yellow"), "fault": ("✗ ", "red")}

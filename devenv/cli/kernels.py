@@ -20,8 +20,8 @@ def kernel_object(
     runtime: Runtime = None,
 ) -> None:
     """Print the object file of each Ascend kernel that a program launches."""
-    from devenv.pipeline import kernels
-    from devenv.pipeline.launching import Launcher
+    from devenv.verify import kernel_search as kernels
+    from devenv.verify.launcher import Launcher
     from devenv.vendors import ascend
 
     if sum(map(bool, (log, command, target))) != 1:

@@ -15,7 +15,7 @@ from devenv.files import shown
 def dap(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
     """Serve the Debug Adapter Protocol on stdio, for Python and native code in one session."""
     from devenv.dap.server import Server
-    from devenv.pipeline.adapting import Workspace
+    from devenv.commands.dap import Workspace
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
     # A thread is still reading at the end, and must not hold the lock of `sys.stdin`, which Python then takes.
@@ -33,7 +33,8 @@ def trace(
     """Run a command, and list the native function that each line of Python entered."""
     from devenv.config.location import source_lines
     from devenv.mixed import trace
-    from devenv.pipeline import adapting, freshness
+    from devenv.commands import dap as adapting
+    from devenv.build import freshness
     from devenv.target.errors import DebuggerError
 
     if not command:
@@ -78,8 +79,8 @@ def where(
     """Print the file and line of a native function. It imports the project's modules."""
     from devenv.config.plan import IMPORT_SCRIPT
     from devenv.mixed import where
-    from devenv.pipeline import adapting
-    from devenv.pipeline.launching import Launcher
+    from devenv.commands import dap as adapting
+    from devenv.verify.launcher import Launcher
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True))
     python = Launcher(session).for_command(["python", "-c", ""], "gdb")

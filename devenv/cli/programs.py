@@ -19,11 +19,11 @@ from devenv.errors import DevenvError, UsageError, suggest
 from devenv.files import write_atomic
 
 if TYPE_CHECKING:
-    from devenv.pipeline.session import Session
+    from devenv.runtimes.choice import Session
 
 
 def _variables(session: "Session") -> dict[str, str]:
-    from devenv.pipeline.launching import Launcher
+    from devenv.verify.launcher import Launcher
     from devenv.toolchain import activation
 
     if Launcher(session).is_bare:
@@ -51,7 +51,7 @@ def _become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
 
 def run(context: typer.Context, command: Words = None, profile: Profile = None, runtime: Runtime = None) -> None:
     """Run a command in the environment. It rebuilds nothing, and warns if the build is out of date."""
-    from devenv.pipeline import shortcuts
+    from devenv.state import replay_records as shortcuts
 
     if not command:
         raise UsageError("there is no command to run", hint="write it as in `devenv run -- python main.py`")
@@ -84,9 +84,10 @@ def debug(
     runtime: Runtime = None,
 ) -> None:
     """Debug a command at gdb's or lldb's prompt, or at pdb's for a line of Python. It rebuilds nothing."""
-    from devenv.pipeline import freshness, kernels
-    from devenv.pipeline.launching import Launcher
-    from devenv.pipeline.proving import default_debugger
+    from devenv.build import freshness
+    from devenv.verify import kernel_search as kernels
+    from devenv.verify.launcher import Launcher
+    from devenv.verify.stage import default_debugger
     from devenv.target import terminal
 
     session = context.obj.enter(context.obj.session(profile, runtime), with_input=True)

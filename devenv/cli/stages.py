@@ -20,8 +20,8 @@ def up(
     junit: Junit = None,
 ) -> Status:
     """Lock, install, build in debug, write the editor's files, and prove that breakpoints hit."""
-    from devenv.pipeline.provision import Locking
-    from devenv.pipeline.up import announce, up
+    from devenv.runtimes.local import Locking
+    from devenv.commands.up import announce, up
 
     invocation: Invocation = context.obj
     invocation.junit = junit
@@ -39,7 +39,7 @@ def init(
     ci: Annotated[str | None, typer.Option(metavar="SERVICE", help="Add a workflow for github or gitlab.")] = None,
 ) -> None:
     """Write a devenv.toml to start from."""
-    from devenv.pipeline.initialising import initialise
+    from devenv.commands.init import initialise
 
     initialise(context.obj.session(profile, "local"), ci)
 
@@ -51,7 +51,7 @@ def lock(
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Take the newest versions that fit.")] = False,
 ) -> None:
     """Pin the toolchain and the Python packages in devenv.toml.lock."""
-    from devenv.pipeline.provision import Locking, provision
+    from devenv.runtimes.local import Locking, provision
 
     session = context.obj.session(profile, runtime)
     if session.runtime == "system":
@@ -69,8 +69,8 @@ def build(
     clean: Annotated[bool, typer.Option("--clean", help="Start from an empty build folder.")] = False,
 ) -> None:
     """Rebuild what has changed."""
-    from devenv.pipeline import building
-    from devenv.pipeline.provision import Locking, provision
+    from devenv.build import stage as building
+    from devenv.runtimes.local import Locking, provision
 
     session = context.obj.enter(context.obj.session(profile, runtime), Locking(locked))
     with session.exclusive():
@@ -85,7 +85,7 @@ def render(
     check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if a file would change.")] = False,
 ) -> Status:
     """Write the editor's files."""
-    from devenv.pipeline import rendering
+    from devenv.render import stage as rendering
 
     session = context.obj.session(profile, runtime, probe=False)
     if not check:
@@ -103,8 +103,8 @@ def render(
 
 def down(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
     """Stop and remove this workspace's containers, or one profile's. Images and builds stay."""
-    from devenv.pipeline import hosting
-    from devenv.pipeline.selection import select
+    from devenv.runtimes.container import runtime as hosting
+    from devenv.runtimes.selection import select
 
     removed = hosting.remove(select(Path.cwd(), profile, runtime), context.obj.terminal, images=False)
     context.obj.terminal.done("down", "the next command starts a new container" if removed else "there is no container")
@@ -112,7 +112,7 @@ def down(context: typer.Context, profile: Profile = None, runtime: Runtime = Non
 
 def clean(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
     """Remove this workspace's environments, builds, containers and images: all, or one profile's or runtime's."""
-    from devenv.pipeline.cleaning import clean
-    from devenv.pipeline.selection import select
+    from devenv.commands.clean import clean
+    from devenv.runtimes.selection import select
 
     clean(select(Path.cwd(), profile, runtime), context.obj.terminal)

@@ -44,8 +44,8 @@ def verify(
 ) -> Status:
     """Prove that breakpoints hit: the configured ones, or the one given. It never builds."""
     from devenv.launch.make import PREFIX
-    from devenv.pipeline import proving
-    from devenv.pipeline.up import NO_CHECK_HINT
+    from devenv.verify import stage as proving
+    from devenv.commands.up import NO_CHECK_HINT
 
     invocation: Invocation = context.obj
     invocation.junit = junit

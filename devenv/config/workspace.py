@@ -11,7 +11,7 @@ import platformdirs
 from devenv.config.layers import SETTINGS_FILE
 from devenv.files import value_digest
 from devenv.inputs import paths
-from devenv.shortcut import state
+from devenv.fastpath import digests as state
 
 STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"

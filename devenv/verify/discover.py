@@ -9,7 +9,7 @@ from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
 from devenv.files import shown
 from devenv.verify.drivers import gdb
-from devenv.verify.provenance import Artifact
+from devenv.build.provenance import Artifact
 
 
 def native_checks(

@@ -11,7 +11,7 @@ from devenv.config.model import Check
 from devenv.files import shown
 from devenv.launch.entry import Launch
 from devenv.verify.observation import Request
-from devenv.verify.provenance import Standing
+from devenv.build.provenance import Standing
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from pathlib import Path
 import docker
 import pytest
 
-from devenv.container import engine
+from devenv.runtimes.container import engine
 from devenv.errors import ProvisionError
 from tests.support import Workspace, conda_tools, wait_until
 

@@ -11,8 +11,8 @@ import yaml
 from packaging.requirements import Requirement
 
 from devenv.config.plan import load_plan
-from devenv.container.image import Image
-from devenv.pipeline.provision import changes
+from devenv.runtimes.container.image import Image
+from devenv.runtimes.local import changes
 from tests.cli.test_errors import without_roots_privileges
 from tests.support import REPOSITORY, conda_tools
 

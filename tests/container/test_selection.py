@@ -1,6 +1,6 @@
 import io
 
-from devenv.container import labels
+from devenv.runtimes.container import labels
 from tests.support import Workspace
 
 PROFILES = ("native-debug", "clang-debug")

@@ -1,0 +1,101 @@
+"""What `devenv dap` and `devenv trace` need of a workspace: the environment, the glue rules, and causes."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+from devenv.config.location import Place
+from devenv.config.model import Check
+from devenv.errors import UsageError
+from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
+from devenv.launch.types import Mixed, faults_as_errors
+from devenv.mixed import index
+from devenv.mixed.breakpoints import Breakpoint
+from devenv.mixed.glue import Glue
+from devenv.build import freshness
+from devenv.verify.launcher import Launcher
+from devenv.runtimes.choice import Session
+from devenv.target.values import Stop
+from devenv.verify.observation import Observation
+from devenv.build.provenance import Standing
+
+_LARGE = 50_000_000
+
+
+def glue(session: Session) -> Glue:
+    toolchain = session.environment.toolchain
+    folders = (str(toolchain.resolve()),) if toolchain.exists() else ()
+    return Glue(session.plan.settings.stepping, folders, str(session.root))
+
+
+def prepare_step_in(session: Session) -> None:
+    """A large library's functions take seconds to list, which the first Step In should not have to wait for."""
+    record = freshness.recorded(session)
+    for path in record.provenance.artifacts if record else ():
+        if path.exists() and path.stat().st_size > _LARGE:
+            session.progress.start("index", f"listing the functions of {path.name}")
+            index.functions(path, glue(session))
+
+
+def under_gdb(session: Session, command: list[str], feature: str, debugger: str | None = None) -> Launch:
+    """`feature` names what is to run, for an error."""
+    if debugger and debugger not in GDB_FAMILY:
+        usable = (name for name in GDB_FAMILY if name not in ONE_PROCESS_ONLY)
+        raise UsageError(f"`debugger` cannot be {debugger}", hint=f"choose from {', '.join(usable)}")
+    launcher = Launcher(session)
+    # Entries of a CUDA profile name gdb, and it may be absent.
+    asked = None if debugger == "gdb" and launcher.native in ONE_PROCESS_ONLY else debugger
+    return launcher.for_command(command, launcher.non_stop_gdb(feature, asked))
+
+
+class Workspace:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.glue = glue(session)
+        self.has_terminals = session.place != "container"
+
+    def launch(self, arguments: dict[str, Any]) -> Launch:
+        with faults_as_errors("the launch request"):
+            keys = Mixed.model_validate({"name": "launch", **arguments})
+            command = keys.command()
+        cwd = self.session.root / keys.cwd
+        if keys.program and not (cwd / keys.program).exists():
+            raise UsageError(f"there is no program {cwd / keys.program}", hint="mend `program`")
+        launch = under_gdb(dataclasses.replace(self.session, cwd=cwd), command, "the mixed debugger", keys.debugger)
+        variables = {**launch.env, **keys.from_file(self.session.root), **keys.env}
+        # The editor's PATH is the host's, and the environment's own programs come first in any case.
+        if keys.env.get("PATH") and self.session.place == "container":
+            variables["PATH"] = launch.env["PATH"]
+        return dataclasses.replace(launch, env={name: value for name, value in variables.items() if value is not None})
+
+    @functools.cached_property
+    def _standing(self) -> Standing:
+        return freshness.standing(self.session)
+
+    def warning(self) -> str | None:
+        return freshness.warning(self.session)
+
+    def _trial(self, launch: Launch, point: Breakpoint) -> Any:
+        from devenv.verify.trial import Trial
+
+        place = Place(point.file, point.line, point.function)
+        return Trial(Check(at="main"), place, None, launch, 0, self.session.root, self._standing)
+
+    def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None:
+        from devenv.verify.causes import native
+
+        if point.is_kernels or (point.file and point.file.suffix == ".py"):
+            return None
+        seen = Observation()
+        for path in (Path(launch.program), *loaded):
+            seen.load(launch.cwd / path)
+        faults, omissions = native.explain(self._trial(launch, point), seen)
+        # Until the end, a library may still be loaded.
+        causes = [*faults, *(cause for cause in omissions if has_ended or cause.code != "never-loaded")]
+        return "\n".join(f"{cause.code}: {cause.detail}. Fix: {cause.fix}" for cause in causes) or None
+
+    def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool:
+        from devenv.verify.device import DeviceCheck
+
+        return DeviceCheck(self._trial(launch, point)).accept(stop)

@@ -1,0 +1,1 @@
+"""Where a command runs. The fast path imports from `container`, so this file imports nothing."""

@@ -1,0 +1,118 @@
+"""Builds the image of a plan, under a tag that is the hash of its inputs."""
+
+import functools
+import hashlib
+import io
+import os
+import re
+import tarfile
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from devenv import data, process
+from devenv.config.plan import Plan
+from devenv.runtimes.container import labels
+from devenv.errors import ProvisionError
+from devenv.files import value_digest
+from devenv.progress import Progress
+from devenv.render import image
+from devenv.toolchain import conda
+from devenv.toolchain.activation import MIRRORS, PROXIES
+
+if TYPE_CHECKING:
+    import docker
+
+
+def network() -> str | None:
+    return os.environ.get("DEVENV_DEBUG_NETWORK") or None
+
+
+def network_variables() -> dict[str, str]:
+    found = {name: os.environ.get(name) for name in (*MIRRORS, *PROXIES)} | {
+        "CONDA_CHANNEL_ALIAS": conda.channel_alias()
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+@dataclass(frozen=True)
+class Image:
+    plan: Plan
+
+    @property
+    def base(self) -> str:
+        return os.environ.get("DEVENV_DEBUG_BASE_IMAGE") or self.plan.settings.container.base_image
+
+    @functools.cached_property
+    def files(self) -> dict[str, bytes]:
+        certificates = process.ask(process.Command(("sh", data.TEMPLATES / "container" / "host-ca.sh"))).output
+        return image.files(self.plan) | {image.HOST_CA: os.fsencode(certificates)}
+
+    @functools.cached_property
+    def inputs(self) -> str:
+        return value_digest([self.base, {name: hashlib.sha256(c).hexdigest() for name, c in self.files.items()}])
+
+    @property
+    def tag(self) -> str:
+        return f"{labels.name(self.plan.root, self.plan.profile)}:{self.inputs}"
+
+    def ensure(self, client: "docker.APIClient", progress: Progress, log: Path) -> bool:
+        """True if it had to be built."""
+        for found in client.images(filters={"label": f"{labels.IMAGE_INPUTS}={self.inputs}"}):
+            tags = [tag.rpartition("/")[2] for tag in found.get("RepoTags") or ()]
+            if self.tag in tags:
+                return False
+            if any(tag.endswith(f":{self.inputs}") for tag in tags):
+                client.tag(found["Id"], self.tag.partition(":")[0], self.inputs)
+                return False
+        self._build(client, progress, log)
+        return True
+
+    def _context(self) -> io.BytesIO:
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode="w") as archive:
+            for name, content in self.files.items():
+                entry = tarfile.TarInfo(name)
+                entry.size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+        buffer.seek(0)
+        return buffer
+
+    def _build(self, client: "docker.APIClient", progress: Progress, log: Path) -> None:
+        progress.start("image", f"building on {self.base}")
+        events = client.build(
+            fileobj=self._context(),
+            custom_context=True,
+            tag=self.tag,
+            labels={labels.IMAGE_INPUTS: self.inputs},
+            buildargs={"BASE_IMAGE": self.base, **network_variables()},
+            network_mode=network(),
+            rm=True,
+            forcerm=True,
+            decode=True,
+        )
+        last: deque[str] = deque(maxlen=12)
+        step = ""
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("w", buffering=1) as stream:
+            for event in events:
+                text = (
+                    event.get("stream")
+                    or event.get("error")
+                    or f"{event.get('status', '')} {event.get('progress', '')}"
+                )
+                for line in filter(str.strip, re.sub(r"\x1b\[[\d;]*m", "", text).splitlines()):
+                    stream.write(f"{line}\n")
+                    last.append(line)
+                    step = found[0] if (found := re.match(r"(?i)step \d+/\d+", line)) else step
+                    if re.match(r"Downloading \d+ conda", line):
+                        progress.note(line.replace("D", "d", 1))
+                    progress.tick(f"{step}: {line.removeprefix(step).strip(' :')[:70]}")
+                if "error" in event:
+                    raise ProvisionError(
+                        "the image could not be built",
+                        excerpt="\n".join(last),
+                        log=log,
+                        hint="check `container.apt` and the base image; for the network, see docs/containers.md",
+                    )

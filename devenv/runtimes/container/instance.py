@@ -1,0 +1,169 @@
+"""Keeps one container per workspace and profile, running as the host's user."""
+
+import contextlib
+import glob
+import grp
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from devenv import ownership
+from devenv.config.plan import Plan
+from devenv.config.workspace import STATE
+from devenv.runtimes.container import labels
+from devenv.runtimes.container.image import network
+from devenv.errors import ProvisionError
+from devenv.files import value_digest
+from devenv.progress import Progress
+from devenv.render import image
+
+_NVIDIA = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")
+
+if TYPE_CHECKING:
+    import docker
+
+# A shell as the first process reaps orphans, and not every engine has an init.
+_IDLE = 'trap "exit 0" TERM; while :; do sleep 3600 & wait; done'
+# Tools look the user up, and a bare number has no entry.
+_ADD_USER = (
+    'grep -q "^[^:]*:[^:]*:$1:" /etc/passwd || echo "host:x:$1:$2::$HOME:/bin/sh" >> /etc/passwd;'
+    'grep -q "^[^:]*:[^:]*:$2:" /etc/group || echo "host:x:$2:" >> /etc/group;'
+    'mkdir -p "$HOME" && chown "$1:$2" "$HOME"'
+)
+
+
+def _devices(plan: Plan) -> list[str]:
+    """Those that this machine has."""
+    return [
+        path
+        for pattern in plan.settings.container.devices
+        for path in sorted(glob.glob(pattern))
+        if not os.path.isdir(path) or path == pattern
+    ]
+
+
+def _has_gpus(plan: Plan) -> bool:
+    return plan.settings.container.gpus and any(map(os.path.exists, _NVIDIA))
+
+
+def privileges(plan: Plan) -> list[str]:
+    """What the settings grant beyond SYS_PTRACE."""
+    container = plan.settings.container
+    return [
+        *(["privileged"] if container.privileged else []),
+        *container.security_opt,
+        *_devices(plan),
+        *(["GPUs"] if _has_gpus(plan) else []),
+    ]
+
+
+def _git_folder(root: Path) -> list[Path]:
+    """A worktree or a submodule keeps its repository elsewhere, and builds ask git for versions."""
+    link = root / ".git"
+    if not link.is_file():
+        return []
+    folder = (root / link.read_text(errors="replace").removeprefix("gitdir:").strip()).resolve()
+    return [folder.parent.parent if folder.parent.name == "worktrees" else folder] if folder.is_dir() else []
+
+
+def _checkout(root: Path) -> list[Path]:
+    """A project in a subfolder often compiles sources from above it. A home folder under git is no checkout."""
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    return [top] if top and not Path.home().is_relative_to(top) else []
+
+
+def _mounts(plan: Plan) -> list[dict[str, Any]]:
+    """Everything at its host path: debuggers miss breakpoints silently when paths differ."""
+    writable = [*_checkout(plan.root), plan.root, *(project.folder for project in plan.projects)]
+    if (plan.root / STATE).is_symlink():
+        writable.append((plan.root / STATE).resolve())
+    drivers = (Path(path) for path in plan.settings.container.mounts if os.path.exists(path))
+    places = dict.fromkeys((*plan.files, *drivers, *_git_folder(writable[0])), True) | dict.fromkeys(writable, False)
+    mounts = [
+        {"Type": "bind", "Source": str(path), "Target": str(path), "ReadOnly": read_only}
+        for path, read_only in places.items()
+        if not any(folder in path.parents for folder in writable)
+    ]
+    if checkout := image.source(plan).folder:
+        source = str((plan.root / checkout).resolve())
+        mounts.append({"Type": "bind", "Source": source, "Target": image.SOURCE_MOUNT, "ReadOnly": True})
+    return [*mounts, {"Type": "volume", "Source": f"devenv-debug-cache-{os.getuid()}", "Target": image.CACHE}]
+
+
+def _group(name: str) -> str:
+    """By number, since a device's group is the host's."""
+    with contextlib.suppress(KeyError):
+        return str(grp.getgrnam(name).gr_gid)
+    return name if name.isdigit() else ""
+
+
+def _gpus(client: "docker.APIClient") -> list[Any]:
+    """As `--gpus all` asks Docker, and `--device nvidia.com/gpu=all` asks Podman."""
+    if "Podman" in str(client.version().get("Components")):
+        return [{"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}]
+    return [{"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}]
+
+
+def _options(client: "docker.APIClient", plan: Plan, tag: str) -> dict[str, Any]:
+    container = plan.settings.container
+    # Under a rootless engine the container's root is the host's user.
+    rootless = any("rootless" in option for option in client.info().get("SecurityOptions") or ())
+    groups = {*map(_group, container.groups), *(() if rootless else map(str, os.getgroups()))}
+    return {
+        "image": tag,
+        "entrypoint": ["sh", "-c", _IDLE],
+        "user": "0:0" if rootless else f"{os.getuid()}:{os.getgid()}",
+        "environment": {"DEVENV_DEBUG_PLACE": "container", "HOME": f"{image.CACHE}/home"},
+        "host_config": client.create_host_config(
+            mounts=_mounts(plan),  # type: ignore[arg-type]
+            cap_add=["SYS_PTRACE"],
+            network_mode=network(),
+            privileged=container.privileged,
+            security_opt=list(container.security_opt) or None,
+            devices=_devices(plan),
+            device_requests=_gpus(client) if _has_gpus(plan) else None,
+            group_add=sorted(filter(None, groups)),
+        ),
+    }
+
+
+def find(client: "docker.APIClient", plan: Plan) -> dict[str, Any] | None:
+    name = f"/{labels.name(plan.root, plan.profile)}"
+    return next((container for container in labels.containers(client, plan.root) if name in container["Names"]), None)
+
+
+def ensure(client: "docker.APIClient", plan: Plan, tag: str, progress: Progress) -> str:
+    """The id of a running container of this image. One that was stopped, deleted or is outdated is brought back."""
+    options = _options(client, plan, tag)
+    # The state folder's age tells a new clone from a deleted one that is still mounted at the same path.
+    claim = plan.root / STATE / ownership.MARK
+    wanted = value_digest([options, claim.stat().st_mtime_ns])
+    found = find(client, plan)
+    if found and found["Labels"].get(labels.OPTIONS) != wanted:
+        progress.note("replacing the container, since its image or settings have changed")
+        client.remove_container(found["Id"], force=True)
+        found = None
+    if found and found["State"] == "running":
+        return str(found["Id"])
+    marks = {labels.WORKSPACE: str(plan.root), labels.OPTIONS: wanted}
+    container = found or client.create_container(**options, name=labels.name(plan.root, plan.profile), labels=marks)
+    identity = str(container["Id"])
+    try:
+        (client.unpause if found and found["State"] == "paused" else client.start)(identity)
+        _run(client, identity, ["sh", "-c", _ADD_USER, "sh", *options["user"].split(":")], user="0")
+        if _run(client, identity, ["test", "-w", str(claim)]):
+            raise ProvisionError(
+                f"the container cannot write to {plan.root}",
+                hint="the engine must run on this machine and share that folder; under SELinux, set"
+                ' `container.security_opt = ["label=disable"]`. Or use `--runtime local`',
+            )
+    except BaseException:
+        client.remove_container(identity, force=True)
+        raise
+    return identity
+
+
+def _run(client: "docker.APIClient", container: str, command: list[str], user: str = "") -> int:
+    execution = client.exec_create(container, command, user=user)
+    client.exec_start(execution["Id"])
+    return int(client.exec_inspect(execution["Id"])["ExitCode"])
