@@ -1,0 +1,1 @@
+"""The module path by which a host starts the agent in a container. The agent is in `runtimes.container`."""
