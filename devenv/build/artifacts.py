@@ -8,13 +8,13 @@ from pathlib import Path
 from devenv.binaries.elf import Binary, is_elf
 from devenv.build import editable
 from devenv.build.journal import Link, Unit
+from devenv.build.provenance import Artifact
 from devenv.config.plan import Plan
 from devenv.config.tree import is_library
 from devenv.config.workspace import Environment
 from devenv.files import file_digest
 from devenv.inputs.fileset import UNKNOWN
 from devenv.inputs.paths import is_users
-from devenv.build.provenance import Artifact
 
 _NOT_THE_LIBRARY = {"test", "tests", "docs", "doc", "examples", "benchmarks", "scripts", "tools"}
 # nvcc compiles the host's part of a source from a temporary file, which has only the source's stem in its name.

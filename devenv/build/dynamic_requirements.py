@@ -8,11 +8,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from pydantic import BaseModel
 
+from devenv import records
 from devenv.build import hooks
 from devenv.build.job import Job
 from devenv.config.project import Project
 from devenv.files import file_digest, value_digest
-from devenv import records
 from devenv.runtimes.choice import Session
 from devenv.toolchain import activation, requirements
 

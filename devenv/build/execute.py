@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from devenv import data, process
-from devenv.build import backends, hidden_failures, inputs, ninja, run, shims
+from devenv.build import backends, hidden_failures, in_tree, inputs, ninja, run, shims
+from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal, Unit
+from devenv.build.provenance import Artifact
+from devenv.build.recorder import Recorder
 from devenv.build.survey import Survey
 from devenv.config.plan import IMPORT_SCRIPT
 from devenv.config.tree import is_library
@@ -13,13 +16,8 @@ from devenv.files import shown, write_atomic
 from devenv.inputs import fileset
 from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import is_users
-from devenv.build import in_tree
-from devenv.toolchain import venv
-from devenv.build.freshness import BuildRecord
-from devenv.build.recorder import Recorder
 from devenv.runtimes.choice import Session
-from devenv.toolchain import activation
-from devenv.build.provenance import Artifact
+from devenv.toolchain import activation, venv
 
 
 class Attempt:

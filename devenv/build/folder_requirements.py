@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from devenv import records
 from devenv.build.inputs import Change, Reach
 from devenv.config import tree
 from devenv.inputs import fileset
 from devenv.inputs.fileset import FileSet
-from devenv import records
-from devenv.toolchain import venv
 from devenv.runtimes.choice import Session
+from devenv.toolchain import venv
 from devenv.toolchain.lockfile import PythonLock
 
 

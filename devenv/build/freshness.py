@@ -6,20 +6,17 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devenv import __version__
-from devenv.build import inputs
+from devenv import __version__, records
+from devenv.build import folder_requirements, in_tree, inputs
 from devenv.build.inputs import Change, Inputs, Reach
+from devenv.build.provenance import Provenance, Standing
 from devenv.files import file_digest, shown, value_digest
 from devenv.inputs import fileset
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
-from devenv.build import folder_requirements
-from devenv.build import in_tree
-from devenv import records
-from devenv.toolchain import venv
-from devenv.runtimes.choice import Session
 from devenv.progress import count
-from devenv.build.provenance import Provenance, Standing
+from devenv.runtimes.choice import Session
+from devenv.toolchain import venv
 
 _READ_BY_COMPILERS = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),

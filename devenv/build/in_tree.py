@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from devenv import records
 from devenv.binaries.elf import Binary
 from devenv.build import backup
 from devenv.build.journal import Journal
@@ -13,7 +14,6 @@ from devenv.config.workspace import STATE
 from devenv.files import file_digest, shown
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
-from devenv import records
 from devenv.progress import Progress
 
 

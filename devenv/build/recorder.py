@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
-from devenv.build import inputs, ninja, run
+from devenv.build import artifacts, inputs, ninja, run
+from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal, Link, Unit
+from devenv.build.provenance import Artifact, Provenance
 from devenv.build.survey import Survey
 from devenv.config.workspace import Environment
 from devenv.inputs.stamps import stamp
-from devenv.build import artifacts
-from devenv.build.freshness import BuildRecord
-from devenv.build.provenance import Artifact, Provenance
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,15 @@ import os
 import shutil
 from pathlib import Path
 
-from devenv.build import backends, inputs, run
-from devenv.build.inputs import Change, Reach
-from devenv.build.journal import Journal
-from devenv.build import freshness
-from devenv.build import in_tree
 from devenv import records
-from devenv.toolchain import venv
+from devenv.build import backends, freshness, in_tree, inputs, run
 from devenv.build.execute import Attempt
 from devenv.build.freshness import BuildRecord
-from devenv.runtimes.choice import Session
+from devenv.build.inputs import Change, Reach
+from devenv.build.journal import Journal
 from devenv.progress import count
+from devenv.runtimes.choice import Session
+from devenv.toolchain import venv
 
 _LARGE = 100
 

@@ -21,8 +21,8 @@ from devenv.files import write_atomic
 from devenv.verify.report import Failure, Report, Result
 
 if TYPE_CHECKING:
-    from devenv.runtimes.local import Locking
     from devenv.runtimes.choice import Session
+    from devenv.runtimes.local import Locking
 
 Profile = Annotated[str | None, typer.Option(metavar="NAME", help="A built-in profile, or a path to a YAML file.")]
 Runtime = Annotated[str | None, typer.Option(metavar="NAME", help="auto, container, local or system.")]

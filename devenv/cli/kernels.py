@@ -20,9 +20,9 @@ def kernel_object(
     runtime: Runtime = None,
 ) -> None:
     """Print the object file of each Ascend kernel that a program launches."""
+    from devenv.vendors import ascend
     from devenv.verify import kernel_search as kernels
     from devenv.verify.launcher import Launcher
-    from devenv.vendors import ascend
 
     if sum(map(bool, (log, command, target))) != 1:
         raise UsageError(

@@ -14,8 +14,8 @@ from devenv.files import shown
 
 def dap(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
     """Serve the Debug Adapter Protocol on stdio, for Python and native code in one session."""
-    from devenv.dap.server import Server
     from devenv.commands.dap import Workspace
+    from devenv.dap.server import Server
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
     # A thread is still reading at the end, and must not hold the lock of `sys.stdin`, which Python then takes.
@@ -31,10 +31,10 @@ def trace(
     as_json: Json = False,
 ) -> int:
     """Run a command, and list the native function that each line of Python entered."""
+    from devenv.build import freshness
+    from devenv.commands import dap as adapting
     from devenv.config.location import source_lines
     from devenv.mixed import trace
-    from devenv.commands import dap as adapting
-    from devenv.build import freshness
     from devenv.target.errors import DebuggerError
 
     if not command:
@@ -77,9 +77,9 @@ def where(
     as_json: Json = False,
 ) -> None:
     """Print the file and line of a native function. It imports the project's modules."""
+    from devenv.commands import dap as adapting
     from devenv.config.plan import IMPORT_SCRIPT
     from devenv.mixed import where
-    from devenv.commands import dap as adapting
     from devenv.verify.launcher import Launcher
 
     session = context.obj.enter(context.obj.session(profile, runtime, as_is=True))

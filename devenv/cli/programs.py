@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 def _variables(session: "Session") -> dict[str, str]:
-    from devenv.verify.launcher import Launcher
     from devenv.toolchain import activation
+    from devenv.verify.launcher import Launcher
 
     if Launcher(session).is_bare:
         return {**os.environ, **expand_all(session.plan.settings.env, session.root, os.environ)}
@@ -85,10 +85,10 @@ def debug(
 ) -> None:
     """Debug a command at gdb's or lldb's prompt, or at pdb's for a line of Python. It rebuilds nothing."""
     from devenv.build import freshness
+    from devenv.target import terminal
     from devenv.verify import kernel_search as kernels
     from devenv.verify.launcher import Launcher
     from devenv.verify.stage import default_debugger
-    from devenv.target import terminal
 
     session = context.obj.enter(context.obj.session(profile, runtime), with_input=True)
     try:

@@ -20,8 +20,8 @@ def up(
     junit: Junit = None,
 ) -> Status:
     """Lock, install, build in debug, write the editor's files, and prove that breakpoints hit."""
-    from devenv.runtimes.local import Locking
     from devenv.commands.up import announce, up
+    from devenv.runtimes.local import Locking
 
     invocation: Invocation = context.obj
     invocation.junit = junit

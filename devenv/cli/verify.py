@@ -43,9 +43,9 @@ def verify(
     junit: Junit = None,
 ) -> Status:
     """Prove that breakpoints hit: the configured ones, or the one given. It never builds."""
+    from devenv.commands.up import NO_CHECK_HINT
     from devenv.launch.make import PREFIX
     from devenv.verify import stage as proving
-    from devenv.commands.up import NO_CHECK_HINT
 
     invocation: Invocation = context.obj
     invocation.junit = junit

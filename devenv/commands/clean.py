@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from devenv.build import backup
+from devenv import records
+from devenv.build import backup, in_tree
+from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal
 from devenv.config.workspace import STATE, Environment
 from devenv.files import shown
-from devenv.toolchain import environments
-from devenv.runtimes.container import runtime as hosting
-from devenv.build import in_tree
-from devenv import records
-from devenv.runtimes import choice as session
-from devenv.state import folder as state_folder
-from devenv.build.freshness import BuildRecord
-from devenv.runtimes.selection import Selection
 from devenv.progress import Progress, count
+from devenv.runtimes import choice as session
+from devenv.runtimes.container import runtime as hosting
+from devenv.runtimes.selection import Selection
+from devenv.state import folder as state_folder
+from devenv.toolchain import environments
 
 _NAMED = 8
 

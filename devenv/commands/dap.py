@@ -5,6 +5,8 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from devenv.build import freshness
+from devenv.build.provenance import Standing
 from devenv.config.location import Place
 from devenv.config.model import Check
 from devenv.errors import UsageError
@@ -13,12 +15,10 @@ from devenv.launch.types import Mixed, faults_as_errors
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.glue import Glue
-from devenv.build import freshness
-from devenv.verify.launcher import Launcher
 from devenv.runtimes.choice import Session
 from devenv.target.values import Stop
+from devenv.verify.launcher import Launcher
 from devenv.verify.observation import Observation
-from devenv.build.provenance import Standing
 
 _LARGE = 50_000_000
 

@@ -7,12 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel, computed_field
 
 from devenv.config.workspace import cache_folder, container_place
-from devenv.runtimes.container import engine
 from devenv.errors import ProvisionError
 from devenv.launch.types import find_lldb
-from devenv.toolchain import venv
 from devenv.runtimes.choice import Session
-from devenv.toolchain import debuggers
+from devenv.runtimes.container import engine
+from devenv.toolchain import debuggers, venv
 from devenv.vendors import VENDORS
 from devenv.vendors.finding import Finding
 from devenv.verify import doctor

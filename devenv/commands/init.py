@@ -9,9 +9,9 @@ from devenv.config.layers import SETTINGS_FILE, read_settings
 from devenv.config.workspace import LOCK_FILE
 from devenv.errors import DevenvError, UsageError, suggest
 from devenv.files import shown, write_atomic
+from devenv.render import ci, devcontainer, image, starter
 from devenv.render import stage as rendering
 from devenv.runtimes.choice import Session
-from devenv.render import ci, devcontainer, image, starter
 
 
 def initialise(session: Session, service: str | None) -> None:

@@ -2,15 +2,15 @@
 
 from pydantic import BaseModel
 
-from devenv.files import shown
 from devenv.build import freshness
-from devenv.runtimes.container import runtime as hosting
-from devenv.verify import stage as proving
-from devenv.runtimes import local as provision
-from devenv.render import stage as rendering
-from devenv.toolchain import venv
-from devenv.runtimes.choice import Session
+from devenv.files import shown
 from devenv.progress import count
+from devenv.render import stage as rendering
+from devenv.runtimes import local as provision
+from devenv.runtimes.choice import Session
+from devenv.runtimes.container import runtime as hosting
+from devenv.toolchain import venv
+from devenv.verify import stage as proving
 
 
 class Stage(BaseModel, frozen=True):

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from devenv.commands import dap as adapting
 from devenv.build import execute as attempt
 from devenv.build import stage as building
-from devenv.render import extension
-from devenv.verify import stage as proving
-from devenv.runtimes import local as provision
-from devenv.render import stage as rendering
-from devenv.state import replay_records as shortcuts
+from devenv.commands import dap as adapting
 from devenv.fastpath.program_reads import ProgramReads
+from devenv.render import extension
+from devenv.render import stage as rendering
+from devenv.runtimes import local as provision
 from devenv.runtimes.choice import Session
+from devenv.state import replay_records as shortcuts
+from devenv.verify import stage as proving
 from devenv.verify.report import Report, Result
 
 NO_CHECK_HINT = "add a target and `[[checks]]` to devenv.toml, or run `devenv verify --break FILE:LINE -- COMMAND`"

@@ -9,9 +9,9 @@ from typing import Literal
 import platformdirs
 
 from devenv.config.layers import SETTINGS_FILE
+from devenv.fastpath import digests as state
 from devenv.files import value_digest
 from devenv.inputs import paths
-from devenv.fastpath import digests as state
 
 STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"

@@ -5,8 +5,8 @@ import marshal
 import os
 import sys
 
-from devenv.inputs.stamps import stamp
 from devenv.fastpath import digests as state
+from devenv.inputs.stamps import stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

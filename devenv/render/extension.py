@@ -6,8 +6,8 @@ from pathlib import Path
 
 from devenv import __version__, process
 from devenv.files import shown, write_atomic
-from devenv.runtimes.choice import Session
 from devenv.render import editors, vsix
+from devenv.runtimes.choice import Session
 
 _EDITORS = ("code", "codium", "code-server", "cursor")
 _FOLDERS = (".vscode*/extensions", ".cursor*/extensions", ".local/share/code-server/extensions")

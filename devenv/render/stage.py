@@ -8,8 +8,8 @@ from pathlib import Path
 from devenv.config.layers import package_name
 from devenv.config.workspace import LOCK_FILE
 from devenv.files import shown
-from devenv.runtimes.choice import Session
 from devenv.render import devcontainer, editors, image, writer
+from devenv.runtimes.choice import Session
 from devenv.toolchain import lockfile, requirements
 
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from devenv import records
 from devenv.config import layers
 from devenv.config.model import Runtime
 from devenv.config.plan import Plan, load_plan
 from devenv.config.workspace import STATE, Environment, container_place, find_root, slug, split_environment_name
-from devenv.runtimes.container import engine
 from devenv.errors import ProvisionError, UsageError, suggest
 from devenv.files import point
 from devenv.mutex import hold
-from devenv import records
-from devenv.state import folder as state_folder
 from devenv.progress import Progress
+from devenv.runtimes.container import engine
+from devenv.state import folder as state_folder
 
 _KERNEL = "LAUNCH_KERNEL_PATH"
 

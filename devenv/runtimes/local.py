@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from devenv.build import run
+from devenv.build import dynamic_requirements as discovery
+from devenv.build import folder_requirements, run
 from devenv.config.plan import Plan
 from devenv.config.workspace import LOCK_FILE
 from devenv.errors import ProvisionError, UsageError
-from devenv.build import dynamic_requirements as discovery
-from devenv.build import folder_requirements
-from devenv.toolchain import venv
-from devenv.runtimes.choice import Session
 from devenv.progress import count
-from devenv.toolchain import cache, conda, lockfile, requirements, system
+from devenv.runtimes.choice import Session
+from devenv.toolchain import cache, conda, lockfile, requirements, system, venv
 from devenv.toolchain.lockfile import CondaLock, PythonInputs, PythonLock, Section, differences
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from devenv.config import layers
 from devenv.config.plan import load_plan
 from devenv.config.workspace import Environment, container_place, find_root, slug, split_environment_name
-from devenv.toolchain import environments
 from devenv.runtimes import choice as session
+from devenv.toolchain import environments
 
 
 @dataclass(frozen=True)

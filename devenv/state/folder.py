@@ -12,14 +12,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devenv import ownership
+from devenv import ownership, records
 from devenv.build import backup
 from devenv.config.workspace import STATE, Environment, Log, split_environment_name
 from devenv.errors import UsageError
 from devenv.files import draft_of, write_atomic
-from devenv.toolchain import environments
-from devenv import records
 from devenv.render import vsix
+from devenv.toolchain import environments
 
 _IGNORE, _IGNORE_ALL = ".gitignore", b"*\n"
 _FOLDERS = ("aside", "envs", "host", "kernels", "logs", "shortcuts")

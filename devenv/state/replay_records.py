@@ -9,19 +9,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from devenv import data
-from devenv.build import inputs
+from devenv.build import folder_requirements, freshness, inputs
 from devenv.config.layers import SETTINGS_FILE
 from devenv.config.workspace import LOCK_FILE
+from devenv.fastpath import digests as state
 from devenv.files import write_atomic
 from devenv.inputs import tree
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import has_changed_since, stamp
-from devenv.build import folder_requirements
-from devenv.build import freshness
-from devenv.state import folder as state_folder
-from devenv.runtimes.choice import Session
 from devenv.render import image
-from devenv.fastpath import digests as state
+from devenv.runtimes.choice import Session
+from devenv.state import folder as state_folder
 
 _KEPT = 24
 _EDITORS_FOLDERS = (".vscode", ".zed", ".run", ".idea", ".devenv-debug")

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devenv import ownership
+from devenv import ownership, records
 from devenv.config.workspace import STATE, Environment, split_environment_name
-from devenv import records
 
 # All that the first release, which left no mark, put in an environment's folder.
 _RELEASED_ENTRIES = {

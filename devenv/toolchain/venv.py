@@ -7,17 +7,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devenv import data
+from devenv import data, records
 from devenv.config.variables import expand
 from devenv.errors import UsageError
 from devenv.files import point, value_digest, write_atomic
 from devenv.launch.entry import GDB_FAMILY
 from devenv.launch.make import Entries, Tools
 from devenv.launch.types import find_lldb
-from devenv.toolchain import environments
-from devenv import records
 from devenv.runtimes.choice import Session
-from devenv.toolchain import activation, cache_folders, debuggers
+from devenv.toolchain import activation, cache_folders, debuggers, environments
 from devenv.toolchain.lockfile import PythonLock
 from devenv.toolchain.packages import Uv
 from devenv.vendors import VENDORS

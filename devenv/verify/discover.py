@@ -5,11 +5,11 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from devenv.build.provenance import Artifact
 from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
 from devenv.files import shown
 from devenv.verify.drivers import gdb
-from devenv.build.provenance import Artifact
 
 
 def native_checks(

@@ -5,15 +5,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from devenv import records
 from devenv.binaries.elf import Binary
 from devenv.config.variables import WORKSPACE
 from devenv.errors import DevenvError, ProvisionError, Status
 from devenv.files import point, shown
 from devenv.launch.entry import Launch
-from devenv import records
+from devenv.runtimes.choice import KernelPaths, Session
 from devenv.state import folder as state_folder
 from devenv.toolchain import venv
-from devenv.runtimes.choice import KernelPaths, Session
 from devenv.vendors import ascend, kernel_objects
 from devenv.verify import check_loop
 from devenv.verify.observation import Request

@@ -16,10 +16,9 @@ from devenv.launch import handwritten, read
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.make import PREFIX, STATE_FOLDER, Entries, Entry, Tools, entry_name
 from devenv.launch.types import DEVENV, find_lldb
-from devenv.toolchain import venv
-from devenv.runtimes.choice import Session
 from devenv.render import editors
-from devenv.toolchain import debuggers
+from devenv.runtimes.choice import Session
+from devenv.toolchain import debuggers, venv
 
 
 @dataclass(frozen=True)

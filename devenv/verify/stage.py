@@ -4,19 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from devenv import records
+from devenv.build import freshness
+from devenv.build.provenance import Standing
 from devenv.config.location import Location, Place
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
-from devenv.build import freshness
-from devenv.verify import kernel_search as kernels
-from devenv import records
-from devenv.verify.launcher import Launcher
 from devenv.runtimes.choice import Session
 from devenv.vendors import source
 from devenv.verify import batch, discover, judge
+from devenv.verify import kernel_search as kernels
 from devenv.verify.causes import cuda, source_match
-from devenv.build.provenance import Standing
+from devenv.verify.launcher import Launcher
 from devenv.verify.report import Report, Result
 
 # A check, and the command that it runs in place of a target.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
+from devenv.build.provenance import Standing
 from devenv.config.location import Place
 from devenv.config.model import Check
 from devenv.files import shown
 from devenv.launch.entry import Launch
 from devenv.verify.observation import Request
-from devenv.build.provenance import Standing
 
 
 @functools.cache

@@ -9,8 +9,8 @@ from pathlib import Path
 import docker
 import pytest
 
-from devenv.runtimes.container import engine
 from devenv.errors import ProvisionError
+from devenv.runtimes.container import engine
 from tests.support import Workspace, conda_tools, wait_until
 
 USER = 54321 if os.geteuid() == 0 else os.geteuid()

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from devenv import data, process
 from devenv.config.plan import Plan
-from devenv.runtimes.container import labels
 from devenv.errors import ProvisionError
 from devenv.files import value_digest
 from devenv.progress import Progress
 from devenv.render import image
+from devenv.runtimes.container import labels
 from devenv.toolchain import conda
 from devenv.toolchain.activation import MIRRORS, PROXIES
 

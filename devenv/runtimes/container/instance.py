@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from devenv import ownership
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
-from devenv.runtimes.container import labels
-from devenv.runtimes.container.image import network
 from devenv.errors import ProvisionError
 from devenv.files import value_digest
 from devenv.progress import Progress
 from devenv.render import image
+from devenv.runtimes.container import labels
+from devenv.runtimes.container.image import network
 
 _NVIDIA = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")
 

@@ -8,25 +8,20 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from devenv import records
 from devenv.build import run
 from devenv.config.workspace import LOCK_FILE, STATE, container_place
-from devenv.runtimes.container import engine
-from devenv.runtimes.container import forward
-from devenv.runtimes.container import image
-from devenv.runtimes.container import instance
-from devenv.runtimes.container import labels
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import write_atomic
 from devenv.mutex import hold
-from devenv.runtimes import local as provision
-from devenv import records
-from devenv.state import replay_records as shortcuts
-from devenv.state import folder as state_folder
-from devenv.toolchain import venv
-from devenv.runtimes.selection import Selection
-from devenv.runtimes.choice import Session
 from devenv.progress import Progress
-from devenv.toolchain import conda, lockfile
+from devenv.runtimes import local as provision
+from devenv.runtimes.choice import Session
+from devenv.runtimes.container import engine, forward, image, instance, labels
+from devenv.runtimes.selection import Selection
+from devenv.state import folder as state_folder
+from devenv.state import replay_records as shortcuts
+from devenv.toolchain import conda, lockfile, venv
 from devenv.toolchain.activation import MIRRORS, PROXIES
 from devenv.verify.report import Report
 
