@@ -1,4 +1,4 @@
-"""The profiles and templates that ship with devenv."""
+"""Finds the profiles, templates and injected code that ship with devenv, and fills in templates."""
 
 import functools
 import shlex
@@ -34,4 +34,5 @@ def _templates() -> "jinja2.Environment":
 
 
 def fill(template: str, /, **values: object) -> str:
+    """Render a Jinja template of `templates/`. Its filter `sh` quotes a word for a shell."""
     return _templates().get_template(template).render(values)

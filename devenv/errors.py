@@ -7,6 +7,8 @@ from pathlib import Path
 
 
 class Status(IntEnum):
+    """devenv's exit statuses."""
+
     OK = 0
     CHECK_FAILED = 1
     USAGE = 2
@@ -17,7 +19,7 @@ class Status(IntEnum):
 
 
 class DevenvError(Exception):
-    """A fault that the user can mend. `excerpt` quotes another tool, and `log` holds the rest."""
+    """An error that the user can fix. `hint` is the next step, `excerpt` quotes a tool, and `log` holds the rest."""
 
     status: int = Status.PROVISIONING
 
@@ -48,4 +50,6 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     names = sorted(choices)
     if near := difflib.get_close_matches(word, names, n=1):
         return f"did you mean `{near[0]}`?"
-    return f"choose from: {', '.join(names)}" if names else "there is none to choose from"
+    if names:
+        return f"choose from: {', '.join(names)}"
+    return "there is none to choose from"

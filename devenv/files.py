@@ -5,9 +5,13 @@ import json
 import os
 from pathlib import Path
 
+_EXECUTABLE_MODE = 0o755
+_RANDOM_NAME_BYTES = 6
+_SHORT_DIGEST_LENGTH = 16
+
 
 def write_atomic(path: Path, content: str | bytes, *, executable: bool = False, follow_links: bool = False) -> bool:
-    """Replace a file in one step, keeping its mode. False if it was the same.
+    """Replace a file in one step, keeping its mode. Returns False if it had this content already.
 
     A link at `path` is replaced, and what it leads to is untouched. `follow_links` is for a file of the user's that
     is edited in place.
@@ -27,7 +31,7 @@ def write_atomic(path: Path, content: str | bytes, *, executable: bool = False, 
     try:
         draft.write_bytes(data)
         if executable:
-            draft.chmod(0o755)
+            draft.chmod(_EXECUTABLE_MODE)
         elif is_file:
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
@@ -36,7 +40,7 @@ def write_atomic(path: Path, content: str | bytes, *, executable: bool = False, 
     return True
 
 
-def point(link: Path, target: Path | str) -> None:
+def symlink_atomic(link: Path, target: Path | str) -> None:
     """Make `link` a symlink to `target` in one step. It replaces what is there, so that must be devenv's."""
     if link.is_symlink() and os.readlink(link) == str(target):
         return
@@ -46,15 +50,16 @@ def point(link: Path, target: Path | str) -> None:
 
 
 def _draft(path: Path) -> Path:
-    """A name beside `path` that nothing else has."""
-    return path.with_name(f".{path.name}.{int.from_bytes(os.urandom(6))}.tmp")
+    """A temporary name beside `path` that nothing else has."""
+    return path.with_name(f".{path.name}.{int.from_bytes(os.urandom(_RANDOM_NAME_BYTES))}.tmp")
 
 
 def draft_of(path: Path) -> Path | None:
-    """The file that `path` was to become, if it has the name of a draft that a killed devenv may leave."""
-    name, _, number = path.name.removesuffix(".tmp").rpartition(".")
-    is_draft = path.suffix == ".tmp" and number.isdigit() and name.startswith(".") and name.strip(".")
-    return path.with_name(name[1:]) if is_draft else None
+    """The file that a temporary file was to replace. None unless `path` is named like one that a killed devenv left."""
+    hidden_name, _, number = path.stem.rpartition(".")
+    if path.suffix == ".tmp" and number.isdigit() and hidden_name.startswith(".") and hidden_name.strip("."):
+        return path.with_name(hidden_name.removeprefix("."))
+    return None
 
 
 def file_digest(path: Path | str) -> str:
@@ -68,10 +73,11 @@ def file_digest(path: Path | str) -> str:
 
 def value_digest(value: object) -> str:
     """A short hash of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:_SHORT_DIGEST_LENGTH]
 
 
-def shown(path: Path | str, root: Path) -> str:
+def display_path(path: Path | str, root: Path) -> str:
     """A path as a person wants to read it: relative when it is under `root`."""
     path = Path(path)
     return str(path.relative_to(root) if path.is_relative_to(root) else path)

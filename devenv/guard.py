@@ -8,20 +8,33 @@ import os
 import signal
 import sys
 
+_MAX_SWEEPS = 20
+
+
+def _kill_members(sessions: set[int]) -> bool:
+    """Kill every process of these sessions, and say whether there was any."""
+    found = False
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) in sessions:
+                os.kill(pid, signal.SIGKILL)
+                found = True
+    return found
+
 
 def main() -> None:
     sessions: set[int] = set()
     for line in sys.stdin:
-        sessions.add(int(line)) if int(line) > 0 else sessions.discard(-int(line))
-    # A build may start another compiler while this looks, so it looks until it finds none.
-    for _ in range(20 if sessions else 0):
-        found = False
-        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
-            with contextlib.suppress(OSError):
-                if os.getsid(pid) in sessions:
-                    os.kill(pid, signal.SIGKILL)
-                    found = True
-        if not found:
+        number = int(line)
+        if number > 0:
+            sessions.add(number)
+        else:
+            sessions.discard(-number)
+    if not sessions:
+        return
+    # A build may start another compiler during a sweep, so sweep until none is found.
+    for _ in range(_MAX_SWEEPS):
+        if not _kill_members(sessions):
             break
 
 

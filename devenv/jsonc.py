@@ -1,4 +1,4 @@
-"""Parses JSON with comments and trailing commas, keeping the place of every value."""
+"""Parses JSON with comments and trailing commas, keeping the position of every value."""
 
 import json
 import re
@@ -11,11 +11,15 @@ from devenv.errors import UsageError
 
 _SPACE = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\r\n]|\\.)*"|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null')
+_EXCERPT_LENGTH = 20
 
 
 @dataclass
 class Node:
-    """A value at `text[start:end]`. A member of an object has a `key`, which begins at `head`."""
+    """A JSON value, which is at `text[start:end]`.
+
+    A member of an object has a `key`, which begins at `head`. `comma` is the position of the comma after the value.
+    """
 
     value: Any
     start: int
@@ -31,56 +35,73 @@ class Node:
 
 
 class _Parser:
+    """A recursive-descent parser. `position` is the index of the next character to read."""
+
     def __init__(self, text: str, path: Path) -> None:
         self.text = text
         self.path = path
-        self.at = 0
+        self.position = 0
 
     @property
     def line(self) -> int:
-        return len((self.text[: self.at] + ".").splitlines())
+        # Without one more character, a line that has only just begun would not be counted.
+        return len((self.text[: self.position] + ".").splitlines())
 
     def fail(self, expected: str) -> NoReturn:
-        found = repr(self.text[self.at : self.at + 20].splitlines()[0]) if self.peek() else "the end of the file"
+        if self.peek():
+            found = repr(self.text[self.position : self.position + _EXCERPT_LENGTH].splitlines()[0])
+        else:
+            found = "the end of the file"
         raise UsageError(
             f"{self.path}:{self.line}: expected {expected}, found {found}",
             hint="fix the JSON there; devenv has left the file as it is",
         )
 
     def peek(self) -> str:
-        if space := _SPACE.match(self.text, self.at):
-            self.at = space.end()
-        return self.text[self.at : self.at + 1]
+        """Skip spaces and comments, and return the next character. It is empty at the end of the text."""
+        if space := _SPACE.match(self.text, self.position):
+            self.position = space.end()
+        return self.text[self.position : self.position + 1]
 
     def value(self, depth: int) -> Node:
         opening = self.peek()
-        start = self.at
-        if opening in ("[", "{"):
-            if depth >= textfile.NESTING_LIMIT:
-                raise textfile.too_deep(self.path, self.line)
-            children = self.children("]" if opening == "[" else "}", depth)
-            value = [c.value for c in children] if opening == "[" else {c.key: c.value for c in children}
-            return Node(value, start, self.at, start, children=children)
-        token = _SCALAR.match(self.text, start)
+        start = self.position
+        if opening not in ("[", "{"):
+            return self.scalar()
+        if depth >= textfile.NESTING_LIMIT:
+            raise textfile.too_deep(self.path, self.line)
+        value: object
+        if opening == "[":
+            children = self.children("]", depth)
+            value = [child.value for child in children]
+        else:
+            children = self.children("}", depth)
+            value = {child.key: child.value for child in children}
+        return Node(value, start, self.position, head=start, children=children)
+
+    def scalar(self) -> Node:
+        token = _SCALAR.match(self.text, self.position)
+        if token is None:
+            self.fail("a value")
         try:
-            scalar = json.loads(token[0] if token else "", strict=False)
+            value = json.loads(token[0], strict=False)
         except ValueError:
             self.fail("a value")
-        self.at += len(token[0] if token else "")
-        return Node(scalar, start, self.at, start)
+        self.position = token.end()
+        return Node(value, token.start(), token.end(), head=token.start())
 
     def children(self, closing: str, depth: int) -> list[Node]:
-        self.at += 1
+        self.position += 1
         children = []
         while self.peek() != closing:
             child = self.member(depth) if closing == "}" else self.value(depth + 1)
             children.append(child)
             if self.peek() == ",":
-                child.comma = self.at
-                self.at += 1
+                child.comma = self.position
+                self.position += 1
             elif self.peek() != closing:
                 self.fail(f"`,` or `{closing}`")
-        self.at += 1
+        self.position += 1
         return children
 
     def member(self, depth: int) -> Node:
@@ -89,7 +110,7 @@ class _Parser:
         key = self.value(depth)
         if self.peek() != ":":
             self.fail("`:`")
-        self.at += 1
+        self.position += 1
         node = self.value(depth + 1)
         node.key, node.head = key.value, key.start
         return node

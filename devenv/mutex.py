@@ -1,4 +1,4 @@
-"""One devenv at a time in a shared folder."""
+"""A file lock, which lets one devenv at a time work in a shared folder."""
 
 import contextlib
 import os
@@ -11,7 +11,10 @@ from devenv.progress import Progress
 
 @contextlib.contextmanager
 def hold(path: Path, waiting: str, progress: Progress) -> Iterator[None]:
-    """The system frees the lock when its holder dies, so none is ever left behind."""
+    """Hold the lock at `path`, showing the message `waiting` if another process has it.
+
+    The system frees the lock when its holder dies, so none is ever left behind.
+    """
     import filelock
 
     # Taking the lock empties the file.

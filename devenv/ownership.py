@@ -8,8 +8,8 @@ from pathlib import Path
 from devenv.errors import UsageError
 
 MARK = ".devenv-made"
-# Not empty, a link, a mount point, or already gone.
-_STAYS = (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR, errno.EBUSY, errno.ENOENT)
+# Why `rmdir` may leave a path alone: it is not empty, a link, a mount point, or already gone.
+_HARMLESS_RMDIR_ERRORS = (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR, errno.EBUSY, errno.ENOENT)
 
 
 def is_plain_file(path: Path) -> bool:
@@ -33,6 +33,7 @@ def entries(folder: Path) -> list[Path]:
 
 
 def is_marked(folder: Path) -> bool:
+    """Whether devenv has recorded making this folder."""
     return is_plain_file(folder / MARK)
 
 
@@ -62,13 +63,14 @@ def remove_if_empty(folder: Path) -> None:
     try:
         folder.rmdir()
     except OSError as error:
-        if error.errno not in _STAYS:
+        if error.errno not in _HARMLESS_RMDIR_ERRORS:
             raise
 
 
 def in_the_way(path: Path, otherwise: str = "") -> UsageError:
     """The error for something of the user's that has a name which devenv needs."""
+    alternative = f", or {otherwise}" if otherwise else ""
     return UsageError(
         f"devenv needs the name {path}, and did not make what is there",
-        hint=f"move or rename it{f', or {otherwise}' if otherwise else ''}; devenv has left it as it is",
+        hint=f"move or rename it{alternative}; devenv has left it as it is",
     )

@@ -65,7 +65,7 @@ def _mask(argument: str, secrets: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Result:
+class Completed:
     """A program's exit status, and what it printed."""
 
     status: int
@@ -176,7 +176,7 @@ def kill_family(leader: int) -> None:
             member.kill()
 
 
-def run(command: Command, *, log: Path, on_line: Callable[[str], None] | None = None) -> Result:
+def run(command: Command, *, log: Path, on_line: Callable[[str], None] | None = None) -> Completed:
     """Run a long step, appending all that it prints to `log`."""
     kept: deque[str] = deque(maxlen=_KEPT_LINES)
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -189,16 +189,16 @@ def run(command: Command, *, log: Path, on_line: Callable[[str], None] | None = 
             kept.append(line)
             if on_line:
                 on_line(line)
-        return Result(process.wait(), "\n".join(kept))
+        return Completed(process.wait(), "\n".join(kept))
 
 
-def ask(command: Command, *, timeout: float = 60) -> Result:
+def ask(command: Command, *, timeout: float = 60) -> Completed:
     """Run a short query. The output is its stdout, or its stderr if it failed."""
     with spawn(command, stderr=subprocess.PIPE) as process:
         try:
             stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            return Result(_TIMED_OUT, f"no answer in {timeout:g} s")
+            return Completed(_TIMED_OUT, f"no answer in {timeout:g} s")
         if process.returncode != 0 and stderr:
-            return Result(process.returncode, os.fsdecode(stderr))
-        return Result(process.returncode, os.fsdecode(stdout))
+            return Completed(process.returncode, os.fsdecode(stderr))
+        return Completed(process.returncode, os.fsdecode(stdout))

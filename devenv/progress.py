@@ -4,6 +4,8 @@ from typing import Protocol
 
 
 class Progress(Protocol):
+    """Receives news of the work, and shows it to the user."""
+
     def start(self, stage: str, doing: str) -> None:
         """A long step begins."""
 
@@ -21,4 +23,5 @@ class Progress(Protocol):
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, such as `1 file` or `2 files`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -9,7 +9,8 @@ from typing import Any
 
 from devenv.errors import UsageError
 
-SIZE_LIMIT = 1 << 20
+MIB = 1 << 20
+SIZE_LIMIT = MIB
 NESTING_LIMIT = 100
 # A string, a comment or a punctuation mark. A string that is not closed matches too, so that it is read only once.
 _TOML_TOKEN = re.compile(
@@ -17,7 +18,8 @@ _TOML_TOKEN = re.compile(
     r"|'{3}(?:[^']+|'(?!''))*'{0,5}|'[^'\n]*'?"
     r"|#.*|[][{}.,=\n]"
 )
-_MARKS = {
+# UTF-32's come before UTF-16's, since one of them begins with one of those.
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -28,24 +30,28 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class TextFile:
+    """A file's text, with the encoding and the byte order mark that it was saved with."""
+
     text: str = ""
     encoding: str = "utf-8"
     mark: bytes = b""
 
     def encode(self, text: str) -> bytes:
+        """New content for the file, in the form that it had."""
         return self.mark + text.encode(self.encoding)
 
 
 def read(path: Path, limit: int = SIZE_LIMIT) -> TextFile:
+    """Read a user's file of at most `limit` bytes. It is UTF-8, unless a byte order mark says otherwise."""
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}", hint="check that it is a readable file") from None
     if len(data) > limit:
-        raise UsageError(f"{path} is larger than {limit >> 20} MiB", hint="check that it is the right file")
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark, "utf-8")
+        raise UsageError(f"{path} is larger than {limit // MIB} MiB", hint="check that it is the right file")
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS.get(mark, "utf-8")
     try:
         text = data[len(mark) :].decode(encoding)
     except UnicodeDecodeError as error:
@@ -85,14 +91,14 @@ def _check_toml_nesting(text: str, path: Path) -> None:
     """Refuses what tomllib must not see: it recurses on brackets, and takes quadratic time on a key's dots."""
     brackets = dots = 0
     for token in _TOML_TOKEN.finditer(text):
-        mark = token[0]
-        if mark in ("[", "{"):
+        symbol = token[0]
+        if symbol in ("[", "{"):
             brackets += 1
-        elif mark in ("]", "}"):
+        elif symbol in ("]", "}"):
             brackets -= 1
-        elif mark == ".":
+        elif symbol == ".":
             dots += 1
-        elif mark in (",", "=", "\n"):
+        elif symbol in (",", "=", "\n"):
             dots = 0
         if brackets > NESTING_LIMIT or dots > NESTING_LIMIT:
             raise too_deep(path, text.count("\n", 0, token.start()) + 1)

@@ -9,7 +9,7 @@ toolchain:
     - make
     - ccache
     - pkg-config
-    # meson-python asks for a wheel of it wherever PATH has none, and the lock would differ by machine.
+    # Without patchelf on PATH, meson-python asks for a wheel of it, and the lock would differ by machine.
     - patchelf
   pip: [debugpy, pip, pytest]
 
@@ -19,7 +19,8 @@ build:
     CMAKE_POLICY_VERSION_MINIMUM: "3.5"
 
 debug:
-  # Where devenv looks for a line that an import reaches, best first. {name} is the module's last name.
+  # The functions that an import runs, where devenv looks for a line to check, best first.
+  # {name} is the last part of the module's name.
   init_functions:
     - pybind11_init_{name}
     - nanobind_{name}_exec_impl
@@ -30,6 +31,7 @@ editor:
   extensions: [ms-python.python, ms-python.debugpy, ms-vscode.cpptools]
 
 stepping:
+  # Glue is the binding code between Python and the user's own, which Step In passes through.
   # A file whose path has one of these in it is glue, as are the toolchain, the standard library and Cython's C.
   glue_paths:
     - /site-packages/
@@ -57,7 +59,8 @@ stepping:
     - __device_stub_
     # What turns a lambda into a function pointer.
     - (4_FUN|8__invoke)E|::(_FUN|__invoke)\(
-  # Step In goes past these, by their mangled names: glue copies, moves and destroys arguments.
+  # Step In skips these, by their mangled names: the copy and move constructors, assignments and destructors
+  # that glue calls on arguments.
   passed_functions:
     - C[12]E(RK|O)S\w*_$
     - aSE(RK|O)S\w*_$

@@ -6,7 +6,8 @@ toolchain:
   conda: [clang=21, clangxx=21, lldb=21, gcc=14, gxx=14, binutils]
 
 build:
-  # Added after the project's own flags, so these win. Without the last, clang leaves out types such as std::string.
+  # Added after the project's own flags, so these win.
+  # Without -fstandalone-debug, clang leaves out types such as std::string.
   cflags: [-O0, -g, -fno-omit-frame-pointer, -U_FORTIFY_SOURCE, -fstandalone-debug]
   env: {CC: clang, CXX: clang++}
 

@@ -15,7 +15,7 @@ build:
   compilers:
     nvcc: [-O0, -g, -G]
   env:
-    # For a build that calls nvcc by a path of its own, and so passes the wrapper by.
+    # For a build that calls nvcc by a path of its own, and so bypasses the compiler wrapper.
     NVCC_APPEND_FLAGS: -g -G
 
 env:

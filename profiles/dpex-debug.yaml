@@ -23,7 +23,7 @@ toolchain:
 
 env:
   NUMBA_DPEX_OPT: 0
-  # Only older releases read this. Today a kernel needs `debug=True`.
+  # Only older releases read this. In the pinned one, a kernel needs `debug=True`.
   NUMBA_DPEX_DEBUGINFO: 1
 
 debug:

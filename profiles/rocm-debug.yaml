@@ -12,7 +12,7 @@ build:
     hipcc: [-O0, -ggdb]
     amdclang++: [-O0, -ggdb]
   env:
-    # For a build that calls the compiler by a path of its own, and so passes the wrapper by.
+    # For a build that calls the compiler by a path of its own, and so bypasses the compiler wrapper.
     HIPCC_COMPILE_FLAGS_APPEND: -O0 -ggdb
     HIPFLAGS: -O0 -ggdb
 

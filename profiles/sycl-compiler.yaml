@@ -6,7 +6,7 @@ detect:
 toolchain:
   conda: [dpcpp_linux-64=2025.3.2]
   env:
-    # These tell it where the locked C++ library is.
+    # These tell the compiler where the locked C++ library is.
     ICXCFG: ${workspaceFolder}/.devenv-state/toolchain/bin/x86_64-conda-linux-gnu-icx.cfg
     ICPXCFG: ${workspaceFolder}/.devenv-state/toolchain/bin/x86_64-conda-linux-gnu-icpx.cfg
 

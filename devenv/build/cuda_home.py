@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from devenv.files import point
+from devenv.files import symlink_atomic
 
 
 def make(folder: Path, nvcc: Path, wrapper: Path) -> Path:
@@ -24,5 +24,5 @@ def make(folder: Path, nvcc: Path, wrapper: Path) -> Path:
     }
     (folder / "bin").mkdir(parents=True, exist_ok=True)
     for name, path in links.items():
-        point(folder / name, path)
+        symlink_atomic(folder / name, path)
     return folder

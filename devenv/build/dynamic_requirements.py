@@ -1,10 +1,8 @@
 """The requirements that only a project's own code can tell: it is asked once, and again when its files change."""
 
 import fnmatch
-from collections import defaultdict
 from collections.abc import Callable
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from pydantic import BaseModel
 
@@ -42,11 +40,10 @@ def computed(session: Session) -> Answer:
         extras: dict[str, dict[str, list[str]]] = {}
         for job in jobs:
             metadata = hooks.metadata(job)
-            own = extras[canonicalize_name(metadata["name"])] = defaultdict(list)
-            own.update({canonicalize_name(extra): [] for extra in metadata.get("provides_extra", ())})
-            for text in metadata.get("requires_dist", ()):
-                extra, plain = requirements.split_extra(Requirement(text))
-                (own[extra] if extra else always).append(plain)
+            by_extra = requirements.by_extra(metadata.get("requires_dist", ()))
+            always += by_extra.pop("", [])
+            offered = map(canonicalize_name, metadata.get("provides_extra", ()))
+            extras[canonicalize_name(metadata["name"])] = {extra: [] for extra in offered} | by_extra
         requirements.check_extras(session.plan, (extra for own in extras.values() for extra in own))
         return Answer(requirements=requirements.with_extras(always, extras, chosen), names=tuple(extras))
 
@@ -66,7 +63,7 @@ def _remembered(session: Session, name: str, projects: list[Project], ask: Calla
     question = value_digest([settings, [(file, file_digest(file)) for file in files]])
     answer = records.load(Answer, environment.record(name))
     if answer is None or answer.question != question:
-        variables = activation.variables(plan, environment, building=True)
+        variables = activation.env_for(plan, environment, building=True)
         if projects:
             session.progress.start("lock", "asking the build back end what it needs")
         jobs = [Job(plan, project, environment, variables, session.progress) for project in projects]

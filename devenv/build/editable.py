@@ -14,7 +14,7 @@ from packaging.utils import parse_wheel_filename
 from devenv.build.inputs import is_compiled
 from devenv.config.tree import is_library
 from devenv.config.workspace import Environment
-from devenv.files import point, write_atomic
+from devenv.files import symlink_atomic, write_atomic
 from devenv.toolchain.packages import Uv
 
 
@@ -61,7 +61,7 @@ def _link_to_sources(copies: list[Path], sources: Iterable[Path]) -> None:
         # Empty files are all alike, so one of those must also be in a folder of the same name.
         twins = [twin for twin in twins if content or twin.parent.name == copy.parent.name]
         if twins:
-            point(copy, max(twins, key=lambda twin: _shared_ending(twin, copy)))
+            symlink_atomic(copy, max(twins, key=lambda twin: _shared_ending(twin, copy)))
 
 
 def _shared_ending(one: Path, other: Path) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from devenv.build.recorder import Recorder
 from devenv.build.survey import Survey
 from devenv.config.plan import IMPORT_SCRIPT
 from devenv.config.tree import is_library
-from devenv.files import shown, write_atomic
+from devenv.files import display_path, write_atomic
 from devenv.inputs import fileset
 from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import is_users
@@ -124,7 +124,7 @@ class Attempt:
         root, warn = self.session.root, self.session.progress.warn
         for unit in units:
             for source in unit.outdated:
-                pair = f"{shown(unit.source, root)} is older than {shown(source, root)}"
+                pair = f"{display_path(unit.source, root)} is older than {display_path(source, root)}"
                 warn(f"{pair}, and this build does not run Cython; run it as the project does")
         if not units and not self.session.plan.settings.checks:
             warn(
@@ -142,8 +142,6 @@ def import_failure(session: Session) -> str | None:
     """A check stops its program before an import can fail, so the imports are also run to their end."""
     environment = session.environment
     script = environment.bin / Path(IMPORT_SCRIPT).name
-    command = process.Command(
-        (environment.python, script), session.root, activation.variables(session.plan, environment)
-    )
+    command = process.Command((environment.python, script), session.root, activation.env_for(session.plan, environment))
     result = process.ask(command, timeout=session.plan.settings.debug.timeout)
     return None if result.ok else result.tail(1) or f"status {result.status}"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from devenv.errors import BuildError
-from devenv.files import shown
+from devenv.files import display_path
 
 # In order of how much each tells: a compiler's own words before the build tool's summary of them.
 _ERRORS = (
@@ -41,7 +41,7 @@ def empty_submodules(root: Path) -> list[str]:
         if not folder.is_dir() or not any(entry.name != ".git" for entry in folder.iterdir()):
             empty.append(path)
         elif root.resolve() in folder.resolve().parents:
-            empty += (shown(folder / inner, root) for inner in empty_submodules(folder))
+            empty += (display_path(folder / inner, root) for inner in empty_submodules(folder))
     return empty
 
 

@@ -10,7 +10,7 @@ from devenv import __version__, records
 from devenv.build import folder_requirements, in_tree, inputs
 from devenv.build.inputs import Change, Inputs, Reach
 from devenv.build.provenance import Provenance, Standing
-from devenv.files import file_digest, shown, value_digest
+from devenv.files import display_path, file_digest, value_digest
 from devenv.inputs import fileset
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
@@ -63,7 +63,7 @@ def setup_now(session: Session) -> Setup:
     )
     variables = venv.installer(session).variables
     compilers = [variables.get(name) for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")]
-    named = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(session.plan.host_variables)
+    named = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(session.plan.host_env_names)
     # The host's own variables do not reach a container.
     read = named if session.place == "container" else {*named, *_READ_BY_COMPILERS}
     return Setup(
@@ -126,9 +126,9 @@ def changes(session: Session, record: BuildRecord | None, files: list[Path] | No
     if replaced := replaced_output(record):
         # A build of the user's own is judged by its debug information. Another environment's has other settings.
         reach = Reach.EVERY_BINARY if in_tree.is_ours(session.root, replaced) else Reach.NOTHING
-        found.append(Change(reach, reason=f"{shown(replaced, session.root)} is not the one that was built here"))
+        found.append(Change(reach, reason=f"{display_path(replaced, session.root)} is not the one that was built here"))
     if record.inputs and record.inputs.unrecorded:
-        reason = f"the inputs of {shown(record.inputs.unrecorded[0], session.root)} could not be recorded"
+        reason = f"the inputs of {display_path(record.inputs.unrecorded[0], session.root)} could not be recorded"
         found.append(Change(Reach.NOTHING, reason=reason, is_edit=True))
     return sorted(found, key=lambda change: change.reach is Reach.NOTHING and bool(change.path))
 
@@ -141,7 +141,7 @@ def summary(found: list[Change], root: Path) -> str | None:
         return found[0].reason
     others = len({change.path for change in found if change.path}) - 1
     more = f" and {count(others, 'other file')}" if others else ""
-    return f"{shown(found[0].path, root)}{more} changed"
+    return f"{display_path(found[0].path, root)}{more} changed"
 
 
 def why_due(session: Session) -> str | None:

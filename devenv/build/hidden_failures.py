@@ -10,7 +10,7 @@ from pathlib import Path
 from devenv.build import backends, failure
 from devenv.build.journal import Journal
 from devenv.config.plan import Plan
-from devenv.files import shown
+from devenv.files import display_path
 
 
 def check(
@@ -48,4 +48,4 @@ def check(
         text, last = log.read_text(errors="replace"), max(failed, key=lambda each: each.written)
         command = re.search(rf"-o .*{re.escape(last.output.name)}", text)
         raise failure.explain(plan.root, text[command.start() if command else 0 :], log)
-    return sorted({*(shown(source, plan.root) for source in broken), *unlinked})
+    return sorted({*(display_path(source, plan.root) for source in broken), *unlinked})

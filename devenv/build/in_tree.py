@@ -11,7 +11,7 @@ from devenv.build import backup
 from devenv.build.journal import Journal
 from devenv.config.tree import is_library
 from devenv.config.workspace import STATE
-from devenv.files import file_digest, shown
+from devenv.files import display_path, file_digest
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
 from devenv.progress import Progress
@@ -33,7 +33,7 @@ def _ours(root: Path) -> dict[str, str]:
 
 def is_ours(root: Path, path: Path) -> bool:
     """Whether a file is as the build of any environment left it."""
-    digest = _ours(root).get(shown(path, root))
+    digest = _ours(root).get(display_path(path, root))
     return bool(digest) and file_digest(path) == digest
 
 
@@ -72,7 +72,7 @@ class Watch:
             self._remove_namesakes(library, made)
         made = {**{unit.output: unit.output_digest for unit in units}, **journal.linked(), **made}
         inside = {
-            shown(path, self.root): digest
+            display_path(path, self.root): digest
             for path, digest in made.items()
             if is_within(path, self.root) and not is_within(path, self.root / STATE) and path.exists()
         }
@@ -80,8 +80,8 @@ class Watch:
         for library in self.foreign:
             if copy := backup.keep_if_replaced(self.root / STATE, library):
                 self.progress.note(
-                    f"{shown(library, self.root)} was not built by devenv; it is kept as {shown(copy, self.root)},"
-                    " and `devenv clean` puts it back"
+                    f"{display_path(library, self.root)} was not built by devenv;"
+                    f" it is kept as {display_path(copy, self.root)}, and `devenv clean` puts it back"
                 )
         return written
 

@@ -9,7 +9,7 @@ import typer
 
 from devenv.cli.context import Json, Profile, Runtime, Words, print_json
 from devenv.errors import ProvisionError, UsageError
-from devenv.files import shown
+from devenv.files import display_path
 
 
 def dap(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
@@ -50,8 +50,8 @@ def trace(
         raise ProvisionError(str(error), hint="run `devenv doctor`") from None
     rows = [
         {
-            "python": {"file": shown(call.python_file, session.root), "line": call.python_line},
-            "native": {"function": call.function, "file": shown(call.file, session.root), "line": call.line},
+            "python": {"file": display_path(call.python_file, session.root), "line": call.python_line},
+            "native": {"function": call.function, "file": display_path(call.file, session.root), "line": call.line},
         }
         for call in calls
     ]
@@ -63,8 +63,10 @@ def trace(
     for call in () if as_json else sorted(calls, key=lambda call: (call.python_file, call.python_line)):
         if site != (site := (call.python_file, call.python_line)):
             lines = source_lines(Path(call.python_file)) if os.path.isfile(call.python_file) else []
-            typer.echo(f"{shown(site[0], session.root)}:{site[1]}  {''.join(lines[site[1] - 1 : site[1]]).strip()}")
-        typer.echo(f"    {call.function}  {shown(call.file, session.root)}:{call.line}")
+            typer.echo(
+                f"{display_path(site[0], session.root)}:{site[1]}  {''.join(lines[site[1] - 1 : site[1]]).strip()}"
+            )
+        typer.echo(f"    {call.function}  {display_path(call.file, session.root)}:{call.line}")
     return status
 
 
@@ -88,6 +90,6 @@ def where(
     imports = session.environment.bin / Path(IMPORT_SCRIPT).name
     found = where.find(name, [python.program], imports, python.env, adapting.glue(session))
     if as_json:
-        print_json({"version": 1, "name": name, "file": shown(found.file, session.root), "line": found.line})
+        print_json({"version": 1, "name": name, "file": display_path(found.file, session.root), "line": found.line})
     else:
-        typer.echo(f"{shown(found.file, session.cwd)}:{found.line}")
+        typer.echo(f"{display_path(found.file, session.cwd)}:{found.line}")

@@ -28,7 +28,7 @@ def _variables(session: "Session") -> dict[str, str]:
 
     if Launcher(session).is_bare:
         return {**os.environ, **expand_all(session.plan.settings.env, session.root, os.environ)}
-    return activation.variables(session.plan, session.environment)
+    return activation.env_for(session.plan, session.environment)
 
 
 def _become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:

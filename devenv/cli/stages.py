@@ -7,7 +7,7 @@ import typer
 
 from devenv.cli.context import Invocation, Json, Junit, Locked, Profile, Runtime, replay
 from devenv.errors import Status, UsageError
-from devenv.files import shown
+from devenv.files import display_path
 
 
 def up(
@@ -93,7 +93,7 @@ def render(
         return Status.OK
     changes = rendering.pending(session)
     for path in changes:
-        typer.echo(shown(path, session.root))
+        typer.echo(display_path(path, session.root))
     if changes:
         session.progress.warn("these files are out of date; run `devenv render`")
         return Status.CHECK_FAILED

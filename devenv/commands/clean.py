@@ -8,7 +8,7 @@ from devenv.build import backup, in_tree
 from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal
 from devenv.config.workspace import STATE, Environment
-from devenv.files import shown
+from devenv.files import display_path
 from devenv.progress import Progress, count
 from devenv.runtimes import choice as session
 from devenv.runtimes.container import runtime as hosting
@@ -64,7 +64,7 @@ def _clean_source_tree(root: Path, kept: Sequence[Environment], progress: Progre
     if outputs := in_tree.remove_ours(root, keep=in_use):
         progress.note(f"removed {count(len(outputs), 'file')} that devenv had built in the source tree")
     for library in backup.restore(root / STATE, keep=in_use, only_if_free=bool(kept)):
-        progress.note(f"put back {shown(library, root)}")
+        progress.note(f"put back {display_path(library, root)}")
 
 
 def _keep_one_current(root: Path, kept: Sequence[Environment], progress: Progress) -> None:
@@ -82,7 +82,7 @@ def _keep_one_current(root: Path, kept: Sequence[Environment], progress: Progres
 
 
 def _note_what_is_left(root: Path, progress: Progress) -> None:
-    left = [shown(path, root) for path in state_folder.remaining(root)]
+    left = [display_path(path, root) for path in state_folder.remaining(root)]
     if left:
         more = f" and {len(left) - _NAMED} more" if len(left) > _NAMED else ""
         progress.note(f"left what devenv did not make: {', '.join(left[:_NAMED])}{more}")

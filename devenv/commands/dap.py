@@ -7,7 +7,7 @@ from typing import Any
 
 from devenv.build import freshness
 from devenv.build.provenance import Standing
-from devenv.config.location import Place
+from devenv.config.location import ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
@@ -79,7 +79,7 @@ class Workspace:
     def _trial(self, launch: Launch, point: Breakpoint) -> Any:
         from devenv.verify.trial import Trial
 
-        place = Place(point.file, point.line, point.function)
+        place = ResolvedLocation(point.file, point.line, point.function)
         return Trial(Check(at="main"), place, None, launch, 0, self.session.root, self._standing)
 
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, computed_field
 
-from devenv.config.workspace import cache_folder, container_place
+from devenv.config.workspace import cache_folder, container_kind
 from devenv.errors import ProvisionError
 from devenv.launch.types import find_lldb
 from devenv.runtimes.choice import Session
@@ -38,7 +38,7 @@ def examine(session: Session) -> Examination:
 
 
 def _engine(session: Session) -> Iterator[Finding]:
-    if container_place():
+    if container_kind():
         return
     try:
         client = engine.connect()

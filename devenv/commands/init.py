@@ -8,7 +8,7 @@ from devenv.config.detection import Evidence
 from devenv.config.layers import SETTINGS_FILE, read_settings
 from devenv.config.workspace import LOCK_FILE
 from devenv.errors import DevenvError, UsageError, suggest
-from devenv.files import shown, write_atomic
+from devenv.files import display_path, write_atomic
 from devenv.render import ci, devcontainer, image, starter
 from devenv.render import stage as rendering
 from devenv.runtimes.choice import Session
@@ -35,7 +35,9 @@ def initialise(session: Session, service: str | None) -> None:
     for folder in vendored:
         session.progress.note(f"{folder} is a requirement of the project's, and will be built in place of its wheel")
     write_atomic(session.root / SETTINGS_FILE, starter.settings_file(session.plan, systems, vendored))
-    session.progress.done("init", f"wrote {shown(session.root / SETTINGS_FILE, session.cwd)}; next, run `devenv up`")
+    session.progress.done(
+        "init", f"wrote {display_path(session.root / SETTINGS_FILE, session.cwd)}; next, run `devenv up`"
+    )
 
 
 def _write_workflow(session: Session, service: str) -> None:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from devenv.build import freshness
-from devenv.files import shown
+from devenv.files import display_path
 from devenv.progress import count
 from devenv.render import stage as rendering
 from devenv.runtimes import local as provision
@@ -39,7 +39,9 @@ def overview(session: Session) -> Overview:
         if session.runtime == "system"
         else _stage("; ".join(provision.changes(session.plan))),
         **_hosting(session),
-        "environment": _stage(None if is_up else "not made yet", shown(session.environment.folder, session.root)),
+        "environment": _stage(
+            None if is_up else "not made yet", display_path(session.environment.folder, session.root)
+        ),
         "build": _stage(build),
         "editor": _stage(unrendered and f"out of date: {unrendered}"),
         "proof": _proof(session, is_built=build is None),

@@ -15,13 +15,16 @@ from devenv.textfile import read_toml
 
 SETTINGS_FILE = "devenv.toml"
 DEFAULT_PROFILE = "native-debug"
-# Other lists add to what they inherit.
-_REPLACED = {"command", "editable", "use"}
+# The lists that replace what they inherit. All others add to it.
+_REPLACING_LISTS = {"command", "editable", "use"}
+# In these, an entry replaces an inherited one for the same package.
 _PACKAGE_LISTS = {"conda", "pip"}
 
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings of one file: a profile, or the workspace's own."""
+
     path: Path
     settings: Settings
 
@@ -39,11 +42,17 @@ def read_settings(root: Path) -> Layer | None:
         raise UsageError(f"there are settings both in {own} and in {pyproject}", hint="keep one of the two")
     if own.exists():
         return Layer(own, validate(read_toml(own), str(own)))
-    return None if table is None else Layer(pyproject, validate(table, str(pyproject), "tool.devenv."))
+    if table is None:
+        return None
+    return Layer(pyproject, validate(table, str(pyproject), "tool.devenv."))
 
 
 def profile_layers(names: Iterable[str], folder: Path, asked_by: str, trail: tuple[Path, ...] = ()) -> list[Layer]:
-    """The named profiles, each after those that it extends, and each once."""
+    """The named profiles, each after those that it extends, and each once.
+
+    A path is relative to `folder`. `asked_by` says in messages who named them, and `trail` is the chain of profiles
+    that led here.
+    """
     layers: dict[Path, Layer] = {}
     for name in names:
         path = _find_profile(name, folder, asked_by)
@@ -70,22 +79,24 @@ def _find_profile(name: str, folder: Path, asked_by: str) -> Path:
 
 
 def merge(layers: Iterable[Layer]) -> Settings:
+    """The settings of all layers, where a later one overrides an earlier one. A repeated layer counts once."""
     merged: dict[str, Any] = {}
     for layer in {layer.path: layer for layer in layers}.values():
         merged = _merge(merged, layer.settings.model_dump(exclude_unset=True, exclude={"extends"}))
     return Settings.model_validate(merged)
 
 
-def _merge(base: Any, over: Any, key: str = "") -> Any:
-    if isinstance(base, dict) and isinstance(over, dict):
-        return base | {name: _merge(base.get(name), value, name) for name, value in over.items()}
-    if isinstance(base, tuple) and key not in _REPLACED:
+def _merge(base: Any, override: Any, key: str = "") -> Any:
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {name: _merge(base.get(name), value, name) for name, value in override.items()}
+    if isinstance(base, tuple) and key not in _REPLACING_LISTS:
         if key in _PACKAGE_LISTS:
-            named = {package_name(spec) for spec in over}
+            named = {package_name(spec) for spec in override}
             base = tuple(spec for spec in base if package_name(spec) not in named)
-        return base + over
-    return over
+        return base + override
+    return override
 
 
 def package_name(spec: str) -> str:
+    """The name that begins a conda or Python requirement, in lower case."""
     return re.split(r"[^\w.-]", spec.strip(), maxsplit=1)[0].lower()

@@ -1,4 +1,4 @@
-"""Where to stop: FILE:LINE, FILE:/REGEX/ or FUNCTION."""
+"""Parses and resolves a breakpoint's location: FILE:LINE, FILE:/REGEX/ or FUNCTION."""
 
 import re
 from dataclasses import dataclass
@@ -9,12 +9,13 @@ from devenv.errors import UsageError
 _AT_PATTERN = re.compile(r"(.+?):/(.+)/", re.DOTALL)
 _AT_LINE = re.compile(r"(.+):(\d+)", re.DOTALL)
 _FILE_NAME = re.compile(r".*/.*|.*\.(py|pyx|pxi|c|cc|cpp|cxx|cu|h|hh|hpp)", re.DOTALL)
+_MATCHES_LISTED = 8
 FORMS = "FILE:LINE, FILE:/REGEX/ or FUNCTION"
 
 
 @dataclass(frozen=True)
-class Place:
-    """A line of a file that exists, by its real path, or a function."""
+class ResolvedLocation:
+    """A resolved location: a line of a file that exists, by its real path, or a function."""
 
     file: Path | None = None
     line: int = 0
@@ -23,6 +24,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Location:
+    """A location as the user wrote it: a file with a line or a pattern, or a function."""
+
     file: str = ""
     line: int = 0
     pattern: str = ""
@@ -30,7 +33,7 @@ class Location:
 
     @classmethod
     def parse(cls, text: str) -> "Location":
-        """Raises ValueError, which the settings and the command line each put in context."""
+        """Parse one of the three forms. Raises ValueError, which each caller puts in its own context."""
         if match := _AT_PATTERN.fullmatch(text):
             check_regex(match[2])
             return cls(file=match[1], pattern=match[2])
@@ -38,15 +41,14 @@ class Location:
             if int(match[2]) == 0:
                 raise ValueError("lines count from 1")
             return cls(file=match[1], line=int(match[2]))
-        is_file = _FILE_NAME.fullmatch(text) and "operator" not in text
-        if not text.strip() or is_file or ":" in text.replace("::", "") or not text.isprintable():
+        if not _is_function_name(text):
             raise ValueError(f"`{text}` is not {FORMS}")
         return cls(function=text.strip())
 
-    def resolve(self, *folders: Path) -> Place:
+    def resolve(self, *folders: Path) -> ResolvedLocation:
         """Find the file in the first of `folders` that has it, and the line in the file."""
         if self.function:
-            return Place(function=self.function)
+            return ResolvedLocation(function=self.function)
         path = next((folder / self.file for folder in folders if (folder / self.file).is_file()), None)
         if path is None:
             raise UsageError(f"there is no file {self.file} in {folders[0]}", hint="give its path from that folder")
@@ -56,7 +58,7 @@ class Location:
                 f"{self.file} has {len(lines)} lines, so there is no line {self.line}",
                 hint="name the line by its text, as FILE:/REGEX/, and it survives edits",
             )
-        return Place(path.resolve(), self.line or self._matching_line(lines))
+        return ResolvedLocation(path.resolve(), self.line or self._matching_line(lines))
 
     def _matching_line(self, lines: list[str]) -> int:
         found = [number for number, line in enumerate(lines, 1) if re.search(self.pattern, line)]
@@ -67,18 +69,26 @@ class Location:
             )
         if len(found) > 1:
             raise UsageError(
-                f"/{self.pattern}/ matches lines {', '.join(map(str, found[:8]))} of {self.file}",
+                f"/{self.pattern}/ matches lines {', '.join(map(str, found[:_MATCHES_LISTED]))} of {self.file}",
                 hint="make it match one line, or give the line's number",
             )
         return found[0]
 
 
+def _is_function_name(text: str) -> bool:
+    # C++'s `operator/` has a slash, and is no path.
+    is_file = _FILE_NAME.fullmatch(text) and "operator" not in text
+    has_single_colon = ":" in text.replace("::", "")
+    return bool(text.strip()) and text.isprintable() and not is_file and not has_single_colon
+
+
 def source_lines(path: Path) -> list[str]:
-    """Lines as compilers count them: a form feed starts no new one."""
+    """A file's lines as compilers count them: a form feed starts no new one."""
     return [line.decode(errors="replace") for line in path.read_bytes().splitlines()]
 
 
 def check_regex(pattern: str) -> None:
+    """Raise ValueError unless this is a regular expression."""
     try:
         re.compile(pattern)
     except (re.error, RecursionError) as error:
@@ -87,4 +97,6 @@ def check_regex(pattern: str) -> None:
 
 def as_regex(expected: str) -> str | None:
     """The pattern of an expected value that is written /REGEX/."""
-    return expected[1:-1] if len(expected) > 2 and expected[0] == expected[-1] == "/" else None
+    if expected.startswith("/") and expected.endswith("/"):
+        return expected[1:-1] or None
+    return None

@@ -1,4 +1,4 @@
-"""The keys of devenv.toml and of a profile, which are the same."""
+"""The schema of devenv.toml and of a profile, which have the same keys. docs/settings.md describes each key."""
 
 import re
 import shlex
@@ -14,6 +14,8 @@ EditorName = Literal["vscode", "clion", "pycharm", "zed", "neovim", "emacs", "te
 NativeDebugger = Literal["gdb", "lldb", "cuda-gdb", "gdb-oneapi", "rocgdb", "msdebug"]
 DebuggerName = Literal[NativeDebugger, "debugpy", "mixed"]
 
+_SECONDS_IN_A_DAY = 86_400
+
 
 def _scalar_as_text(value: object) -> object:
     if isinstance(value, bool):
@@ -28,6 +30,8 @@ def _without_nul(text: str) -> str:
 
 
 def _matching(pattern: str, meaning: str) -> AfterValidator:
+    """A validator that requires the whole text to match. `meaning` says in the error what was expected."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"`{text}` is not {meaning}")
@@ -36,7 +40,7 @@ def _matching(pattern: str, meaning: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _requirement(text: str) -> str:
+def _check_requirement(text: str) -> str:
     try:
         Requirement(text)
     except InvalidRequirement:
@@ -44,75 +48,89 @@ def _requirement(text: str) -> str:
     return text
 
 
-def _location(text: str) -> str:
+def _check_location(text: str) -> str:
     Location.parse(text)
     return text
 
 
-def _expected(text: str) -> str:
+def _check_expected_value(text: str) -> str:
     check_regex(as_regex(text) or "")
     return text
 
 
-def _pattern(text: str) -> str:
+def _check_pattern(text: str) -> str:
     check_regex(text)
     return text
 
 
-def _words(value: object) -> object:
+def _split_words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
 
-def _shell_line(value: object) -> object:
+def _as_shell_command(value: object) -> object:
     return ("sh", "-c", value) if isinstance(value, str) else value
+
+
+def _as_list(value: object) -> object:
+    return (value,) if isinstance(value, str) else value
 
 
 Text = Annotated[str, BeforeValidator(_scalar_as_text), AfterValidator(_without_nul)]
 Texts = tuple[Text, ...]
 Name = Annotated[Text, _matching(r"\w[\w .+-]*", "a name of letters, digits, spaces and . + - _")]
-VariableName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name")]
-Variables = dict[VariableName, Text]
+EnvName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "an environment variable's name")]
+Env = dict[EnvName, Text]
 PythonVersion = Annotated[Text, _matching(r"3\.\d+(\.\d+)?", 'a Python version such as "3.12"')]
 CondaSpec = Annotated[Text, _matching(r"[A-Za-z0-9_][\w.-]*([ =<>!~\[].*)?", "a conda package such as `zlib>=1.3`")]
 Channel = Annotated[Text, _matching(r"\w[\w./-]*", "a channel's name; its address comes from `channel_alias`")]
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Regex = Annotated[Text, AfterValidator(_check_pattern)]
+LocationText = Annotated[Text, AfterValidator(_check_location)]
+Seconds = Annotated[float, Field(gt=0, le=_SECONDS_IN_A_DAY)]
 
 
-class Table(BaseModel):
+class SettingsTable(BaseModel):
+    """A table of settings. It is immutable, and refuses a key that it does not know."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Toolchain(Table):
+class Toolchain(SettingsTable):
+    """`[toolchain]`: the packages to lock and install."""
+
     python: PythonVersion | None = None
     channels: tuple[Channel, ...] = ()
     conda: tuple[CondaSpec, ...] = ()
-    pip: tuple[Annotated[Text, AfterValidator(_requirement)], ...] = ()
+    pip: tuple[Annotated[Text, AfterValidator(_check_requirement)], ...] = ()
     extras: Texts = ()
     groups: Texts = ()
-    env: Variables = {}
+    env: Env = {}
 
 
-class Build(Table):
+class Build(SettingsTable):
+    """`[build]`: which projects to build, and how."""
+
     editable: Texts = (".",)
-    command: Annotated[Texts, BeforeValidator(_shell_line)] = ()
+    command: Annotated[Texts, BeforeValidator(_as_shell_command)] = ()
     cmake: bool | None = None
     cflags: Texts = ()
     compilers: dict[Annotated[str, _matching(r"\w[\w.+-]*", "a compiler's name")], Texts] = {}
     cmake_args: Texts = ()
     meson_args: Texts = ()
     config_settings: dict[str, Text] = {}
-    env: Variables = {}
+    env: Env = {}
     watch: Texts = ()
     jobs: Annotated[int, Field(ge=1)] | None = None
     remote_cache: Text = ""
     fast: bool = False
 
 
-class Debug(Table):
+class Debug(SettingsTable):
+    """`[debug]`: the native debugger and how it is set up."""
+
     native: NativeDebugger = "gdb"
     vendor: Literal["nvidia", "intel", "amd", "ascend"] | None = None
     search: Texts = ()
-    simulators: dict[Name, Variables] = {}
+    simulators: dict[Name, Env] = {}
     gdb_commands: Texts = ()
     lldb_commands: Texts = ()
     printers: tuple[Annotated[Text, _matching(r"tvm-ffi|.+\.py", "`tvm-ffi` or a Python file")], ...] = ()
@@ -120,23 +138,29 @@ class Debug(Table):
     timeout: Seconds = 120
 
 
-class Stepping(Table):
+class Stepping(SettingsTable):
+    """`[stepping]`: the code that Step In passes through."""
+
     glue_paths: Texts = ()
-    glue_functions: tuple[Annotated[Text, AfterValidator(_pattern)], ...] = ()
-    passed_functions: tuple[Annotated[Text, AfterValidator(_pattern)], ...] = ()
+    glue_functions: tuple[Regex, ...] = ()
+    passed_functions: tuple[Regex, ...] = ()
 
 
-class Editor(Table):
+class EditorSettings(SettingsTable):
+    """`[editor]`: the editors to write files for."""
+
     use: tuple[EditorName, ...] | None = None
     extensions: Texts = ()
 
 
-class Container(Table):
+class Container(SettingsTable):
+    """`[container]`: the image, and what the container gets from the host."""
+
     base_image: Annotated[Text, _matching(r"\w[\w./:@-]*", "an image's name")] = "debian:bookworm-slim"
     apt: tuple[Annotated[Text, _matching(r"[a-z0-9][\w.+:=~/-]*", "a Debian package's name")], ...] = ()
     devenv: Text | None = None
     devcontainer: bool = True
-    pass_env: tuple[VariableName, ...] = ()
+    pass_env: tuple[EnvName, ...] = ()
     devices: tuple[Annotated[Text, _matching(r"/dev/[\w./*-]+", "a path under /dev")], ...] = ()
     groups: tuple[Annotated[Text, _matching(r"[\w.-]+", "a group's name")], ...] = ()
     gpus: bool = False
@@ -145,37 +169,45 @@ class Container(Table):
     privileged: bool = False
 
 
-class Target(Table):
-    command: Annotated[Texts, BeforeValidator(_words), Field(min_length=1)]
+class TargetSettings(SettingsTable):
+    """`[targets.NAME]`: a program to run or debug."""
+
+    command: Annotated[Texts, BeforeValidator(_split_words), Field(min_length=1)]
     cwd: Text = "."
-    env: Variables = {}
+    env: Env = {}
 
 
-class Check(Table):
-    at: Annotated[Text, AfterValidator(_location)]
+class Check(SettingsTable):
+    """`[[checks]]`: a breakpoint that must hit, and what must hold there."""
+
+    at: LocationText
     target: Text | None = None
-    expect: dict[str, Annotated[Text, AfterValidator(_expected)]] = {}
+    expect: dict[str, Annotated[Text, AfterValidator(_check_expected_value)]] = {}
     print: Texts = ()
     debugger: DebuggerName | None = None
     condition: Text | None = None
-    then_next: Annotated[Text, AfterValidator(_location)] | None = None
-    step_in: Annotated[Text, AfterValidator(_location)] | None = None
+    then_next: LocationText | None = None
+    step_in: LocationText | None = None
     device: bool | None = None
     follow_children: bool = False
     timeout: Seconds | None = None
 
 
-class Detect(Table):
+class Detect(SettingsTable):
+    """`[detect]`: the signs that a project or a machine needs this profile."""
+
     files: Texts = ()
     requirements: Texts = ()
     vendored: Texts = ()
-    text: tuple[Annotated[Text, AfterValidator(_pattern)], ...] = ()
+    text: tuple[Regex, ...] = ()
     devices: Texts = ()
 
 
-class Settings(Table):
+class Settings(SettingsTable):
+    """The top level of a settings file or a profile."""
+
     profile: Text | None = None
-    extends: Annotated[Texts, BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)] = ()
+    extends: Annotated[Texts, BeforeValidator(_as_list)] = ()
     extends_if_detected: Texts = ()
     candidates: Texts = ()
     detect: Detect = Detect()
@@ -186,8 +218,8 @@ class Settings(Table):
     build: Build = Build()
     debug: Debug = Debug()
     stepping: Stepping = Stepping()
-    editor: Editor = Editor()
+    editor: EditorSettings = EditorSettings()
     container: Container = Container()
-    env: Variables = {}
-    targets: dict[Name, Target] = {}
+    env: Env = {}
+    targets: dict[Name, TargetSettings] = {}
     checks: tuple[Check, ...] = ()

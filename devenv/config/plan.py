@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from devenv.config import detection, layers
-from devenv.config.model import Settings, Target
+from devenv.config.model import Settings, TargetSettings
 from devenv.config.project import Project
 from devenv.config.workspace import LOCK_FILE, STATE
 from devenv.errors import UsageError, suggest
@@ -21,13 +21,17 @@ _FAST_PROFILE = "fast-build"
 _FRAMEWORK_PROFILES = ("tvm-debug",)
 # In order of preference, when the settings name no version.
 _PYTHONS = ("3.12", "3.13", "3.14", "3.11", "3.10", "3.9")
+# A version such as 3.12 is allowed if any of its first patch releases is.
+_PATCH_RELEASES_TRIED = 40
+_CONTAINERS_OWN_ENV = {"PATH", "HOME", "LD_LIBRARY_PATH"}
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`source` names the settings file in messages. `files` are the user's files that the settings came from.
+    """A workspace's merged settings under one profile.
 
-    `choice` says why this profile was chosen, where the one that was asked for leaves that to devenv.
+    `source` names the settings file in messages. `files` are the user's files that the settings came from.
+    `choice` is a message that says why this profile was chosen, where that was left to devenv.
     `chooser` is the profile that picked among its `candidates`, such as `gpu-debug`, and is empty if none did.
     """
 
@@ -41,28 +45,30 @@ class Plan:
 
     @functools.cached_property
     def projects(self) -> tuple[Project, ...]:
+        """The projects that `build.editable` names."""
         for name in self.settings.build.editable:
             if not (self.root / name).is_dir():
+                folders = (path.name for path in self.root.iterdir() if path.is_dir() and not path.name.startswith("."))
                 raise UsageError(
                     f"{self.source}: `build.editable` names `{name}`, which is not a folder",
-                    hint=suggest(name, (p.name for p in self.root.iterdir() if p.is_dir() and p.name[0] != ".")),
+                    hint=suggest(name, folders),
                 )
         return tuple(Project.read((self.root / name).resolve()) for name in self.settings.build.editable)
 
     @property
-    def targets(self) -> dict[str, Target]:
+    def targets(self) -> dict[str, TargetSettings]:
         """The user's targets, then the one that imports every extension module."""
-        built_in = Target(command=("python", f"${{workspaceFolder}}/{IMPORT_SCRIPT}"))
+        built_in = TargetSettings(command=("python", f"${{workspaceFolder}}/{IMPORT_SCRIPT}"))
         return {**self.settings.targets, IMPORT_TARGET: self.settings.targets.get(IMPORT_TARGET, built_in)}
 
     @property
-    def host_variables(self) -> list[str]:
-        """The host's variables that a container needs: those that the settings list, or read with `${env:NAME}`."""
+    def host_env_names(self) -> list[str]:
+        """The host's environment variables that a container needs: those in `pass_env`, and those in `${env:NAME}`."""
         read = set(re.findall(r"\$\{env:(\w+)\}", self.settings.model_dump_json()))
-        return sorted(read - {"PATH", "HOME", "LD_LIBRARY_PATH"} | set(self.settings.container.pass_env))
+        return sorted((read - _CONTAINERS_OWN_ENV) | set(self.settings.container.pass_env))
 
     def target_name(self, asked: str | None, asked_by: str) -> str:
-        """The target that a check means. It may leave the name out while there is no choice."""
+        """The target that a check means. It may leave the name out if the user has no more than one."""
         own = self.settings.targets
         if asked is None and len(own) > 1:
             raise UsageError(f"{asked_by} must say which target to run", hint=suggest("", own))
@@ -70,13 +76,14 @@ class Plan:
             raise UsageError(f"{asked_by}: there is no target `{asked}`", hint=suggest(asked, self.targets))
         return asked or next(iter(self.targets))
 
-    def with_variables(self, shared: Mapping[str, str], by_target: Mapping[str, Mapping[str, str]]) -> "Plan":
-        """With more variables, which those of the settings override."""
-        own = self.settings
-        targets = {n: t.model_copy(update={"env": {**by_target.get(n, {}), **t.env}}) for n, t in own.targets.items()}
-        return dataclasses.replace(
-            self, settings=own.model_copy(update={"env": {**shared, **own.env}, "targets": targets})
-        )
+    def with_env(self, shared: Mapping[str, str], by_target: Mapping[str, Mapping[str, str]]) -> "Plan":
+        """A copy with more environment variables, for all targets and for single ones. The settings override them."""
+        targets = {
+            name: target.model_copy(update={"env": {**by_target.get(name, {}), **target.env}})
+            for name, target in self.settings.targets.items()
+        }
+        settings = self.settings.model_copy(update={"env": {**shared, **self.settings.env}, "targets": targets})
+        return dataclasses.replace(self, settings=settings)
 
     def uses_cmake(self, project: Project) -> bool:
         """Whether devenv runs CMake itself, and does not leave that to a back end or a command."""
@@ -87,6 +94,7 @@ class Plan:
 
     @functools.cached_property
     def python(self) -> str:
+        """The Python version to install: that of the settings, or the first that every project allows."""
         chosen = self.settings.toolchain.python
         allowed = SpecifierSet()
         for project in self.projects:
@@ -94,70 +102,112 @@ class Plan:
                 allowed &= project.requires_python
             except InvalidSpecifier as error:
                 raise UsageError(
-                    f"{project.folder / 'pyproject.toml'}: {error}", hint="mend `requires-python`"
+                    f"{project.folder / 'pyproject.toml'}: {error}", hint="fix `requires-python`"
                 ) from None
-        fitting = [version for version in ([chosen] if chosen else _PYTHONS) if _admits(allowed, version)]
+        candidates = (chosen,) if chosen else _PYTHONS
+        fitting = [version for version in candidates if _admits(allowed, version)]
         if not fitting:
             raise UsageError(
-                f"the project requires Python {allowed}, which rules out {chosen or ', '.join(sorted(_PYTHONS))}",
+                f"the project requires Python {allowed}, which rules out {', '.join(sorted(candidates))}",
                 hint=f"set `toolchain.python` in {self.source} to a version in that range",
             )
         return fitting[0]
 
 
 def _admits(allowed: SpecifierSet, version: str) -> bool:
-    patches = [version] if version.count(".") == 2 else [f"{version}.{patch}" for patch in range(40)]
+    patches = [version] if version.count(".") == 2 else [f"{version}.{patch}" for patch in range(_PATCH_RELEASES_TRIED)]
     return any(patch in allowed for patch in patches)
 
 
-def _default_profile(root: Path, own: layers.Layer | None) -> tuple[str, str]:
-    """A framework's profile where the project is built on it. A lock that has only the plain one keeps that."""
-    lock = root / LOCK_FILE
+@dataclass(frozen=True)
+class _Selection:
+    """The profile in use. `message` and `chooser` are the plan's `choice` and `chooser`."""
+
+    profile: str
+    message: str = ""
+    chooser: str = ""
+
+
+def _default_profile(root: Path, own: layers.Layer | None) -> _Selection:
+    """The profile to use when none is named: that of a framework if the project is built on it, or the plain one."""
     evidence = detection.Evidence(root, own.settings if own else Settings())
     for name in _FRAMEWORK_PROFILES:
-        why = next(evidence.in_project(layers.profile_layers([name], root, name)[-1].settings.detect), None)
-        text = lock.read_text(errors="replace") if why and lock.is_file() else ""
-        if why and (f"profiles.{name}." in text or f"profiles.{layers.DEFAULT_PROFILE}." not in text):
-            return name, f"the profile is {name}, since {why}"
-    return layers.DEFAULT_PROFILE, ""
+        detect = layers.profile_layers([name], root, name)[-1].settings.detect
+        reason = next(evidence.in_project(detect), None)
+        if reason and not _is_locked_without(root / LOCK_FILE, name):
+            return _Selection(name, f"the profile is {name}, since {reason}")
+    return _Selection(layers.DEFAULT_PROFILE)
 
 
-def _with_detected(root: Path, stack: list[layers.Layer], name: str) -> tuple[list[layers.Layer], str, str, str]:
-    """Adds what layers leave to detection, each just after its layer. A built-in chooser gives way to its choice."""
-    evidence, choice, index = detection.Evidence(root, layers.merge(stack)), "", 0
-    chooser = ""
+def _is_locked_without(lock: Path, profile: str) -> bool:
+    """Whether the lock has the plain profile and not this one. Such a workspace keeps the plain one."""
+    if not lock.is_file():
+        return False
+    text = lock.read_text(errors="replace")
+    return f"profiles.{layers.DEFAULT_PROFILE}." in text and f"profiles.{profile}." not in text
+
+
+def _add_detected(root: Path, stack: list[layers.Layer], selection: _Selection) -> _Selection:
+    """Insert into `stack` the profiles that its layers leave to detection, each just after the layer that names it.
+
+    If the selected profile is one that picks among candidates, the one that it picks becomes the selected profile.
+    """
+    evidence = detection.Evidence(root, layers.merge(stack))
+    index = 0
+    # The stack grows meanwhile, and what is inserted may leave more to detection.
     while index < len(stack):
-        layer, index = stack[index], index + 1
-        names = (*layer.settings.candidates, *layer.settings.extends_if_detected)
-        stacks = {each: layers.profile_layers([each], layer.path.parent, str(layer.path)) for each in names}
-        added = [
-            n for n in layer.settings.extends_if_detected if any(evidence.in_project(stacks[n][-1].settings.detect))
-        ]
-        if candidates := {each: layers.merge(stacks[each]) for each in layer.settings.candidates}:
-            chosen, why = detection.choose(evidence, candidates, layer.path.stem)
-            added, choice = [chosen, *added], f"{layer.path.stem} picks {chosen}, since {why}"
+        layer = stack[index]
+        index += 1
+        candidates, optional = layer.settings.candidates, layer.settings.extends_if_detected
+        stacks = {
+            name: layers.profile_layers([name], layer.path.parent, str(layer.path)) for name in (*candidates, *optional)
+        }
+        added = [name for name in optional if any(evidence.in_project(stacks[name][-1].settings.detect))]
+        if candidates:
             chooser = layer.path.stem
-            name = chosen if name == layer.path.stem else name
-        stack[index:index] = [new for each in added for new in stacks[each] if new not in stack]
-    return stack, name, choice, chooser
+            merged = {name: layers.merge(stacks[name]) for name in candidates}
+            chosen, reason = detection.choose(evidence, merged, chooser)
+            added.insert(0, chosen)
+            profile = chosen if selection.profile == chooser else selection.profile
+            selection = _Selection(profile, f"{chooser} picks {chosen}, since {reason}", chooser)
+        stack[index:index] = [new for name in added for new in stacks[name] if new not in stack]
+    return selection
 
 
 def load_plan(root: Path, profile: str | None = None) -> Plan:
-    """`profile` is a built-in name or a path from `root`, and overrides the one in the settings."""
+    """Read and merge a workspace's settings.
+
+    `profile` is a built-in name or a path from `root`, and overrides the one in the settings.
+    """
     own = layers.read_settings(root)
     source = str(own.path) if own else layers.SETTINGS_FILE
-    name, default = profile or (own and own.settings.profile) or "", ""
-    if not name:
-        name, default = _default_profile(root, own)
-    stack = layers.profile_layers([name], root, "--profile" if profile else f"{source}: `profile`")
+    if profile:
+        selection = _Selection(profile)
+    elif own and own.settings.profile:
+        selection = _Selection(own.settings.profile)
+    else:
+        selection = _default_profile(root, own)
+
+    stack = layers.profile_layers([selection.profile], root, "--profile" if profile else f"{source}: `profile`")
     if own:
         stack += [*layers.profile_layers(own.settings.extends, root, f"{source}: `extends`"), own]
-    stack, name, choice, chooser = _with_detected(root, stack, name)
+    selection = _add_detected(root, stack, selection)
     if layers.merge(stack).build.fast:
-        place = len(stack) - bool(own)
-        stack[place:place] = layers.profile_layers([_FAST_PROFILE], root, "`build.fast`")
-    own_files = (layer.path for layer in stack if layer.path not in layers.built_in_profiles().values())
-    plan = Plan(root, name, layers.merge(stack), source, tuple(own_files), choice or default, chooser)
+        # The workspace's own settings stay last, so that they win.
+        position = len(stack) - 1 if own else len(stack)
+        stack[position:position] = layers.profile_layers([_FAST_PROFILE], root, "`build.fast`")
+
+    built_in = layers.built_in_profiles().values()
+    plan = Plan(
+        root,
+        selection.profile,
+        layers.merge(stack),
+        source=source,
+        files=tuple(layer.path for layer in stack if layer.path not in built_in),
+        choice=selection.message,
+        chooser=selection.chooser,
+    )
+    # A check that names no valid target is refused now, while its file is known.
     for layer in stack:
         for index, check in enumerate(layer.settings.checks):
             plan.target_name(check.target, f"{layer.path}: `checks[{index}].target`")

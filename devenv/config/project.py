@@ -1,4 +1,4 @@
-"""What a folder's build files say about it, read without running them."""
+"""A Python project: what a folder's build files say about it, read without running them."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,15 +13,20 @@ from devenv.errors import UsageError
 from devenv.textfile import read_toml
 
 SETUPTOOLS = "setuptools.build_meta"
+_PYTHON_REQUIRES = re.compile(r"""python_requires *= *["']?((?:[<>=!~]=? *\d[\d.*]*,? *)+)""")
 
 
 class BuildSystemTable(BaseModel, frozen=True):
+    """pyproject.toml's `[build-system]`. The defaults serve a project that has none."""
+
     requires: tuple[str, ...] = ("setuptools>=64",)
     backend: str = Field(f"{SETUPTOOLS}:__legacy__", alias="build-backend")
     backend_path: tuple[str, ...] = Field((), alias="backend-path")
 
 
 class ProjectTable(BaseModel, frozen=True):
+    """The keys of pyproject.toml's `[project]` that devenv reads."""
+
     name: str = ""
     requires_python: str = Field("", alias="requires-python")
     dependencies: tuple[str, ...] = ()
@@ -31,6 +36,8 @@ class ProjectTable(BaseModel, frozen=True):
 
 
 class Pyproject(BaseModel, frozen=True):
+    """The tables of pyproject.toml that devenv reads."""
+
     build_system: BuildSystemTable | None = Field(None, alias="build-system")
     project: ProjectTable | None = None
     groups: dict[str, Any] = Field({}, alias="dependency-groups")
@@ -39,6 +46,8 @@ class Pyproject(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Project:
+    """A folder to build, with its pyproject.toml, which is empty if there is no such file."""
+
     folder: Path
     pyproject: Pyproject = field(repr=False)
 
@@ -48,9 +57,10 @@ class Project:
         try:
             return cls(folder, Pyproject.model_validate(read_toml(path) if path.is_file() else {}))
         except ValidationError as error:
-            fault = error.errors()[0]
-            key = ".".join(map(str, fault["loc"]))
-            raise UsageError(f"{path}: `{key}` {explain(fault)[0]}", hint="mend that key") from None
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            problem, _ = explain(first)
+            raise UsageError(f"{path}: `{key}` {problem}", hint="fix that key") from None
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -66,6 +76,7 @@ class Project:
 
     @property
     def backend_module(self) -> str:
+        """The top-level module of the build back end, such as `setuptools`."""
         return re.split(r"[.:]", self.build_system.backend)[0]
 
     @property
@@ -78,22 +89,24 @@ class Project:
 
     @property
     def requires_python(self) -> str:
-        """From pyproject.toml, or where setup.cfg or setup.py states it as plain text."""
-        texts = (
-            (self.folder / name).read_text(errors="replace") for name in ("setup.cfg", "setup.py") if self.has(name)
-        )
-        stated = (re.search(r"""python_requires *= *["']?((?:[<>=!~]=? *\d[\d.*]*,? *)+)""", text) for text in texts)
-        return self.metadata.requires_python or next((found[1].strip(", ") for found in stated if found), "")
+        """The Python versions that it allows, from pyproject.toml, or from plain text in setup.cfg or setup.py."""
+        if self.metadata.requires_python:
+            return self.metadata.requires_python
+        for name in filter(self.has, ("setup.cfg", "setup.py")):
+            if found := _PYTHON_REQUIRES.search((self.folder / name).read_text(errors="replace")):
+                return found[1].strip(", ")
+        return ""
 
     @property
     def has_dynamic_requirements(self) -> bool:
+        """Whether only its build back end can tell what it requires."""
         dynamic = {"dependencies", "optional-dependencies"} & set(self.metadata.dynamic)
         return self.packaged and bool(dynamic or not self.pyproject.project)
 
     @property
     def leaves_native_code_to_cmake(self) -> bool:
-        """A CMakeLists.txt that no Python back end will run."""
+        """Whether it has a CMakeLists.txt that no Python back end will run."""
         if not self.has("CMakeLists.txt"):
             return False
-        extensions = self.has("setup.py") or "ext-modules" in self.pyproject.tool.get("setuptools", {})
-        return self.backend_module == "flit_core" or (self.backend_module == "setuptools" and not extensions)
+        has_extensions = self.has("setup.py") or "ext-modules" in self.pyproject.tool.get("setuptools", {})
+        return self.backend_module == "flit_core" or (self.backend_module == "setuptools" and not has_extensions)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devenv.inputs import tree
 
-_WIDEST = 200
+_MAX_FOLDERS_PER_LEVEL = 200
 
 
 def walk(root: Path) -> Iterator[Path]:
@@ -15,14 +15,22 @@ def walk(root: Path) -> Iterator[Path]:
 
 
 def is_library(path: Path) -> bool:
+    """Whether this is the name of a shared library."""
     return path.name.endswith(".so") or ".so." in path.name
 
 
 def folders(root: Path, *, depth: int) -> Iterator[Path]:
-    """Those below `root` that `walk` enters, nearest first. It gives up on a tree that is far too wide."""
+    """The folders below `root` that `walk` enters, nearest first. In a very wide tree it enters only some."""
     level = [root]
     for _ in range(depth):
-        inner = (Path(entry) for folder in level[:_WIDEST] for entry in tree.entries(folder) if os.path.isdir(entry))
-        named = (path for path in inner if tree.is_searched(path.name))
-        level = sorted(path for path in named if not tree.is_generated([entry.name for entry in tree.entries(path)]))
+        level = sorted(child for folder in level[:_MAX_FOLDERS_PER_LEVEL] for child in _subfolders(folder))
         yield from level
+
+
+def _subfolders(folder: Path) -> Iterator[Path]:
+    for entry in tree.entries(folder):
+        if not os.path.isdir(entry) or not tree.is_searched(entry.name):
+            continue
+        path = Path(entry)
+        if not tree.is_generated([inner.name for inner in tree.entries(path)]):
+            yield path

@@ -1,4 +1,4 @@
-"""VS Code's `${...}` variables, which settings and launch entries share."""
+"""Expands VS Code's `${...}` variables, which settings and launch entries share."""
 
 import difflib
 import os
@@ -12,6 +12,7 @@ WORKSPACE = "${workspaceFolder}"
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 # Every variable of VS Code's is in camel case or has a prefix, except `file`.
 _EDITOR_ONLY = re.compile(r"file|[a-z]+[A-Z]\w*|(command|input|config|workspaceFolder):.*")
+_MISSPELLING_CUTOFF = 0.85
 
 
 def expand(
@@ -35,9 +36,9 @@ def expand(
         if name in known:
             return known[name]
         if name.startswith("env:"):
-            return environ.get(name[4:], "")
+            return environ.get(name.removeprefix("env:"), "")
         if _EDITOR_ONLY.fullmatch(name) or (strict and not name.isupper()):
-            near = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+            near = difflib.get_close_matches(name, known, n=1, cutoff=_MISSPELLING_CUTOFF)
             hint = f"did you mean ${{{near[0]}}}?" if near else "write the value in its place"
             raise UsageError(f"devenv cannot fill in {match[0]}", hint=hint)
         return match[0]
@@ -45,5 +46,6 @@ def expand(
     return _VARIABLE.sub(value, text)
 
 
-def expand_all(variables: Mapping[str, str], root: Path, environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: expand(value, root, environ) for name, value in variables.items()}
+def expand_all(env: Mapping[str, str], root: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """Expand the value of each environment variable in `env`."""
+    return {name: expand(value, root, environ) for name, value in env.items()}

@@ -29,7 +29,7 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("devenv-debug")
 
 
-def container_place() -> str | None:
+def container_kind() -> str | None:
     """`container` or `devcontainer`, when this devenv runs in an image of ours."""
     return os.environ.get("DEVENV_DEBUG_PLACE") or None
 

@@ -1,4 +1,4 @@
-"""Reads a profile's YAML, refusing what would be misread or would explode."""
+"""Reads a YAML file, refusing what would be misread or would take too much time or memory."""
 
 from pathlib import Path
 from typing import Any
@@ -46,12 +46,13 @@ for _kind in ("float", "int", "bool", "timestamp"):
 
 
 def read_yaml(path: Path) -> object:
+    """A YAML file's values. Numbers, booleans and dates stay text, and an empty file is an empty table."""
     try:
         loader = _Loader(path)
         root = loader.get_single_node()
         if root is None:
             return {}
-        _inspect(root, path)
+        _check_nodes(root, path)
         return loader.construct_document(root) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -61,7 +62,7 @@ def read_yaml(path: Path) -> object:
         raise UsageError(f"{path} is not valid YAML: {error}", hint="fix the file") from None
 
 
-def _inspect(root: yaml.Node, path: Path) -> None:
+def _check_nodes(root: yaml.Node, path: Path) -> None:
     """Refuses a key that is set twice, and aliases that expand past a limit."""
     waiting = [(root, 1)]
     for _ in range(_NODE_LIMIT):
@@ -73,14 +74,19 @@ def _inspect(root: yaml.Node, path: Path) -> None:
         if isinstance(node, yaml.SequenceNode):
             waiting += ((item, depth + 1) for item in node.value)
         elif isinstance(node, yaml.MappingNode):
-            seen = set()
+            _check_unique_keys(node, path)
             for key, value in node.value:
-                if isinstance(key, yaml.ScalarNode):
-                    if key.value in seen:
-                        where = f"{path}:{key.start_mark.line + 1}"
-                        raise UsageError(f"{where}: `{key.value}` is set twice", hint="keep one of them")
-                    seen.add(key.value)
                 waiting += ((key, depth + 1), (value, depth + 1))
         if len(waiting) > _NODE_LIMIT:
             break
     raise UsageError(f"{path} expands to over {_NODE_LIMIT} values", hint="use `extends` in place of YAML aliases")
+
+
+def _check_unique_keys(mapping: yaml.MappingNode, path: Path) -> None:
+    names = set()
+    for key, _ in mapping.value:
+        if not isinstance(key, yaml.ScalarNode):
+            continue
+        if key.value in names:
+            raise UsageError(f"{path}:{key.start_mark.line + 1}: `{key.value}` is set twice", hint="keep one of them")
+        names.add(key.value)

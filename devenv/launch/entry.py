@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from devenv.config.debuggers import DEBUGGERS, Debugger
-from devenv.config.location import Place
+from devenv.config.location import ResolvedLocation
 
-__all__ = ["GDB_FAMILY", "ONE_PROCESS_ONLY", "Launch", "Place", "SetupCommand"]
+__all__ = ["GDB_FAMILY", "ONE_PROCESS_ONLY", "Launch", "ResolvedLocation", "SetupCommand"]
 
 # The debuggers that speak GDB/MI.
 GDB_FAMILY = ("gdb", "cuda-gdb", "gdb-oneapi", "rocgdb")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from devenv.config.model import Target
+from devenv.config.model import TargetSettings
 from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
 from devenv.config.workspace import STATE
@@ -43,11 +43,11 @@ def entry_name(target: str, debugger: str) -> str:
     return f"{PREFIX}{target} ({_SIDES.get(debugger, 'native')})"
 
 
-def all_targets(plan: Plan, packages: Collection[str]) -> dict[str, Target]:
+def all_targets(plan: Plan, packages: Collection[str]) -> dict[str, TargetSettings]:
     """What editors get entries for. `packages` are those that the environment has."""
     # pytest-cov takes the trace hook that debugpy needs.
     pytest = ("pytest", *(["--no-cov"] if "pytest-cov" in packages else []))
-    general = {"current file": Target(command=("python", "${file}")), "pytest": Target(command=pytest)}
+    general = {"current file": TargetSettings(command=("python", "${file}")), "pytest": TargetSettings(command=pytest)}
     return {**plan.settings.targets, **general, **plan.targets}
 
 
@@ -79,7 +79,7 @@ class Entries:
             word for command in (f"source {self.tools.gdb_init}", *self.printer_commands) for word in ("-iex", command)
         ]
 
-    def launch(self, name: str, target: Target, debugger: str) -> Entry | None:
+    def launch(self, name: str, target: TargetSettings, debugger: str) -> Entry | None:
         """None if the debugger cannot run this target."""
         makers = {
             "debugpy": self._python,
@@ -91,7 +91,7 @@ class Entries:
         body = makers[debugger](target) if debugger in makers else self.cppdbg(target, debugger)
         return body and {"name": entry_name(name, debugger), **body, "preLaunchTask": BUILD_TASK}
 
-    def piped(self, name: str, target: Target) -> Entry:
+    def piped(self, name: str, target: TargetSettings) -> Entry:
         """For an editor on the host: gdb runs in the container, where the workspace has the same path."""
         body = {key: value for key, value in self.cppdbg(target, self.gdb).items() if key != "miDebuggerPath"}
         # The editor's PATH is the host's. `devenv run` has set the container's.
@@ -125,7 +125,7 @@ class Entries:
             }
         return {"name": name, "type": "cppdbg", **picked, "program": self.tools.python, **self._gdb(self.gdb)}
 
-    def cppdbg(self, target: Target, debugger: str) -> Entry:
+    def cppdbg(self, target: TargetSettings, debugger: str) -> Entry:
         program, *args = self._executable(target)
         return {
             "type": "cppdbg",
@@ -137,7 +137,7 @@ class Entries:
             **self._gdb(debugger),
         }
 
-    def _nsight(self, target: Target) -> Entry:
+    def _nsight(self, target: TargetSettings) -> Entry:
         """The extension aborts on a failed `initCommands`, so the state's `cuda-gdb` runs those that need Python."""
         entry = self.cppdbg(target, "cuda-gdb")
         # With no state folder, the entry is for one command, and no editor reads it.
@@ -150,12 +150,12 @@ class Entries:
             "initCommands": [step["text"] for step in entry["setupCommands"] if not step.get("ignoreFailures")],
         }
 
-    def _mixed(self, target: Target) -> Entry | None:
+    def _mixed(self, target: TargetSettings) -> Entry | None:
         entry = self._python(target)
         own = {"type": "devenv"} if self.mixed_comes_first else {"type": "devenv", "debugger": "gdb"}
         return entry and {key: value for key, value in entry.items() if key != "justMyCode"} | own
 
-    def _msdebug(self, target: Target) -> Entry:
+    def _msdebug(self, target: TargetSettings) -> Entry:
         program, *args = self._executable(target)
         return {
             "type": "msdebug-mi",
@@ -167,14 +167,14 @@ class Entries:
             "msdebugMiPath": self.tools.debugger("msdebug") + "-mi",
         }
 
-    def simulated(self, name: str, target: Target, packages: Collection[str]) -> Iterator[Entry]:
+    def simulated(self, name: str, target: TargetSettings, packages: Collection[str]) -> Iterator[Entry]:
         """An entry for each simulator that the environment has. Its name says that it is not the device."""
         for package, variables in self.plan.settings.debug.simulators.items():
             entry = self.launch(name, target.model_copy(update={"env": {**target.env, **variables}}), "debugpy")
             if entry and package in packages:
                 yield entry | {"name": f"{PREFIX}{name} ({package} simulator, not the device)"}
 
-    def _lldb(self, target: Target) -> Entry:
+    def _lldb(self, target: TargetSettings) -> Entry:
         program, *args = self._executable(target)
         return {
             "type": "lldb-dap",
@@ -216,7 +216,7 @@ class Entries:
             ],
         }
 
-    def _python(self, target: Target) -> Entry | None:
+    def _python(self, target: TargetSettings) -> Entry | None:
         command = self._as_python(target)
         if command is None:
             return None
@@ -234,17 +234,17 @@ class Entries:
             "justMyCode": False,
         }
 
-    def _as_python(self, target: Target) -> PythonCommand | None:
+    def _as_python(self, target: TargetSettings) -> PythonCommand | None:
         first, *rest = target.command
         if self.tools.scripts and any(first in project.metadata.scripts for project in self.plan.projects):
             return PythonCommand(None, (), "program", f"{self.tools.scripts}/{first}", tuple(rest))
         return as_python(target.command)
 
-    def _interpreter(self, command: PythonCommand, target: Target) -> str:
+    def _interpreter(self, command: PythonCommand, target: TargetSettings) -> str:
         named = command.interpreter or self.tools.python
         return _from(_from(WORKSPACE, target.cwd), named) if "/" in named else named
 
-    def _executable(self, target: Target) -> tuple[str, ...]:
+    def _executable(self, target: TargetSettings) -> tuple[str, ...]:
         """cppdbg needs a binary, by its path. `env` finds any other program, and gdb follows it there."""
         python = self._as_python(target)
         first, *args = (self._interpreter(python, target), *python.arguments) if python else target.command
@@ -252,7 +252,7 @@ class Entries:
             return (_from(_from(WORKSPACE, target.cwd), first), *args)
         return ("/usr/bin/env", first, *args)
 
-    def _is_script(self, target: Target) -> bool:
+    def _is_script(self, target: TargetSettings) -> bool:
         if "/" not in target.command[0]:
             return False
         cwd, program = (text.replace(WORKSPACE, str(self.plan.root)) for text in (target.cwd, target.command[0]))
@@ -262,7 +262,7 @@ class Entries:
         except OSError:
             return False
 
-    def _variables(self, target: Target) -> dict[str, str]:
+    def _variables(self, target: TargetSettings) -> dict[str, str]:
         variables = {"PATH": "${env:PATH}"}
         for layer in ({"PATH": self.tools.path}, self.plan.settings.env, target.env):
             # A layer's PATH extends the one before it, as it does under `devenv run`.

@@ -62,7 +62,7 @@ def configuration(plan: Plan) -> dict[str, object]:
         "containerEnv": {"DEVENV_DEBUG_PROFILE": plan.profile},
         "remoteEnv": {
             "PATH": f"/opt/devenv/bin:{state}/bin:{state}/toolchain/bin:${{containerEnv:PATH}}",
-            **_from_host(*MIRRORS, *PROXIES, *plan.host_variables),
+            **_from_host(*MIRRORS, *PROXIES, *plan.host_env_names),
         },
         "postCreateCommand": "/usr/local/bin/devenv up",
         # An `up` on the host may have pointed the editor's paths elsewhere in the meantime.

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from devenv import __version__, process
-from devenv.files import shown, write_atomic
+from devenv.files import display_path, write_atomic
 from devenv.render import editors, vsix
 from devenv.runtimes.choice import Session
 
@@ -27,5 +27,5 @@ def offer(session: Session) -> None:
         if process.ask(process.Command((editor, "--install-extension", path))).ok:
             session.progress.note("installed the VS Code extension")
     elif is_new or editor:
-        command = shlex.join((editor or "code", "--install-extension", shown(path, session.cwd)))
+        command = shlex.join((editor or "code", "--install-extension", display_path(path, session.cwd)))
         session.progress.note(f"to step from Python into C++ in VS Code, run `{command}`")

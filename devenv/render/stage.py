@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devenv.config.layers import package_name
 from devenv.config.workspace import LOCK_FILE
-from devenv.files import shown
+from devenv.files import display_path
 from devenv.render import devcontainer, editors, image, writer
 from devenv.runtimes.choice import Session
 from devenv.toolchain import lockfile, requirements
@@ -31,7 +31,9 @@ def pending(session: Session) -> dict[Path, bytes]:
 def listed(paths: Collection[Path], root: Path) -> str:
     """A folder stands for its files where there are several."""
     crowded = {folder for folder, count in Counter(path.parent for path in paths).items() if count > 2} - {root}
-    names = (f"{shown(path.parent, root)}/" if path.parent in crowded else shown(path, root) for path in paths)
+    names = (
+        f"{display_path(path.parent, root)}/" if path.parent in crowded else display_path(path, root) for path in paths
+    )
     return ", ".join(dict.fromkeys(names))
 
 

@@ -14,9 +14,9 @@ from devenv import records
 from devenv.config import layers
 from devenv.config.model import Runtime
 from devenv.config.plan import Plan, load_plan
-from devenv.config.workspace import STATE, Environment, container_place, find_root, slug, split_environment_name
+from devenv.config.workspace import STATE, Environment, container_kind, find_root, slug, split_environment_name
 from devenv.errors import ProvisionError, UsageError, suggest
-from devenv.files import point
+from devenv.files import symlink_atomic
 from devenv.mutex import hold
 from devenv.progress import Progress
 from devenv.runtimes.container import engine
@@ -57,7 +57,7 @@ class Session:
     @property
     def is_hosting(self) -> bool:
         """Whether the work is to be done by another devenv, in a container."""
-        return self.runtime == "container" and not container_place()
+        return self.runtime == "container" and not container_kind()
 
     @property
     def root(self) -> Path:
@@ -83,11 +83,11 @@ class Session:
         stated = self.stated or self.plan
         locked = stated.settings.toolchain.env if self.runtime != "system" else {}
         kernels = {name: {_KERNEL: path} for name, path in self.kernel_paths.items()}
-        return dataclasses.replace(self, plan=stated.with_variables(locked, kernels), stated=stated)
+        return dataclasses.replace(self, plan=stated.with_env(locked, kernels), stated=stated)
 
     def make_current(self) -> None:
         # A dev container is the editor's choice, and says nothing of what the host should use.
-        runtime = None if container_place() == "devcontainer" else self.runtime
+        runtime = None if container_kind() == "devcontainer" else self.runtime
         set_current(self.root, Current(profile=self.plan.profile, runtime=runtime, environment=self.environment.name))
 
     @contextlib.contextmanager
@@ -98,7 +98,7 @@ class Session:
 
 def place_of(runtime: str) -> str:
     """The end of the name of this runtime's environments, as seen from where this devenv runs."""
-    inside = container_place()
+    inside = container_kind()
     if inside and runtime == "system":
         return f"{inside}-system"
     return inside or runtime
@@ -134,7 +134,7 @@ def set_current(root: Path, chosen: Current) -> None:
     environment = Environment(root, chosen.environment)
     state_folder.require_free(root, (*environment.links, "current.json"))
     for name, target in environment.links.items():
-        point(environment.state / name, target.relative_to(environment.state))
+        symlink_atomic(environment.state / name, target.relative_to(environment.state))
     records.save(chosen, environment.record("current"))
     records.save(chosen, environment.state / "current.json")
 
@@ -200,11 +200,11 @@ def _candidates(root: Path, profile: str | None) -> tuple[str, ...]:
 def _in_runtime(plan: Plan, cwd: Path, runtime: str | None, progress: Progress, *, probe: bool, as_is: bool) -> Session:
     last = current(plan.root)
     chosen = runtime or os.environ.get("DEVENV_DEBUG_RUNTIME")
-    if not chosen and not container_place():
+    if not chosen and not container_kind():
         chosen = (last.runtime if last else None) or plan.settings.runtime
     if chosen:
         check_runtime(chosen)
-    if container_place():
+    if container_kind():
         return Session(plan, "system" if chosen == "system" else "container", cwd, progress)
     if chosen and chosen != "auto":
         return Session(plan, chosen, cwd, progress)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devenv.config import layers
 from devenv.config.plan import load_plan
-from devenv.config.workspace import Environment, container_place, find_root, slug, split_environment_name
+from devenv.config.workspace import Environment, container_kind, find_root, slug, split_environment_name
 from devenv.runtimes import choice as session
 from devenv.toolchain import environments
 
@@ -42,7 +42,7 @@ def select(start: Path, profile: str | None, runtime: str | None) -> Selection:
     if runtime:
         session.check_runtime(runtime)
     if runtime == "auto":
-        runtime = "container" if container_place() else session.automatic_runtime()[0]
+        runtime = "container" if container_kind() else session.automatic_runtime()[0]
     return Selection(root, _resolved(root, asked) if asked else None, runtime or None)
 
 

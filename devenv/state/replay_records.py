@@ -45,7 +45,7 @@ def _environment(session: Session) -> list[Path]:
 
 def _save(session: Session, kind: str, stamps: Mapping[str, str], **content: object) -> None:
     # A variable that the settings read may be a secret, which must not be written down.
-    reads_variables = kind == "run" and session.plan.host_variables and "set" in content and "container" not in content
+    reads_variables = kind == "run" and session.plan.host_env_names and "set" in content and "container" not in content
     is_edited = any(has_changed_since(path, _STARTED) for path in _settings(session))
     if session.runtime == "system" or not session.is_current or reads_variables or is_edited:
         return

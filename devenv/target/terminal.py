@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devenv.errors import UsageError
-from devenv.launch.entry import Launch, Place
+from devenv.launch.entry import Launch, ResolvedLocation
 from devenv.target import startup
 
 
-def command(launch: Launch, places: Sequence[Place]) -> list[str]:
+def command(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     """With breakpoints the program runs to the first one. With none the prompt comes first."""
     return {"debugpy": _pdb, "lldb": _lldb, "msdebug": _lldb}.get(launch.debugger, _gdb)(launch, places)
 
 
-def _lldb(launch: Launch, places: Sequence[Place]) -> list[str]:
+def _lldb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     adapter = Path(launch.debugger_command[0])
     prompt = str(adapter.with_name(re.sub("-dap|-vscode", "", adapter.name)))
     breaks = [
@@ -31,7 +31,7 @@ def _lldb(launch: Launch, places: Sequence[Place]) -> list[str]:
     return [prompt, *(word for option in options for word in option), "--", *startup.argv(launch)]
 
 
-def _gdb(launch: Launch, places: Sequence[Place]) -> list[str]:
+def _gdb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     setup = [step.text for step in launch.setup if not step.text.startswith("-")]
     breaks = [
         f"break -source {_quoted(str(p.file))} -line {p.line}" if p.file else f"break {p.function}" for p in places
@@ -46,7 +46,7 @@ def _quoted(path: str) -> str:
     return f"'{path}'" if '"' in path else f'"{path}"'
 
 
-def _pdb(launch: Launch, places: Sequence[Place]) -> list[str]:
+def _pdb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     options = launch.options
     if "code" in options:
         raise UsageError("pdb cannot run `python -c`", hint="put the code in a file")

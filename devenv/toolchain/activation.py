@@ -1,4 +1,4 @@
-"""The variables under which programs run in an environment."""
+"""The environment variables under which programs run, and builds are made, in an environment."""
 
 import os
 import re
@@ -10,61 +10,63 @@ from devenv.config.variables import expand_all
 from devenv.config.workspace import STATE, Environment
 
 # The host's values would make a locked build differ from machine to machine. `[build.env]` can set them again.
-_HOST_BUILD = (
-    *(
-        "CC",
-        "CXX",
-        "CPP",
-        "LD",
-        "AR",
-        "RANLIB",
-        "STRIP",
-        "LDSHARED",
-        "CFLAGS",
-        "CXXFLAGS",
-        "CPPFLAGS",
-        "LDFLAGS",
-    ),
+_DROPPED_FOR_BUILDS = {
+    *("CC", "CXX", "CPP", "LD", "AR", "RANLIB", "STRIP", "LDSHARED"),
+    *("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"),
     *("CMAKE_ARGS", "CMAKE_GENERATOR", "CMAKE_PREFIX_PATH", "MESON_ARGS", "PKG_CONFIG_PATH"),
     *("CONDA_PREFIX", "CONDA_BUILD_SYSROOT", "PYTHONHOME", "PYTHONPATH"),
-)
+}
+_DROPPED_FOR_PROGRAMS = {"PYTHONHOME"}
 MIRRORS = ("CONDA_CHANNEL_ALIAS", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 
 
-def host_variables() -> dict[str, str]:
-    """Our own variables, less what an enclosing `devenv shell` added."""
+def host_env() -> dict[str, str]:
+    """devenv's own environment variables, less what an enclosing `devenv shell` added."""
     # A dev container gets an empty value for each of these that its host lacks.
-    variables = {name: value for name, value in os.environ.items() if value or name not in (*MIRRORS, *PROXIES)}
-    folders = variables.get("PATH", os.defpath).split(os.pathsep)
-    variables["PATH"] = os.pathsep.join(folder for folder in folders if STATE not in Path(folder).parts)
-    if STATE in Path(variables.get("VIRTUAL_ENV", "")).parts:
-        del variables["VIRTUAL_ENV"]
-    return variables
+    env = {name: value for name, value in os.environ.items() if value or name not in (*MIRRORS, *PROXIES)}
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    env["PATH"] = os.pathsep.join(folder for folder in folders if STATE not in Path(folder).parts)
+    if STATE in Path(env.get("VIRTUAL_ENV", "")).parts:
+        del env["VIRTUAL_ENV"]
+    return env
 
 
-def prepend(variables: Mapping[str, str], name: str, *folders: Path) -> dict[str, str]:
-    return {**variables, name: os.pathsep.join(filter(None, (*map(str, folders), variables.get(name))))}
+def prepend(env: Mapping[str, str], name: str, *folders: Path) -> dict[str, str]:
+    """A copy of `env` with these folders at the front of the search path `name`."""
+    entries = [str(folder) for folder in folders]
+    if env.get(name):
+        entries.append(env[name])
+    return {**env, name: os.pathsep.join(entries)}
 
 
-def _in(environment: Environment, variables: Mapping[str, str]) -> dict[str, str]:
-    """The state folder's links lead to the current environment, which need not be this one."""
-    links = re.compile(rf"/{re.escape(STATE)}/({'|'.join(map(re.escape, environment.links))})(?![\w.-])")
+def _resolve_state_links(environment: Environment, env: Mapping[str, str]) -> dict[str, str]:
+    """Rewrite each path through a link of the state folder, so that it leads into this environment.
 
-    def own(found: re.Match[str]) -> str:
+    The links lead to the current environment, which need not be this one.
+    """
+    names = "|".join(map(re.escape, environment.links))
+    link = re.compile(rf"/{re.escape(STATE)}/({names})(?![\w.-])")
+
+    def destination(found: re.Match[str]) -> str:
         return f"/{environment.links[found[1]].relative_to(environment.root)}"
 
-    return {name: links.sub(own, value) for name, value in variables.items()}
+    return {name: link.sub(destination, value) for name, value in env.items()}
 
 
-def variables(plan: Plan, environment: Environment, *, building: bool = False) -> dict[str, str]:
-    found = host_variables()
+def env_for(plan: Plan, environment: Environment, *, building: bool = False) -> dict[str, str]:
+    """All environment variables for a program in this environment, or with `building` for a build."""
+    env = host_env()
     if environment.toolchain.is_symlink():
         prefix = environment.toolchain.resolve()
-        dropped = _HOST_BUILD if building else ("PYTHONHOME",)
-        found = prepend({name: value for name, value in found.items() if name not in dropped}, "PATH", prefix / "bin")
-        found = prepend(found, "CMAKE_PREFIX_PATH", prefix)
-        found = prepend(found, "PKG_CONFIG_PATH", prefix / "lib/pkgconfig", prefix / "share/pkgconfig")
-    found = prepend(found, "PATH", environment.bin) | {"VIRTUAL_ENV": str(environment.venv)}
-    found |= expand_all(_in(environment, plan.settings.env), plan.root, found)
-    return found | expand_all(_in(environment, plan.settings.build.env), plan.root, found) if building else found
+        dropped = _DROPPED_FOR_BUILDS if building else _DROPPED_FOR_PROGRAMS
+        env = {name: value for name, value in env.items() if name not in dropped}
+        env = prepend(env, "PATH", prefix / "bin")
+        env = prepend(env, "CMAKE_PREFIX_PATH", prefix)
+        env = prepend(env, "PKG_CONFIG_PATH", prefix / "lib/pkgconfig", prefix / "share/pkgconfig")
+    env = prepend(env, "PATH", environment.bin)
+    env["VIRTUAL_ENV"] = str(environment.venv)
+    env |= expand_all(_resolve_state_links(environment, plan.settings.env), plan.root, env)
+    if building:
+        env |= expand_all(_resolve_state_links(environment, plan.settings.build.env), plan.root, env)
+    return env

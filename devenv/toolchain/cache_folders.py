@@ -4,7 +4,6 @@
 devenv's only if it has the form that the tool gives it, and is in a folder that devenv has marked.
 """
 
-import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from pathlib import Path
 from devenv import ownership
 from devenv.config.workspace import cache_folder
 from devenv.files import draft_of
+from devenv.log import suppress
 
+# In a toolchain's prefix. It is written last, and says that the installation is whole.
 COMPLETE = ".devenv-complete"
 DIGEST = re.compile(r"[0-9a-f]{16}")
 # In the cache's top folder. It says that the folders of the first release, which marked none, have been marked.
@@ -26,7 +27,10 @@ _UV_BUCKETS = "archive|binaries|builds|built-wheels|environments|flat-index|git|
 
 
 def _is_conda_entry(path: Path) -> bool:
-    """rattler keeps a lock file beside each package, and unpacks into a hidden folder of nearly the same name."""
+    """Whether rattler made this entry.
+
+    It keeps a lock file beside each package, and unpacks into a hidden folder of nearly the same name.
+    """
     if path.name == ".cache.lock":
         return True
     unpacking = re.fullmatch(r"\.(.+)[0-9A-Za-z]{6}", path.name)
@@ -58,7 +62,11 @@ def _is_function_list(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Kind:
-    """One folder of the cache. `tags` finds files that its tool writes once, if that tool uses the same name itself."""
+    """One folder of the cache: what it holds, and how to recognise its entries.
+
+    `tags` is a glob for files that its tool writes once, and so date the folder. It is set where the tool's own
+    default folder has the same name.
+    """
 
     holds: str
     is_entry: Callable[[Path], bool]
@@ -85,7 +93,8 @@ def toolchains() -> list[Path]:
     ]
 
 
-def _tools_entries(name: str) -> list[Path]:
+def _recognised_entries(name: str) -> list[Path]:
+    """The entries in the folder of this kind that have the form which its tool gives them, whoever ran the tool."""
     found = ownership.entries(cache_folder() / name)
     return [path for path in found if not path.is_symlink() and KINDS[name].is_entry(path)]
 
@@ -98,9 +107,9 @@ def _first_used() -> int | None:
 
 
 def _is_from_before_marks(name: str) -> bool:
-    """Whether the first release made this folder."""
+    """Whether this folder was made by devenv's first release, which marked none."""
     top = cache_folder()
-    if (top / _ADOPTED).exists() or not _tools_entries(name):
+    if (top / _ADOPTED).exists() or not _recognised_entries(name):
         return False
     first_used = _first_used()
     if first_used is None:
@@ -120,7 +129,7 @@ def _is_ours(name: str) -> bool:
 
 def own_entries(name: str) -> list[Path]:
     """What devenv has put in the folder of this kind."""
-    return _tools_entries(name) if _is_ours(name) else []
+    return _recognised_entries(name) if _is_ours(name) else []
 
 
 def adopt() -> None:
@@ -136,8 +145,8 @@ def claim(name: str) -> Path:
     """The folder of this kind, ready for its tool. It is marked unless someone else has used that tool there."""
     folder = cache_folder() / name
     # A cache that cannot be written still serves what it holds. Otherwise the tool reports it.
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         adopt()
-        if not ownership.is_marked(folder) and not folder.is_symlink() and not _tools_entries(name):
+        if not ownership.is_marked(folder) and not folder.is_symlink() and not _recognised_entries(name):
             ownership.mark(folder)
     return folder

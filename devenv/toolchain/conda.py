@@ -1,6 +1,5 @@
 """Solves and installs conda packages with py-rattler."""
 
-import contextlib
 import os
 import platform
 import shutil
@@ -16,6 +15,7 @@ from devenv.config.workspace import cache_folder
 from devenv.config.yamlfile import read_yaml
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import value_digest
+from devenv.log import suppress
 from devenv.mutex import hold
 from devenv.progress import Progress, count
 from devenv.toolchain import cache_folders
@@ -29,10 +29,13 @@ if TYPE_CHECKING:
 GLIBC = "2.28"
 _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
 _PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
+_SOLVER_LINES_SHOWN = 25
+_BYTES_PER_MB = 1e6
 NETWORK_HINT = "check the network; behind a proxy or mirror, see docs/locking.md"
 
 
 def current_platform() -> str:
+    """conda's name for this machine's platform, such as `linux-64`."""
     machine = platform.machine().lower()
     if machine not in _PLATFORMS:
         raise UsageError(f"there is no locked toolchain for {machine}", hint="use `--runtime system`")
@@ -40,26 +43,32 @@ def current_platform() -> str:
 
 
 def require_supported_host() -> None:
+    """Refuse a machine that the locked packages cannot run on."""
     library, version = platform.libc_ver()
-    if sys.platform != "linux" or library != "glibc" or _numbers(version) < _numbers(GLIBC):
+    if sys.platform != "linux" or library != "glibc" or _major_minor(version) < _major_minor(GLIBC):
         raise UsageError(
             f"the `local` runtime needs Linux with glibc {GLIBC} or later", hint="use `--runtime container`"
         )
 
 
-def _numbers(version: str) -> list[int]:
+def _major_minor(version: str) -> list[int]:
     return [int(part) for part in version.split(".")[:2]]
 
 
 def wanted_specs(plan: Plan) -> tuple[str, ...]:
-    own = {"python": f"python={plan.python}"}
-    return tuple(sorted((own | {package_name(spec): spec for spec in plan.settings.toolchain.conda}).values()))
+    """The conda packages that the plan asks for. A `python` in `toolchain.conda` replaces the plan's own."""
+    specs = {"python": f"python={plan.python}"}
+    specs |= {package_name(spec): spec for spec in plan.settings.toolchain.conda}
+    return tuple(sorted(specs.values()))
 
 
 def changes(plan: Plan, locked: CondaLock) -> list[str]:
+    """A message for each way in which the plan differs from what was locked."""
+    found = []
     channels = plan.settings.toolchain.channels
-    moved = [f"the channels changed to {', '.join(channels)}"] if channels != locked.channels else []
-    return moved + differences("conda package", locked.specs, wanted_specs(plan))
+    if channels != locked.channels:
+        found.append(f"the channels changed to {', '.join(channels)}")
+    return found + differences("conda package", locked.specs, wanted_specs(plan))
 
 
 def channel_alias() -> str | None:
@@ -67,15 +76,18 @@ def channel_alias() -> str | None:
     if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
         return alias
     condarc = Path(os.environ.get("CONDARC") or os.path.expanduser("~/.condarc"))
-    settings = read_yaml(condarc) if condarc.is_file() else None
+    if not condarc.is_file():
+        return None
+    settings = read_yaml(condarc)
     return settings.get("channel_alias") if isinstance(settings, dict) else None
 
 
 def _channel(name: str) -> "rattler.Channel":
     import rattler
 
-    alias = channel_alias()
-    return rattler.Channel(name, rattler.ChannelConfig(alias.rstrip("/") + "/") if alias else None)
+    if alias := channel_alias():
+        return rattler.Channel(name, rattler.ChannelConfig(alias.rstrip("/") + "/"))
+    return rattler.Channel(name)
 
 
 def solve(plan: Plan, subdir: str, previous: CondaLock | None) -> CondaLock:
@@ -86,11 +98,10 @@ def solve(plan: Plan, subdir: str, previous: CondaLock | None) -> CondaLock:
         changed = {package_name(spec) for spec in set(specs) - set(previous.specs)}
         asked = {package_name(spec) for spec in specs}
         kept = [package for package in previous.packages if package.name not in changed]
-        for pins in (
-            [f"{p.name} =={p.version} {p.build}" for p in kept],
-            [f"{p.name} =={p.version}" for p in kept if p.name in asked],
-        ):
-            with contextlib.suppress(UsageError):
+        every_build = [f"{package.name} =={package.version} {package.build}" for package in kept]
+        asked_versions = [f"{package.name} =={package.version}" for package in kept if package.name in asked]
+        for pins in (every_build, asked_versions):
+            with suppress(UsageError):
                 return _solve(channels, specs, subdir, pins)
     return _solve(channels, specs, subdir, [])
 
@@ -121,7 +132,7 @@ def _solve(channels: tuple[str, ...], specs: tuple[str, ...], subdir: str, pins:
     except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
         raise UsageError(
             "the conda packages cannot be installed together",
-            excerpt="\n".join(str(error).splitlines()[:25]),
+            excerpt="\n".join(str(error).splitlines()[:_SOLVER_LINES_SHOWN]),
             hint="check the names and versions in `toolchain.conda` and `toolchain.python`",
         ) from None
     except Exception as error:  # rattler's errors share no base class
@@ -144,16 +155,18 @@ def _solve(channels: tuple[str, ...], specs: tuple[str, ...], subdir: str, pins:
 
 
 def toolchain_id(lock: CondaLock) -> str:
+    """The name of the prefix that holds these packages."""
     return value_digest([package.sha256 for package in lock.packages])
 
 
 def ensure(lock: CondaLock, subdir: str, progress: Progress) -> Path:
-    """The prefix that holds exactly these packages. Workspaces with the same lock share it."""
+    """Return the prefix with exactly these packages, installing it if needed. Workspaces with one lock share it."""
     prefix = cache_folder() / "toolchains" / toolchain_id(lock)
     in_image = os.environ.get("DEVENV_DEBUG_TOOLCHAINS")
-    for candidate in (Path(in_image, prefix.name), prefix) if in_image else (prefix,):
-        if (candidate / COMPLETE).exists():
-            return candidate
+    if in_image and Path(in_image, prefix.name, COMPLETE).exists():
+        return Path(in_image, prefix.name)
+    if (prefix / COMPLETE).exists():
+        return prefix
     # Before the lock file is made, which would make this look like a cache of the first release.
     cache_folders.adopt()
     with hold(prefix.with_suffix(".lock"), "waiting for another devenv that is installing this toolchain", progress):
@@ -166,6 +179,7 @@ def ensure(lock: CondaLock, subdir: str, progress: Progress) -> Path:
 
 
 def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progress: Progress) -> None:
+    """Download and install the packages into `prefix`. rattler checks each one's hash."""
     import asyncio
 
     import rattler
@@ -173,7 +187,7 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
     cache = cache_folders.claim("conda")
     absent = [p for p in packages if not (cache / f"{p.name}-{p.version}-{p.build}").is_dir()]
     if absent:
-        megabytes = sum(package.size for package in absent) / 1e6
+        megabytes = sum(package.size for package in absent) / _BYTES_PER_MB
         progress.note(f"downloading {count(len(absent), 'conda package')}, {megabytes:.0f} MB, into {cache_folder()}")
     progress.start("toolchain", f"installing {count(len(packages), 'package')}")
     try:
@@ -198,6 +212,7 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
 
 
 def _record(package: CondaPackage) -> "rattler.RepoDataRecord":
+    """A locked package as rattler wants it, with this machine's address for its channel."""
     import rattler
 
     base = _channel(package.channel).base_url.rstrip("/")
@@ -205,8 +220,8 @@ def _record(package: CondaPackage) -> "rattler.RepoDataRecord":
         package.name,
         package.version,
         rattler.BuildString(package.build),
-        0,
-        package.subdir,
+        build_number=0,
+        subdir=package.subdir,
         sha256=bytes.fromhex(package.sha256),
         size=package.size,
     )
@@ -214,7 +229,7 @@ def _record(package: CondaPackage) -> "rattler.RepoDataRecord":
 
 
 class _Reporter:
-    """Counts the packages that are in place. rattler's other callbacks get the 0 that they expect."""
+    """Counts the packages that are installed. rattler's other callbacks get the 0 that they expect."""
 
     def __init__(self, progress: Progress, total: int) -> None:
         self.progress = progress

@@ -1,4 +1,4 @@
-"""devenv.toml.lock: names, versions and hashes per profile and platform, and no download addresses."""
+"""Reads and writes devenv.toml.lock: names, versions and hashes per profile and platform, and no download addresses."""
 
 import functools
 from collections.abc import Iterable
@@ -11,18 +11,20 @@ from pydantic import BaseModel, Field, ValidationError
 from devenv import ownership
 from devenv.errors import UsageError
 from devenv.files import file_digest, write_atomic
-from devenv.textfile import read_toml
+from devenv.textfile import MIB, read_toml
 
 FORMAT = 1
-_SIZE_LIMIT = 64 << 20
+_SIZE_LIMIT = 64 * MIB
 _HEADER = "# Written by `devenv lock`. Commit it, and change it only through devenv.\n"
-_REDO = "restore it from git, or delete it and run `devenv lock`"
+_RESTORE_HINT = "restore it from git, or delete it and run `devenv lock`"
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Word = Annotated[str, Field(pattern=r"^\w[\w.+!-]*$")]
 
 
 class CondaPackage(BaseModel, frozen=True):
+    """One locked conda package. `channel` is a name, and its address comes from the machine."""
+
     name: Word
     version: Word
     build: Word
@@ -34,16 +36,22 @@ class CondaPackage(BaseModel, frozen=True):
 
 
 class CondaLock(BaseModel, frozen=True):
+    """The channels and specs that were asked for, and the packages that they were solved to."""
+
     channels: tuple[str, ...]
     specs: tuple[str, ...]
     packages: tuple[CondaPackage, ...]
 
     def version_of(self, name: str) -> str:
+        """The locked version of a package, or an empty string if it is not locked."""
         return next((package.version for package in self.packages if package.name == name), "")
 
 
 class PythonPackage(BaseModel, frozen=True):
-    """`source` is set only where a requirement names its own: a git commit, an archive or a folder."""
+    """One locked Python package.
+
+    `source` is set only where a requirement names its own: a git commit, an archive or a folder.
+    """
 
     name: Word
     version: Word | None = None
@@ -52,7 +60,11 @@ class PythonPackage(BaseModel, frozen=True):
 
 
 class PythonInputs(BaseModel, frozen=True):
-    """What was asked for: by the files, by the back ends' hooks, and by metadata that they compute."""
+    """The requirements that the Python packages were resolved from.
+
+    `declared` are stated in files, `for_backends` come from the build back ends' hooks, and `computed` from the
+    metadata that those compute. `built_here` names the workspace's own projects, which are not locked.
+    """
 
     python: str
     declared: tuple[str, ...]
@@ -62,16 +74,22 @@ class PythonInputs(BaseModel, frozen=True):
 
 
 class PythonLock(BaseModel, frozen=True):
+    """The requirements that were asked for, and the packages that they were resolved to."""
+
     inputs: PythonInputs
     packages: tuple[PythonPackage, ...]
 
 
 class Section(BaseModel, frozen=True):
+    """What is locked for one profile on one platform."""
+
     conda: CondaLock
     python: PythonLock | None = None
 
 
 class Lock(BaseModel, frozen=True):
+    """The whole file. `profiles` holds a section by profile and then by platform."""
+
     version: int = FORMAT
     profiles: dict[str, dict[str, Section]] = {}
 
@@ -80,16 +98,17 @@ class Lock(BaseModel, frozen=True):
 
 
 def read(path: Path) -> Lock:
+    """The lock at `path`, or an empty one if there is no file."""
     return _read(path, file_digest(path)) if path.exists() else Lock()
 
 
 @functools.lru_cache(1)
 def _read(path: Path, digest: str) -> Lock:
-    """One command asks several times, and the digest says whether the last answer still holds."""
+    """Parse the lock. One command asks several times, so the result is cached by the file's digest."""
     try:
         content = read_toml(path, _SIZE_LIMIT)
     except UsageError as error:
-        raise UsageError(error.message, hint=_REDO) from None
+        raise UsageError(error.message, hint=_RESTORE_HINT) from None
     if "profiles" not in content and content.keys() - {"version"}:
         raise ownership.in_the_way(path)
     version = content.get("version")
@@ -98,9 +117,9 @@ def _read(path: Path, digest: str) -> Lock:
     try:
         return Lock.model_validate(content)
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
-        raise UsageError(f"{path} is damaged at `{key}`: {fault['msg']}", hint=_REDO) from None
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise UsageError(f"{path} is damaged at `{key}`: {first['msg']}", hint=_RESTORE_HINT) from None
 
 
 def store(path: Path, profile: str, platform: str, section: Section) -> None:
@@ -114,6 +133,7 @@ def store(path: Path, profile: str, platform: str, section: Section) -> None:
 
 
 def differences(kind: str, locked: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """A message for each item that was removed or added since it was locked. `kind` is the noun for an item."""
     before, after = set(locked), set(wanted)
     return [
         *(f"{kind} `{item}` was removed" for item in sorted(before - after)),

@@ -1,10 +1,9 @@
-"""The Python requirements that the settings and the projects' files state."""
+"""Collects the Python requirements that the settings and the projects' files state."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from packaging.dependency_groups import resolve_dependency_groups
-from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
@@ -12,30 +11,38 @@ from devenv.config import tree
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.errors import UsageError, suggest
+from devenv.toolchain import markers
 
 # What `find_package` needs in a CMake project that has no file to list its requirements in.
 _CMAKE_PACKAGES = ("pybind11", "nanobind")
 
 
 def for_building(plan: Plan) -> tuple[str, ...]:
+    """The requirements that must be installed before the projects can be built."""
     found: list[str] = []
     for project in plan.projects:
         if project.packaged:
             found += normalised(project.build_system.requires, project)
         if plan.uses_cmake(project):
-            # Not the copies of these packages that a project may carry, which look for themselves in their tests.
-            files = (
-                file
-                for file in tree.walk(project.folder)
-                if set(_CMAKE_PACKAGES).isdisjoint(file.relative_to(project.folder).parts)
-            )
-            texts = (file.read_bytes() for file in files if file.name == "CMakeLists.txt" or file.suffix == ".cmake")
-            script = "".join(b"".join(texts).decode(errors="replace").lower().split())
-            found += (name for name in _CMAKE_PACKAGES if f"find_package({name}" in script)
+            found += _cmake_packages(project.folder)
     return tuple(sorted(set(found)))
 
 
+def _cmake_packages(folder: Path) -> list[str]:
+    """The Python packages that a project's CMake files look for."""
+    content = b""
+    for file in tree.walk(folder):
+        if file.name != "CMakeLists.txt" and file.suffix != ".cmake":
+            continue
+        # A project may carry copies of these packages, which look for themselves in their tests.
+        if set(_CMAKE_PACKAGES).isdisjoint(file.relative_to(folder).parts):
+            content += file.read_bytes()
+    without_spaces = "".join(content.decode(errors="replace").lower().split())
+    return [name for name in _CMAKE_PACKAGES if f"find_package({name}" in without_spaces]
+
+
 def declared(plan: Plan) -> tuple[str, ...]:
+    """Every requirement that is stated in a file: for building, for running, and of the chosen extras and groups."""
     toolchain = plan.settings.toolchain
     _check_names(plan, "groups", toolchain.groups, (p.pyproject.groups for p in plan.projects))
     if not any(project.has_dynamic_requirements for project in plan.projects):
@@ -43,14 +50,16 @@ def declared(plan: Plan) -> tuple[str, ...]:
     found = [*for_building(plan), *(str(Requirement(text)) for text in toolchain.pip)]
     for project in plan.projects:
         found += normalised((*project.metadata.dependencies, *_groups(project, toolchain.groups)), project)
-    extras: dict[str, dict[str, list[str]]] = {
-        project.name: {canonicalize_name(name): normalised(v, project) for name, v in project.metadata.extras.items()}
-        for project in plan.projects
-    }
+    extras: dict[str, dict[str, list[str]]] = {project.name: _extras(project) for project in plan.projects}
     return with_extras(found, extras, toolchain.extras)
 
 
+def _extras(project: Project) -> dict[str, list[str]]:
+    return {canonicalize_name(name): normalised(texts, project) for name, texts in project.metadata.extras.items()}
+
+
 def check_extras(plan: Plan, computed: Iterable[str]) -> None:
+    """Refuse a chosen extra that no project states, and that is not among those that back ends have `computed`."""
     offered = (computed, *(project.metadata.extras for project in plan.projects))
     _check_names(plan, "extras", plan.settings.toolchain.extras, offered)
 
@@ -58,15 +67,18 @@ def check_extras(plan: Plan, computed: Iterable[str]) -> None:
 def with_extras(
     requirements: Iterable[str], extras: Mapping[str, Mapping[str, Sequence[str]]], chosen: Iterable[str]
 ) -> tuple[str, ...]:
-    """Add the chosen extras of our own projects, and replace a requirement on one of them by its extras."""
+    """Add the chosen extras of our own projects, and replace a requirement on one of them by its extras.
+
+    `extras` holds requirements by project and then by extra.
+    """
     waiting = [*requirements, *(f"{project}[{extra}]" for project in extras if project for extra in chosen)]
-    seen: set[str] = set()
+    visited: set[str] = set()
     found = set()
     while waiting:
         text = waiting.pop()
-        if text in seen:
+        if text in visited:
             continue
-        seen.add(text)
+        visited.add(text)
         requirement = Requirement(text)
         own = extras.get(canonicalize_name(requirement.name))
         if own is None:
@@ -77,13 +89,15 @@ def with_extras(
 
 
 def normalised(requirements: Iterable[str], project: Project) -> list[str]:
+    """Each requirement in its canonical spelling. `project` is named in the error for an invalid one."""
     try:
         return [str(Requirement(text)) for text in requirements]
     except InvalidRequirement as error:
-        raise UsageError(f"{project.folder} has a wrong requirement", excerpt=str(error), hint="mend it") from None
+        raise UsageError(f"{project.folder} has an invalid requirement", excerpt=str(error), hint="fix it") from None
 
 
 def _groups(project: Project, chosen: Iterable[str]) -> Iterator[str]:
+    """The requirements in those of the chosen dependency groups that this project has."""
     offered = {canonicalize_name(name) for name in project.pyproject.groups}
     try:
         yield from resolve_dependency_groups(
@@ -92,7 +106,7 @@ def _groups(project: Project, chosen: Iterable[str]) -> Iterator[str]:
     except ExceptionGroup as errors:
         raise UsageError(
             f"{project.folder / 'pyproject.toml'}: `dependency-groups`: {errors.exceptions[0]}",
-            hint="mend that group",
+            hint="fix that group",
         ) from None
 
 
@@ -106,12 +120,22 @@ def _check_names(plan: Plan, key: str, chosen: Iterable[str], offered: Iterable[
             )
 
 
-def split_extra(requirement: Requirement) -> tuple[str, str]:
-    """The extra that a `Requires-Dist` line belongs to, if any, and the requirement without that condition."""
-    marker = str(requirement.marker or "")
-    extra = re.search(r'extra == "([^"]*)"', marker)
-    if extra is None:
-        return "", str(requirement)
-    rest = re.sub(r' and extra == "[^"]*"|extra == "[^"]*"( and )?', "", marker)
-    requirement.marker = Marker(rest) if rest.strip("() or") else None
-    return canonicalize_name(extra[1]), str(requirement)
+def by_extra(requires_dist: Iterable[str]) -> dict[str, list[str]]:
+    """Sort a project's `Requires-Dist` lines by extra. Those that need no extra are under the empty name.
+
+    Each loses its conditions on `extra` and keeps the others, which uv decides for the locked Python and platform.
+    """
+    found: dict[str, list[str]] = {}
+    for text in requires_dist:
+        requirement = Requirement(text)
+        marker = requirement.marker
+        if marker is None:
+            found.setdefault("", []).append(str(requirement))
+            continue
+        for extra in ("", *markers.extras_in(marker)):
+            condition = markers.given_extra(marker, extra)
+            if condition is False:
+                continue
+            requirement.marker = None if condition is True else condition
+            found.setdefault(extra, []).append(str(requirement))
+    return found

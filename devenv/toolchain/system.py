@@ -14,41 +14,50 @@ from devenv import process
 from devenv.config.workspace import Environment
 from devenv.errors import ProvisionError
 from devenv.files import write_atomic
-from devenv.toolchain.activation import host_variables
+from devenv.toolchain.activation import host_env
 
 _DESCRIBE = """
 import json, platform, site, sys
-folders = site.getsitepackages() + [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE)
+folders = site.getsitepackages()
+if site.ENABLE_USER_SITE:
+    folders.append(site.getusersitepackages())
 print(json.dumps({"executable": sys.executable, "version": platform.python_version(), "sites": folders}))
 """
 
 
-class Interpreter(BaseModel, frozen=True):
+class SystemPython(BaseModel, frozen=True):
+    """An interpreter of the machine's. `sites` are the folders of its installed packages."""
+
     executable: Path
     version: str
     sites: tuple[Path, ...]
 
 
-def active_interpreter() -> Interpreter:
+def active_interpreter() -> SystemPython:
     """The Python that PATH leads to. It is asked for its own path, since it may be a shim."""
-    variables = host_variables()
-    python = shutil.which("python3", path=variables["PATH"]) or shutil.which("python", path=variables["PATH"])
+    env = host_env()
+    python = shutil.which("python3", path=env["PATH"]) or shutil.which("python", path=env["PATH"])
     if python is None:
         raise ProvisionError("there is no python3 on PATH", hint="activate one, or use `--runtime local`")
-    answer = process.ask(process.Command((python, "-c", _DESCRIBE), env=variables))
+    answer = process.ask(process.Command((python, "-c", _DESCRIBE), env=env))
     if not answer.ok:
         raise ProvisionError(f"{python} does not run", excerpt=answer.tail(), hint="activate a working Python")
-    return Interpreter.model_validate(json.loads(answer.output.splitlines()[-1]))
+    return SystemPython.model_validate(json.loads(answer.output.splitlines()[-1]))
 
 
-def share_packages(interpreter: Interpreter, environment: Environment) -> None:
-    """`--system-site-packages` would skip an active venv. The name sorts last, so that our own builds come first."""
+def share_packages(interpreter: SystemPython, environment: Environment) -> None:
+    """Make the interpreter's packages importable in the environment, through a `.pth` file.
+
+    `--system-site-packages` would skip an active venv. The file's name sorts last, so that our own builds come first.
+    """
     lines = (f"import site; site.addsitedir({str(folder)!a})\n" for folder in interpreter.sites)
     write_atomic(environment.site_packages / "zz_devenv_system.pth", "".join(lines))
 
 
-def missing_packages(interpreter: Interpreter, requirements: Iterable[str]) -> list[str]:
+def missing_packages(interpreter: SystemPython, requirements: Iterable[str]) -> list[str]:
+    """The requirements that apply to this interpreter, and that its packages do not meet."""
     found = list(importlib.metadata.distributions(path=[str(folder) for folder in interpreter.sites]))
+    # Of two copies of a package, the one earlier on the path counts.
     versions = {canonicalize_name(dist.metadata["Name"] or ""): dist.version for dist in reversed(found)}
     markers = {
         "python_full_version": interpreter.version,
@@ -65,5 +74,6 @@ def missing_packages(interpreter: Interpreter, requirements: Iterable[str]) -> l
 
 
 def missing_tools(names: Iterable[str]) -> list[str]:
-    path = host_variables()["PATH"]
+    """The programs among these that are not on the host's PATH."""
+    path = host_env()["PATH"]
     return [name for name in dict.fromkeys(names) if not shutil.which(name, path=path)]

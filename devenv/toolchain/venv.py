@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from devenv import data, records
 from devenv.config.variables import expand
 from devenv.errors import UsageError
-from devenv.files import point, value_digest, write_atomic
+from devenv.files import symlink_atomic, value_digest, write_atomic
 from devenv.launch.entry import GDB_FAMILY
 from devenv.launch.make import Entries, Tools
 from devenv.launch.types import find_lldb
@@ -53,7 +53,7 @@ def require(session: Session) -> None:
 
 
 def installer(session: Session) -> Uv:
-    variables = activation.variables(session.plan, session.environment, building=True)
+    variables = activation.env_for(session.plan, session.environment, building=True)
     return Uv(session.environment, variables, session.progress)
 
 
@@ -71,7 +71,7 @@ def ensure(session: Session, python: Path, identity: str, toolchain: Path | None
         session.progress.note(f"making the environment anew: {reason}")
     environments.make_empty(environment)
     if toolchain:
-        point(environment.toolchain, toolchain)
+        symlink_atomic(environment.toolchain, toolchain)
     installer(session).create_venv(python)
     fresh = VenvRecord(root=session.root, interpreter=identity, generation=uuid.uuid4().hex)
     records.save(fresh, environment.record("venv"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from devenv.build.provenance import Artifact
 from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
-from devenv.files import shown
+from devenv.files import display_path
 from devenv.verify.drivers import gdb
 
 
@@ -21,11 +21,11 @@ def native_checks(
         name = module.rpartition(".")[2]
         functions = [pattern.replace("{name}", name) for pattern in plan.settings.debug.init_functions]
         at = artifacts[path].entry or _first_line(plan, debugger, path, functions) or f"PyInit_{name}"
-        yield Check(at=shown(at, plan.root), target=IMPORT_TARGET), None
+        yield Check(at=display_path(at, plan.root), target=IMPORT_TARGET), None
     programs = [path for path, artifact in sorted(artifacts.items()) if artifact.executable and artifact.sources]
     for path in programs[: 0 if modules else 1]:
         at = _first_line(plan, debugger, path, ["main"]) or "main"
-        yield Check(at=shown(at, plan.root)), (str(path),)
+        yield Check(at=display_path(at, plan.root)), (str(path),)
 
 
 def _first_line(plan: Plan, debugger: Sequence[str], binary: Path, functions: Sequence[str]) -> str | None:
@@ -37,7 +37,7 @@ def python_check(plan: Plan, modules: Mapping[str, Path]) -> Check:
     """The first statement of one of the project's modules, or else a line of the script that imports them."""
     for path in modules.values():
         if line := _first_statement(path):
-            return Check(at=f"{shown(path, plan.root)}:{line}", target=IMPORT_TARGET, debugger="debugpy")
+            return Check(at=f"{display_path(path, plan.root)}:{line}", target=IMPORT_TARGET, debugger="debugpy")
     return Check(at=f"{IMPORT_SCRIPT}:/^for name in/", target=IMPORT_TARGET, debugger="debugpy")
 
 

@@ -46,11 +46,11 @@ def disk(name: str, folder: Path) -> Finding:
     return Finding(name=name, state="fault" if free < _GIGABYTES_NEEDED else "warning", detail=detail, fix=fix)
 
 
-def _ask(command: Sequence[str]) -> process.Result:
+def _ask(command: Sequence[str]) -> process.Completed:
     try:
         return process.ask(process.Command(command, env=os.environ), timeout=30)
     except ProvisionError as error:
-        return process.Result(127, error.message)
+        return process.Completed(127, error.message)
 
 
 def debugger(name: str, program: str, *, is_needed: bool, remedy: str) -> Finding:

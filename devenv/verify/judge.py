@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
-from devenv.config.location import Place, as_regex, source_lines
-from devenv.files import shown
+from devenv.config.location import ResolvedLocation, as_regex, source_lines
+from devenv.files import display_path
 from devenv.launch.entry import Launch
 from devenv.target.values import Frame, Stop, Value
 from devenv.verify import causes as why
@@ -118,7 +118,7 @@ def _at_stop(trial: Trial, stop: Stop, file: Path) -> tuple[Verdict, list[Cause]
     return "wrong-value" if causes else "hit", causes
 
 
-def _is_blank(place: Place) -> bool:
+def _is_blank(place: ResolvedLocation) -> bool:
     text = _source(Frame("", place.file, place.line)) or ""
     return re.match(r"\s*($|//|/\*|\* |#)", text) is not None
 
@@ -138,14 +138,16 @@ def _wrong(expression: str, expected: str, value: Value) -> Cause | None:
     )
 
 
-def _is_at(frame: Frame, place: Place) -> bool:
+def _is_at(frame: Frame, place: ResolvedLocation) -> bool:
     if place.file:
         return (frame.file, frame.line) == (place.file, place.line)
     return re.search(rf"(^|[:. ]){re.escape(place.function)}($|[(<])", frame.function) is not None
 
 
 def _position(frame: Frame, root: Path) -> Position:
-    return Position(file=shown(frame.file, root) if frame.file else None, line=frame.line, function=frame.function)
+    return Position(
+        file=display_path(frame.file, root) if frame.file else None, line=frame.line, function=frame.function
+    )
 
 
 def _source(frame: Frame) -> str | None:

@@ -9,7 +9,7 @@ from devenv import records
 from devenv.binaries.elf import Binary
 from devenv.config.variables import WORKSPACE
 from devenv.errors import DevenvError, ProvisionError, Status
-from devenv.files import point, shown
+from devenv.files import display_path, symlink_atomic
 from devenv.launch.entry import Launch
 from devenv.runtimes.choice import KernelPaths, Session
 from devenv.state import folder as state_folder
@@ -79,7 +79,7 @@ def with_object(session: Session, launch: Launch, file: Path | None, target: str
     if len(paths) != 1:
         raise undecided(with_file or found, searched)
     (path,) = paths
-    session.progress.done("kernel", f"{ascend.OBJECT_VARIABLE}={shown(path, session.root)}")
+    session.progress.done("kernel", f"{ascend.OBJECT_VARIABLE}={display_path(path, session.root)}")
     if target and venv.recorded(session):
         _remember(session, target, path)
     return dataclasses.replace(launch, env={**plain, ascend.OBJECT_VARIABLE: str(path)})
@@ -93,7 +93,7 @@ def _remember(session: Session, target: str, path: Path) -> None:
         link = session.environment.state / "kernels" / path.name
         state_folder.require_free(session.root, ["kernels", f"kernels/{path.name}"])
         link.parent.mkdir(exist_ok=True)
-        point(link, path)
+        symlink_atomic(link, path)
         path = link
     paths = {**session.kernel_paths, target: f"{WORKSPACE}/{path.relative_to(session.root)}"}
     records.save(KernelPaths(targets=paths), session.environment.record("kernels"))

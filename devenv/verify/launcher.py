@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv import data
-from devenv.config.model import Target
+from devenv.config.model import TargetSettings
 from devenv.errors import UsageError
 from devenv.launch import handwritten, read
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
@@ -111,10 +111,10 @@ class Launcher:
     def for_command(self, command: Sequence[str], debugger: str) -> Launch:
         """An entry like those that we write. The shell has had its say, so no word of the command is a variable."""
         literal = tuple(word.replace("${", "${$}{") for word in command)
-        target = Target.model_construct(command=literal, cwd=str(self.session.cwd).replace("${", "${$}{"))
+        target = TargetSettings.model_construct(command=literal, cwd=str(self.session.cwd).replace("${", "${$}{"))
         return self._reader.launch(self._entry("command", target, debugger, command[0]))
 
-    def _entry(self, name: str, target: Target, debugger: str, first_word: str) -> Entry:
+    def _entry(self, name: str, target: TargetSettings, debugger: str, first_word: str) -> Entry:
         tools = Tools()
         if self.is_bare:
             names = [first_word] if first_word in ("python", "python3") and shutil.which(first_word) else []

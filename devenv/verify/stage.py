@@ -7,7 +7,7 @@ from pathlib import Path
 from devenv import records
 from devenv.build import freshness
 from devenv.build.provenance import Standing
-from devenv.config.location import Location, Place
+from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
@@ -37,7 +37,7 @@ class Overrides:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-def default_debugger(places: Sequence[Place], native: str = "gdb") -> str:
+def default_debugger(places: Sequence[ResolvedLocation], native: str = "gdb") -> str:
     """A line of Python that numba or Triton compiles is native code."""
     python = (place for place in places if place.file and place.file.suffix == ".py")
     return "debugpy" if any(place.file and not source.kernel_at(place.file, place.line) for place in python) else native
@@ -162,7 +162,7 @@ def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None,
     return bool(check.device) and (launch.debugger in ONE_PROCESS_ONLY or launcher.native in ONE_PROCESS_ONLY)
 
 
-def _names_a_kernel(launcher: Launcher, provenance: Standing, check: Check, place: Place) -> bool:
+def _names_a_kernel(launcher: Launcher, provenance: Standing, check: Check, place: ResolvedLocation) -> bool:
     if not place.function or check.device is False or launcher.native not in ONE_PROCESS_ONLY:
         return False
     return cuda.is_kernel_name(place.function, provenance.artifacts or source_match.binaries_in(launcher.session.root))
@@ -175,7 +175,7 @@ def _not_in_kernels(feature: str, launch: Launch) -> UsageError:
     return UsageError(f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb", hint=hint)
 
 
-def _refuse_for_python(check: Check, place: Place, entry: str | None) -> None:
+def _refuse_for_python(check: Check, place: ResolvedLocation, entry: str | None) -> None:
     if place.file and place.file.suffix != ".py":
         hint = "name an entry of a native debugger" if entry else "leave the choice of debugger to devenv"
         raise UsageError(f"debugpy cannot stop in {place.file.name}", hint=hint)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.build.provenance import Standing
-from devenv.config.location import Place
+from devenv.config.location import ResolvedLocation
 from devenv.config.model import Check
-from devenv.files import shown
+from devenv.files import display_path
 from devenv.launch.entry import Launch
 from devenv.verify.observation import Request
 
@@ -22,8 +22,8 @@ def _mentions(program: Path, name: str) -> bool:
 @dataclass(frozen=True)
 class Trial:
     check: Check
-    place: Place
-    next_place: Place | None
+    place: ResolvedLocation
+    next_place: ResolvedLocation | None
     launch: Launch
     timeout: float
     root: Path
@@ -74,4 +74,4 @@ class Trial:
         return not (program and _mentions(Path(program).resolve(), self.place.file.name))
 
     def shown(self, path: Path) -> str:
-        return shown(path, self.root)
+        return display_path(path, self.root)

@@ -1,13 +1,13 @@
 import pytest
 
-from devenv.config.model import Target
+from devenv.config.model import TargetSettings
 from devenv.config.plan import load_plan
 from devenv.launch.make import Entries
 from devenv.launch.read import Reader
 
 
 def launch(root, debugger, **target):
-    entry = Entries(load_plan(root)).launch("a", Target(**target), debugger)
+    entry = Entries(load_plan(root)).launch("a", TargetSettings(**target), debugger)
     return entry and Reader(root, {"PATH": "/bin", "HOME": "/h"}, "python").launch(entry)
 
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from devenv.errors import ProvisionError
-from devenv.toolchain import conda, lockfile
+from devenv.toolchain import conda, lockfile, packages
 from tests.support import Silent, Workspace
 
 LIST = "import importlib.metadata as m; print(sorted((d.name, d.version) for d in m.distributions()))"
@@ -139,3 +139,19 @@ def test_what_cannot_be_solved_is_named(calc, setting, status, named):
     calc.write("devenv.toml", f"[toolchain]\n{setting}")
     assert named in calc.report("up", status=status)["error"]["excerpt"]
     assert not (calc.root / "devenv.toml.lock").exists()
+
+
+def test_uvs_pins_are_read_with_their_hashes_and_without_addresses(tmp_path):
+    first, second = "a" * 64, "b" * 64
+    text = (
+        "--index-url https://example.org/simple\n\n"
+        f"six==1.17.0 \\\n    --hash=sha256:{first} \\\n    --hash=sha256:{second}\n"
+        "    # from https://example.org/simple\n"
+        f"near @ {tmp_path.as_uri()}/my%20folder\n"
+        "far @ git+https://example.org/far@0123abc#subdirectory=python\n"
+    )
+    assert [package.model_dump(exclude_defaults=True) for package in packages.read_pins(text, tmp_path)] == [
+        {"name": "six", "version": "1.17.0", "sha256": (first, second)},
+        {"name": "near", "source": "${workspaceFolder}/my%20folder"},
+        {"name": "far", "source": "git+https://example.org/far@0123abc#subdirectory=python"},
+    ]

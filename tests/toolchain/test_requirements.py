@@ -2,7 +2,7 @@ import pytest
 
 from devenv.config.plan import load_plan
 from devenv.errors import UsageError
-from devenv.toolchain.requirements import declared
+from devenv.toolchain.requirements import by_extra, declared
 
 PYPROJECT = """
 [build-system]
@@ -32,3 +32,26 @@ def test_an_unknown_extra_or_group_gets_the_nearest(empty, setting, nearest):
     with pytest.raises(UsageError) as raised:
         declared(load_plan(empty.root))
     assert nearest in raised.value.hint
+
+
+@pytest.mark.parametrize(
+    ("marker", "expected"),
+    [
+        ('extra == "x" or extra == "y"', {"x": "dep", "y": "dep"}),
+        (
+            'os_name == "nt" and (extra == "x" or extra == "y")',
+            {"x": 'dep; os_name == "nt"', "y": 'dep; os_name == "nt"'},
+        ),
+        ('os_name == "nt" or extra == "x"', {"": 'dep; os_name == "nt"', "x": "dep"}),
+        ('"My_Extra" == extra', {"my-extra": "dep"}),
+        ('python_version < "3" and extra == "x"', {"x": 'dep; python_version < "3"'}),
+        (
+            'os_name == "a" and (os_name == "b" or os_name == "c") and extra == "x"',
+            {"x": 'dep; os_name == "a" and (os_name == "b" or os_name == "c")'},
+        ),
+        ('platform_release == "extra"', {"": 'dep; platform_release == "extra"'}),
+        ('extra == "x" and extra == "y"', {}),
+    ],
+)
+def test_a_computed_requirement_goes_to_each_of_its_extras_with_its_other_conditions(marker, expected):
+    assert by_extra([f"dep; {marker}"]) == {extra: [text] for extra, text in expected.items()}

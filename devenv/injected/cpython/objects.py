@@ -132,7 +132,7 @@ class Objects:
             return "None" if kind == "NoneType" else f"<{kind} at {address:#x}>"
         shown, length = [], self.length(address)
         if address not in around and len(around) < _DEEPEST:
-            for _, (name, child) in zip(range(_SHOWN >> len(around)), self.children(address)):  # noqa: B905
+            for _, (name, child) in zip(range(_SHOWN >> len(around)), self.children(address)):
                 shown.append((f"{name}: " if kind == "dict" else "") + self.text(child, (*around, address)))
         body = ", ".join([*shown, *["..."] * (len(shown) < length)]) + "," * (kind == "tuple" and length == 1)
         return _BRACKETS[kind][0] + body + _BRACKETS[kind][1]

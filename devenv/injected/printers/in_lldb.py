@@ -107,7 +107,7 @@ class Children:
         with contextlib.suppress(ValueError):
             return int(name.strip("[]"))
         listed = PRINTERS.children(self.item, self.target) if self.item else ()
-        return next((index for index, (own, _) in zip(range(1000), listed) if own == name), -1)  # noqa: B905
+        return next((index for index, (own, _) in zip(range(1000), listed) if own == name), -1)
 
 
 def printers_command(debugger: Any, argument: str, result: Any, _: object) -> None:

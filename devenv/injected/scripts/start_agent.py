@@ -6,7 +6,7 @@ import sys
 
 def start() -> None:
     folder = os.path.dirname(__file__)
-    if sys.version_info >= (3, 11):  # noqa: UP036
+    if sys.version_info >= (3, 11):
         import _devenv_agent
 
         _devenv_agent.start(folder)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from devenv import records
 from devenv.build import run
-from devenv.config.workspace import LOCK_FILE, STATE, container_place
+from devenv.config.workspace import LOCK_FILE, STATE, container_kind
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import write_atomic
 from devenv.mutex import hold
@@ -86,7 +86,7 @@ def hand_over(
     if not provisioned:
         venv.require(session)
     relay = session.environment.state / f"report-{uuid.uuid4().hex}.json"
-    names = [*_DISPLAY, *session.plan.host_variables, *MIRRORS, *PROXIES]
+    names = [*_DISPLAY, *session.plan.host_env_names, *MIRRORS, *PROXIES]
     own = {name: value for name, value in image.network_variables().items() if os.environ.get(name) != value}
     own["DEVENV_DEBUG_PROFILE"] = session.plan.profile
     variables = forward.passed(names) | own | {"DEVENV_DEBUG_RELAY": str(relay)}
@@ -122,7 +122,7 @@ def describe(session: Session) -> dict[str, tuple[bool, str]]:
 def remove(selection: Selection, progress: Progress, *, images: bool) -> int:
     """Remove the selected containers, and their images if asked. Returns how many things that was."""
     root, profile = selection.root, selection.profile
-    if container_place():
+    if container_kind():
         if images:
             return 0
         raise UsageError("this devenv runs inside a container", hint="run `devenv down` on the host")
