@@ -11,7 +11,7 @@ from devenv.config.location import ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
-from devenv.launch.types import Mixed, faults_as_errors
+from devenv.launch.types import MixedEntry, as_usage_errors
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.glue import Glue
@@ -56,8 +56,8 @@ class Workspace:
         self.has_terminals = session.place != "container"
 
     def launch(self, arguments: dict[str, Any]) -> Launch:
-        with faults_as_errors("the launch request"):
-            keys = Mixed.model_validate({"name": "launch", **arguments})
+        with as_usage_errors("the launch request"):
+            keys = MixedEntry.model_validate({"name": "launch", **arguments})
             command = keys.command()
         cwd = self.session.root / keys.cwd
         if keys.program and not (cwd / keys.program).exists():

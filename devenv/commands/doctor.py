@@ -8,7 +8,7 @@ from pydantic import BaseModel, computed_field
 
 from devenv.config.workspace import cache_folder, container_kind
 from devenv.errors import ProvisionError
-from devenv.launch.types import find_lldb
+from devenv.launch.tools import find_lldb
 from devenv.runtimes.choice import Session
 from devenv.runtimes.container import engine
 from devenv.toolchain import debuggers, venv

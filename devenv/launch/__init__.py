@@ -1,1 +1,1 @@
-"""Launch entries as values: made from a target, or read from launch.json."""
+"""What a debugger starts, as typed values: made from a target, rendered for VS Code, and read back from launch.json."""

@@ -1,4 +1,4 @@
-"""What an editor would start, with every variable filled in."""
+"""A program and its debugger, ready to start: a launch entry with every `${...}` variable filled in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from devenv.config.debuggers import DEBUGGERS, Debugger
-from devenv.config.location import ResolvedLocation
-
-__all__ = ["GDB_FAMILY", "ONE_PROCESS_ONLY", "Launch", "ResolvedLocation", "SetupCommand"]
 
 # The debuggers that speak GDB/MI.
 GDB_FAMILY = ("gdb", "cuda-gdb", "gdb-oneapi", "rocgdb")
@@ -19,16 +16,15 @@ ONE_PROCESS_ONLY = ("cuda-gdb",)
 
 @dataclass(frozen=True)
 class SetupCommand:
+    """A command that the debugger runs before the program starts."""
+
     text: str
     may_fail: bool = False
 
 
 @dataclass(frozen=True)
 class Launch:
-    """`env` is the program's whole environment. `options` are the entry's keys that an adapter reads itself.
-
-    It `is_in_editor` if launch.json has it, and it was not made for one command.
-    """
+    """What an editor would start for one launch entry."""
 
     name: str
     debugger: str
@@ -36,9 +32,12 @@ class Launch:
     program: str
     args: tuple[str, ...]
     cwd: Path
+    # The program's whole environment.
     env: Mapping[str, str]
     setup: tuple[SetupCommand, ...] = ()
+    # The entry's keys that a debug adapter reads itself.
     options: Mapping[str, Any] = field(default_factory=dict)
+    # True if launch.json has the entry, and False if it was made in memory for one command.
     is_in_editor: bool = False
 
     @property

@@ -1,88 +1,92 @@
 """Reads an entry of launch.json as the editor would."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
 from devenv import jsonc, textfile
-from devenv.config.variables import expand
 from devenv.errors import UsageError, suggest
+from devenv.launch.context import LaunchContext
 from devenv.launch.entry import Launch
-from devenv.launch.make import Entry
-from devenv.launch.types import TYPES, Common, faults_as_errors
+from devenv.launch.types import ENTRY_TYPES, BaseEntry, as_usage_errors
+from devenv.launch.vscode_keys import Entry
 
 LAUNCH_FILE = PurePath(".vscode/launch.json")
-# What the editor does with these has no bearing on a breakpoint, and their variables may be any.
-_NOT_READ = ("windows", "osx", "linux", "preLaunchTask", "postDebugTask", "presentation", "serverReadyAction")
+# What the editor does with these has no bearing on a breakpoint, and they may hold any variable.
+_IGNORED_KEYS = ("windows", "osx", "linux", "preLaunchTask", "postDebugTask", "presentation", "serverReadyAction")
 
 
 def document(path: Path) -> dict[str, Any]:
-    """One of VS Code's files. One that is absent is empty."""
-    node = jsonc.parse(textfile.read(path).text, path) if path.exists() else None
+    """The content of one of VS Code's JSON files. One that is absent is empty."""
+    if not path.exists():
+        return {}
+    node = jsonc.parse(textfile.read(path).text, path)
     return node.value if node else {}
+
+
+def objects_in_list(root: Path, key: str) -> list[dict[str, Any]]:
+    """The objects in one of launch.json's lists. Anything else there is skipped."""
+    items = document(root / LAUNCH_FILE).get(key)
+    if not isinstance(items, list):
+        return []
+    return [item for item in items if isinstance(item, dict)]
 
 
 def entries(root: Path) -> dict[str, Entry]:
     """The workspace's launch entries, by name."""
-    listed = document(root / LAUNCH_FILE).get("configurations")
-    return {str(e.get("name")): e for e in (listed if isinstance(listed, list) else ()) if isinstance(e, dict)}
+    return {str(entry.get("name")): entry for entry in objects_in_list(root, "configurations")}
 
 
-@dataclass(frozen=True)
-class Reader:
-    """`environ` is the editor's environment. `moved` maps folders that entries name to those that stand for them.
-
-    `editor` has the values of more `${...}` variables. With it, one that is still unknown is an error.
-    """
-
-    root: Path
-    environ: Mapping[str, str]
-    adapter_python: str
-    moved: Mapping[str, str] = field(default_factory=dict)
-    editor: Mapping[str, str] | None = None
-
-    def launch(self, entry: Entry) -> Launch:
-        with faults_as_errors(f"{LAUNCH_FILE}: `{entry.get('name')}`"):
-            return self._launch(entry)
-
-    def _launch(self, entry: Entry) -> Launch:
-        own = entry["linux"] if isinstance(entry.get("linux"), dict) else {}
-        entry = {key: value for key, value in {**entry, **own}.items() if key not in _NOT_READ}
-        keys = _kind(entry).model_validate(self._fill(entry))
-        variables = {**self.environ, **keys.from_file(self.root), **keys.variables()}
+def launch(entry: Entry, context: LaunchContext) -> Launch:
+    """What the editor would start for this entry: its variables filled in, its keys checked, its environment built."""
+    with as_usage_errors(f"{LAUNCH_FILE}: `{entry.get('name')}`"):
+        entry = _on_linux(entry)
+        keys = _checked_type(entry).model_validate(_expand(entry, context))
+        env = {**context.environ, **keys.from_file(context.root), **keys.own_env()}
+        start = keys.debugger_start(context.adapter_python, context.environ.get("PATH"))
         return Launch(
             name=keys.name,
+            debugger=start.debugger,
+            debugger_command=start.command,
+            program=start.program,
             args=tuple(keys.args),
-            cwd=self.root / keys.cwd,
-            env={name: value for name, value in variables.items() if value is not None},
-            **keys.fields(self.adapter_python, self.environ.get("PATH")),
+            cwd=context.root / keys.cwd,
+            env={name: value for name, value in env.items() if value is not None},
+            setup=start.setup,
+            options=start.options,
         )
 
-    def _fill(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._fill(key): self._fill(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._fill(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        for old, new in self.moved.items():
-            value = value.replace(old, new)
-        return expand(value, self.root, self.environ, self.editor, strict=self.editor is not None)
+
+def _expand(value: Any, context: LaunchContext) -> Any:
+    if isinstance(value, dict):
+        return {_expand(key, context): _expand(item, context) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expand(item, context) for item in value]
+    if isinstance(value, str):
+        return context.expand(value)
+    return value
 
 
-def _kind(entry: Entry) -> type[Common]:
+def _on_linux(entry: Entry) -> Entry:
+    """The keys that count, with those under `linux` in place of the general ones."""
+    if isinstance(entry.get("linux"), dict):
+        entry = {**entry, **entry["linux"]}
+    return {key: value for key, value in entry.items() if key not in _IGNORED_KEYS}
+
+
+def _checked_type(entry: Entry) -> type[BaseEntry]:
+    """The model for the entry's `type`. Refuses an entry that devenv cannot check."""
     name = str(entry.get("type", ""))
-    if name not in TYPES:
+    if name not in ENTRY_TYPES:
         problem = f"devenv cannot check an entry of type `{name}`" if name else "it has no `type`"
-        raise UsageError(problem, hint=f"it knows {', '.join(TYPES)}")
+        raise UsageError(problem, hint=f"it knows {', '.join(ENTRY_TYPES)}")
     request = str(entry.get("request", "launch"))
     if request != "launch":
         hint = "check a `launch` entry of the same program" if request == "attach" else suggest(request, ["launch"])
         raise UsageError(f"its `request` is `{request}`, and devenv debugs only programs that it starts", hint=hint)
     if entry.get("noDebug"):
         raise UsageError("it has `noDebug`, so none of its breakpoints can hit", hint="remove that key")
-    if refused := next((key for key in TYPES[name].refused if entry.get(key)), None):
-        hint = "run `devenv verify --break LOCATION -- COMMAND` where the program runs"
-        raise UsageError(f"devenv cannot check an entry with `{refused}`", hint=hint)
-    return TYPES[name]
+    for key in ENTRY_TYPES[name].unsupported_keys:
+        if entry.get(key):
+            hint = "run `devenv verify --break LOCATION -- COMMAND` where the program runs"
+            raise UsageError(f"devenv cannot check an entry with `{key}`", hint=hint)
+    return ENTRY_TYPES[name]

@@ -1,63 +1,80 @@
-"""The kinds of launch entry, each with the keys that decide what runs and under which debugger."""
+"""A model for each `type` of launch entry, with the keys that decide what runs and under which debugger."""
 
 import contextlib
-import glob
 import io
-import os
 import shlex
-import shutil
-import sys
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from devenv import data, textfile
+from devenv import textfile
+from devenv.config.debuggers import CUDA_GDB, DEBUGGERS, DEBUGPY, GDB, LLDB, MIXED, MSDEBUG
 from devenv.errors import UsageError
-from devenv.launch.entry import GDB_FAMILY, SetupCommand
+from devenv.launch.entry import SetupCommand
+from devenv.launch.starts import DebuggerStart
+from devenv.launch.tools import DEVENV, debugpy_adapter, find_lldb
 
-_MAIN = "import sys; sys.path.append(sys.argv.pop(1)); from devenv.entry import main; main()"
-DEVENV = (sys.executable, "-I", "-c", _MAIN, str(data.PACKAGE.parent))
+# The one `MIMode` of cppdbg's that devenv can check.
+_SUPPORTED_MI_MODE = "gdb"
 
 
-def _pairs(value: object) -> object:
-    """Variables come as a table, as a list of name and value, or as a list of NAME=VALUE."""
+def _split_words(value: object) -> object:
+    """Arguments come as a list, or as one string with a shell's quoting."""
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _env_as_table(value: object) -> object:
+    """Environment variables come as a table, as a list of name and value, or as a list of NAME=VALUE."""
     if not isinstance(value, list):
         return value
-    pairs = ((v.get("name"), v.get("value")) if isinstance(v, dict) else str(v).partition("=")[::2] for v in value)
-    return dict(pairs)
+    table = {}
+    for item in value:
+        if isinstance(item, dict):
+            table[item.get("name")] = item.get("value")
+        else:
+            name, _, text = str(item).partition("=")
+            table[name] = text
+    return table
 
 
-Words = Annotated[list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)]
-Variables = Annotated[dict[str, str | None], BeforeValidator(_pairs)]
+_Words = Annotated[list[str], BeforeValidator(_split_words)]
+# A value of None unsets the variable.
+_Env = Annotated[dict[str, str | None], BeforeValidator(_env_as_table)]
 
 
-def find_lldb(path: str | None) -> str:
-    """Distributions put a version after its name."""
-    folders = (path or os.defpath).split(os.pathsep)
-    numbered = [found for folder in folders for found in glob.glob(f"{glob.escape(folder)}/lldb-dap-[0-9]*")]
-    return shutil.which("lldb-dap", path=path) or max(numbered, key=os.path.basename, default="lldb-dap")
+def _require_one_subject(program: object, module: object, code: object) -> None:
+    if sum(map(bool, (program, module, code))) != 1:
+        raise ValueError("it must have exactly one of `program`, `module` and `code`")
 
 
-class _Keys(BaseModel):
+class _JsonObject(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow", defer_build=True)
 
 
-class Common(_Keys):
-    """`refused` are keys that make the program run where we cannot watch it, or not at all."""
+class BaseEntry(_JsonObject):
+    """The keys that every type of entry has."""
 
-    refused: ClassVar[tuple[str, ...]] = ()
+    # Keys that make the program run where we cannot watch it, or not at all.
+    unsupported_keys: ClassVar[tuple[str, ...]] = ()
 
     name: str
-    args: Words = []
+    args: _Words = []
     cwd: str = ""
     envFile: str = ""
 
-    def variables(self) -> Mapping[str, str | None]:
-        raise NotImplementedError
+    @abstractmethod
+    def own_env(self) -> Mapping[str, str | None]:
+        """The environment variables that the entry itself sets."""
+
+    @abstractmethod
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        """How to start the entry's debugger. `path` is the editor's PATH."""
 
     def from_file(self, root: Path) -> dict[str, str]:
+        """The environment variables in the entry's `envFile`."""
         if not self.envFile:
             return {}
         from dotenv import dotenv_values
@@ -68,22 +85,20 @@ class Common(_Keys):
         values = dotenv_values(stream=io.StringIO(textfile.read(path).text))
         return {name: value for name, value in values.items() if value is not None}
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        """The rest of a `Launch`. `path` is the editor's PATH."""
-        raise NotImplementedError
 
-
-class _Setup(_Keys):
+class _CppdbgCommand(_JsonObject):
     text: str
     ignoreFailures: bool = False
 
 
-class _Mapped(_Keys):
+class _CppdbgSourceFolder(_JsonObject):
     editorPath: str
 
 
-class Cppdbg(Common):
-    refused = (
+class CppdbgEntry(BaseEntry):
+    """An entry of Microsoft's C/C++ extension."""
+
+    unsupported_keys = (
         "pipeTransport",
         "miDebuggerServerAddress",
         "debugServerPath",
@@ -92,171 +107,185 @@ class Cppdbg(Common):
     )
 
     program: str
-    environment: Variables = {}
-    MIMode: str = "gdb"
-    miDebuggerPath: str = "gdb"
-    miDebuggerArgs: Words = []
-    setupCommands: list[_Setup] = []
-    sourceFileMap: dict[str, str | _Mapped] = {}
+    environment: _Env = {}
+    MIMode: str = _SUPPORTED_MI_MODE
+    miDebuggerPath: str = GDB.name
+    miDebuggerArgs: _Words = []
+    setupCommands: list[_CppdbgCommand] = []
+    sourceFileMap: dict[str, str | _CppdbgSourceFolder] = {}
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.environment
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        if self.MIMode != "gdb":
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        if self.MIMode != _SUPPORTED_MI_MODE:
             raise ValueError(f"`MIMode` is {self.MIMode}, and devenv drives lldb only in an entry of type lldb-dap")
-        local = {built: to if isinstance(to, str) else to.editorPath for built, to in self.sourceFileMap.items()}
-        mapped = (SetupCommand(f"set substitute-path {shlex.join(pair)}") for pair in local.items())
-        name = PurePath(self.miDebuggerPath).name
-        return {
-            "debugger": name if name in GDB_FAMILY else "gdb",
-            "debugger_command": (self.miDebuggerPath, *self.miDebuggerArgs),
-            "program": self.program,
-            "setup": (*mapped, *(SetupCommand(step.text, step.ignoreFailures) for step in self.setupCommands)),
-        }
+        setup = []
+        for built_in, local in self.sourceFileMap.items():
+            folder = local if isinstance(local, str) else local.editorPath
+            setup.append(SetupCommand(f"{GDB.source_map_command} {shlex.join((built_in, folder))}"))
+        setup += [SetupCommand(command.text, command.ignoreFailures) for command in self.setupCommands]
+        # A vendor's gdb is known by its file's name. Any other program is taken for plain gdb.
+        named = DEBUGGERS.get(PurePath(self.miDebuggerPath).name, GDB)
+        return DebuggerStart(
+            debugger=named.name if named.speaks_mi else GDB.name,
+            command=(self.miDebuggerPath, *self.miDebuggerArgs),
+            program=self.program,
+            setup=tuple(setup),
+        )
 
 
-class CudaGdb(Common):
+class NsightEntry(BaseEntry):
+    """An entry of NVIDIA's extension, for cuda-gdb."""
+
     program: str
-    environment: Variables = {}
+    environment: _Env = {}
     debuggerPath: str = ""
-    miDebuggerPath: str = "cuda-gdb"
-    miDebuggerArgs: Words = []
+    miDebuggerPath: str = CUDA_GDB.name
+    miDebuggerArgs: _Words = []
     initCommands: list[str] = []
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.environment
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        return {
-            "debugger": "cuda-gdb",
-            "debugger_command": (self.debuggerPath or self.miDebuggerPath, *self.miDebuggerArgs),
-            "program": self.program,
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        return DebuggerStart(
+            debugger=CUDA_GDB.name,
+            command=(self.debuggerPath or self.miDebuggerPath, *self.miDebuggerArgs),
+            program=self.program,
             # NVIDIA's extension ends the session when one of these fails.
-            "setup": tuple(map(SetupCommand, self.initCommands)),
-        }
+            setup=tuple(map(SetupCommand, self.initCommands)),
+        )
 
 
-class LldbDap(Common):
-    """Also CodeLLDB's entries, whose keys are alike. Both are checked through lldb-dap."""
+class LldbEntry(BaseEntry):
+    """An entry of the lldb-dap extension, or of CodeLLDB, whose keys are alike. Both are checked through lldb-dap."""
 
-    refused = ("launchCommands", "targetCreateCommands", "processCreateCommands", "cargo")
+    unsupported_keys = ("launchCommands", "targetCreateCommands", "processCreateCommands", "cargo")
 
     program: str
-    env: Variables = {}
+    env: _Env = {}
     debugAdapterExecutable: str = ""
     initCommands: list[str] = []
     preRunCommands: list[str] = []
     sourceMap: list[tuple[str, str]] | dict[str, str | None] = []
     disableASLR: bool = True
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.env
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        pairs = [[built, local] for built, local in dict(self.sourceMap).items() if local]
-        return {
-            "debugger": "lldb",
-            "debugger_command": (self.debugAdapterExecutable or find_lldb(path),),
-            "program": self.program,
-            "setup": tuple(map(SetupCommand, self.initCommands)),
-            "options": {"preRunCommands": self.preRunCommands, "sourceMap": pairs, "disableASLR": self.disableASLR},
-        }
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        source_map = [[built_in, local] for built_in, local in dict(self.sourceMap).items() if local]
+        return DebuggerStart(
+            debugger=LLDB.name,
+            command=(self.debugAdapterExecutable or find_lldb(path),),
+            program=self.program,
+            setup=tuple(map(SetupCommand, self.initCommands)),
+            options={"preRunCommands": self.preRunCommands, "sourceMap": source_map, "disableASLR": self.disableASLR},
+        )
 
 
-class Msdebug(Common):
-    """The editor drives msdebug-mi. Its entry is checked at the prompt of the msdebug beside that."""
+class MsdebugEntry(BaseEntry):
+    """An entry for Ascend's debugger. The editor drives msdebug-mi, and a check uses the msdebug beside that."""
 
-    refused = ("environmentScripts",)
+    unsupported_keys = ("environmentScripts",)
 
     target: str
-    args: Words = Field([], alias="targetArgs")
-    environment: Variables = {}
+    args: _Words = Field([], alias="targetArgs")
+    environment: _Env = {}
     msdebugMiPath: str = "msdebug-mi"
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.environment
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        return {
-            "debugger": "msdebug",
-            "debugger_command": (self.msdebugMiPath.removesuffix("-mi"),),
-            "program": self.target,
-        }
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        command = (self.msdebugMiPath.removesuffix("-mi"),)
+        return DebuggerStart(debugger=MSDEBUG.name, command=command, program=self.target)
 
 
-class Debugpy(Common):
+class DebugpyEntry(BaseEntry):
+    """An entry of the Python extension. The keys that are not listed here go to debugpy as they are."""
+
+    # As a list, it is the interpreter and its flags.
     python: str | list[str] = "python"
-    env: Variables = {}
+    env: _Env = {}
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.env
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
         options = dict(self.model_extra or {})
-        if sum(bool(options.get(key)) for key in ("program", "module", "code")) != 1:
-            raise ValueError("it must have exactly one of `program`, `module` and `code`")
+        _require_one_subject(options.get("program"), options.get("module"), options.get("code"))
         python, *flags = [self.python] if isinstance(self.python, str) else self.python
-        return {
-            "debugger": "debugpy",
-            "debugger_command": (adapter_python, "-I", "-m", "debugpy.adapter"),
-            "program": python,
-            "options": options | ({"pythonArgs": [*flags, *options.get("pythonArgs", ())]} if flags else {}),
-        }
+        if flags:
+            options["pythonArgs"] = [*flags, *options.get("pythonArgs", ())]
+        return DebuggerStart(
+            debugger=DEBUGPY.name,
+            command=debugpy_adapter(adapter_python),
+            program=python,
+            options=options,
+        )
 
 
-class Mixed(Common):
-    """Our own adapter's entries, and its launch request."""
+class MixedEntry(BaseEntry):
+    """An entry for devenv's own adapter, and also that adapter's launch request."""
 
     program: str = ""
     module: str = ""
     code: str = ""
     python: str = "python"
     pythonArgs: list[str] = []
-    env: Variables = {}
+    env: _Env = {}
     debugger: str | None = None
 
-    def variables(self) -> Mapping[str, str | None]:
+    def own_env(self) -> Mapping[str, str | None]:
         return self.env
 
     def command(self) -> list[str]:
-        if sum(map(bool, (self.program, self.module, self.code))) != 1:
-            raise ValueError("it must have exactly one of `program`, `module` and `code`")
-        if self.program and not self.program.endswith(".py") and "python" not in self.model_fields_set:
+        """The program's command line. A `program` that is no `.py` file runs by itself, unless `python` is given."""
+        _require_one_subject(self.program, self.module, self.code)
+        if self.module:
+            subject = ["-m", self.module]
+        elif self.code:
+            subject = ["-c", self.code]
+        elif self.program.endswith(".py") or "python" in self.model_fields_set:
+            subject = [self.program]
+        else:
             return [self.program, *self.args]
-        subject = [self.program] if self.program else ["-m", self.module] if self.module else ["-c", self.code]
         return [self.python, *self.pythonArgs, *subject, *self.args]
 
-    def fields(self, adapter_python: str, path: str | None) -> dict[str, Any]:
-        return {
-            "debugger": "mixed",
-            "debugger_command": (*DEVENV, "dap"),
-            "program": self.command()[0],
-            "options": self.model_dump(exclude_unset=True, exclude={"env", "envFile", "args", "cwd"}),
-        }
+    def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        return DebuggerStart(
+            debugger=MIXED.name,
+            command=(*DEVENV, "dap"),
+            program=self.command()[0],
+            options=self.model_dump(exclude_unset=True, exclude={"name", "env", "envFile", "args", "cwd"}),
+        )
 
 
 @contextlib.contextmanager
-def faults_as_errors(subject: str) -> Iterator[None]:
+def as_usage_errors(subject: str) -> Iterator[None]:
+    """Reports any problem with an entry as a `UsageError` that begins with `subject`."""
     try:
         yield
     except ValidationError as error:
-        fault = error.errors()[0]
-        problem = fault["msg"].removeprefix("Value error, ").lower()
-        raise UsageError(f"{subject}: `{fault['loc'][0]}`: {problem}", hint="mend that key") from None
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ").lower()
+        raise UsageError(f"{subject}: `{first['loc'][0]}`: {problem}", hint="fix that key") from None
     except ValueError as error:
-        raise UsageError(f"{subject}: {error}", hint="mend the entry") from None
+        raise UsageError(f"{subject}: {error}", hint="fix the entry") from None
     except UsageError as error:
         raise UsageError(f"{subject}: {error.message}", hint=error.hint) from None
 
 
-TYPES: dict[str, type[Common]] = {
-    "devenv": Mixed,
-    "cppdbg": Cppdbg,
-    "cuda-gdb": CudaGdb,
-    "lldb-dap": LldbDap,
-    "lldb": LldbDap,
-    "msdebug-mi": Msdebug,
-    "debugpy": Debugpy,
-    "python": Debugpy,
+# By the entry's `type`.
+ENTRY_TYPES: dict[str, type[BaseEntry]] = {
+    "devenv": MixedEntry,
+    "cppdbg": CppdbgEntry,
+    "cuda-gdb": NsightEntry,
+    "lldb-dap": LldbEntry,
+    "lldb": LldbEntry,
+    "msdebug-mi": MsdebugEntry,
+    "debugpy": DebugpyEntry,
+    "python": DebugpyEntry,
 }

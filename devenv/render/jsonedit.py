@@ -75,7 +75,7 @@ class _Rewrite:
             self._ends_line = first in "\r\n"
 
 
-class Document:
+class JsonDocument:
     """A file's text, whose root is an object, or a list if `opening` is `[`. Each method takes linear time."""
 
     def __init__(self, text: str, path: Path, opening: str = "{") -> None:
@@ -184,9 +184,19 @@ class Document:
         self._set_text(rewrite.result())
 
 
+def prefixed_name(item: Any, *, key: str, prefix: str) -> str | None:
+    """An `Identity` for lists in which an object is devenv's if the text under `key` begins with `prefix`."""
+    if not isinstance(item, dict):
+        return None
+    name = item.get(key)
+    if isinstance(name, str) and name.startswith(prefix):
+        return name
+    return None
+
+
 def sync_list(text: str, path: Path, items: Sequence[Any], identity: Identity) -> str:
-    """`Document.sync` for a file whose root is the list."""
-    document = Document(text, path, "[")
+    """`JsonDocument.sync` for a file whose root is the list."""
+    document = JsonDocument(text, path, "[")
     document.step = found[1] if (found := re.search(r"[\r\n]([ \t]+)\{", text)) else "  "
     document.sync_root(items, identity)
     return document.text

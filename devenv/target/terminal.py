@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from devenv.config.location import ResolvedLocation
 from devenv.errors import UsageError
-from devenv.launch.entry import Launch, ResolvedLocation
+from devenv.launch.entry import Launch
 from devenv.target import startup
 
 

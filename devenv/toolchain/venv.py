@@ -11,9 +11,9 @@ from devenv import data, records
 from devenv.config.variables import expand
 from devenv.errors import UsageError
 from devenv.files import symlink_atomic, value_digest, write_atomic
+from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.entry import GDB_FAMILY
-from devenv.launch.make import Entries, Tools
-from devenv.launch.types import find_lldb
+from devenv.launch.tools import Tools, find_lldb
 from devenv.runtimes.choice import Session
 from devenv.toolchain import activation, cache_folders, debuggers, environments
 from devenv.toolchain.lockfile import PythonLock
@@ -115,8 +115,8 @@ def write_tools(session: Session) -> None:
             starts = (folder / "env" / "vars.sh" for folder in Path(found).parents)
             scripts[name] = data.fill("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, starts), None))
         elif name == "cuda-gdb" and (found or name == plan.settings.debug.native):
-            entries = Entries(plan, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
-            arguments = [expand(word, plan.root, os.environ) for word in entries.loading_printers]
+            setup = DebuggerSetup(plan.settings.debug, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
+            arguments = [expand(word, plan.root, os.environ) for word in setup.gdb_printer_arguments]
             program = found or environment.bin / "gdb"
             scripts[name] = data.fill("state/cuda-gdb.sh.j2", program=program, arguments=arguments)
         elif not found and name == plan.settings.debug.native and name in GDB_FAMILY:

@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv import data
-from devenv.config.model import TargetSettings
 from devenv.errors import UsageError
 from devenv.launch import handwritten, read
+from devenv.launch.context import LaunchContext
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
-from devenv.launch.make import PREFIX, STATE_FOLDER, Entries, Entry, Tools, entry_name
-from devenv.launch.types import DEVENV, find_lldb
+from devenv.launch.factory import LaunchFactory
+from devenv.launch.make import PREFIX, Entries, entry_name
+from devenv.launch.tools import DEVENV, STATE_FOLDER, Tools, find_lldb
 from devenv.render import editors
 from devenv.runtimes.choice import Session
 from devenv.toolchain import debuggers, venv
@@ -34,11 +35,11 @@ class Launcher:
         return False
 
     @cached_property
-    def _reader(self) -> read.Reader:
+    def _context(self) -> LaunchContext:
         session, environment = self.session, self.session.environment
         locked = not self.is_bare and any(environment.site_packages.glob("debugpy"))
         elsewhere = not self.is_bare and not session.is_current
-        return read.Reader(
+        return LaunchContext(
             session.root,
             dict(os.environ),
             adapter_python=str(environment.python) if locked else sys.executable,
@@ -81,16 +82,17 @@ class Launcher:
 
     def _written(self, name: str, debugger: str) -> Launch:
         plan = self.session.plan
-        made = self._entry(name, plan.targets[name], debugger, "python")
+        target = plan.targets[name]
+        made = Entries(plan).launch(name, target, debugger)
         is_written = debugger in (plan.settings.debug.native, "debugpy", "mixed") and "vscode" in editors.chosen(plan)
-        if self.is_bare or not self.session.is_current or not is_written:
-            return self._reader.launch(made)
+        if self.is_bare or not self.session.is_current or not is_written or made is None:
+            return self._factory(debugger, "python").for_target(name, target, debugger)
         written = read.entries(self.session.root).get(entry_name(name, debugger))
         if written is None:
             raise UsageError(f"{read.LAUNCH_FILE} has no entry `{made['name']}`", hint="run `devenv render`")
         if written != made and name != "pytest":
             self.session.progress.warn(f"`{made['name']}` differs from the settings; `devenv render` rewrites it")
-        return dataclasses.replace(self._reader.launch(written), is_in_editor=True)
+        return dataclasses.replace(read.launch(written, self._context), is_in_editor=True)
 
     def with_adapter(self, launch: Launch) -> Launch:
         """Our own adapter is to work in the same environment as we do."""
@@ -104,17 +106,15 @@ class Launcher:
         """Any entry of launch.json. One of the user's own needs no environment of ours."""
         root = self.session.root
         entry = handwritten.with_defaults(handwritten.find(root, name), root)
-        reader = self._reader if name.startswith(PREFIX) else read.Reader(root, dict(os.environ), sys.executable)
-        reader = dataclasses.replace(reader, editor=handwritten.variables(root, os.environ, open_file))
-        return dataclasses.replace(reader.launch(entry), is_in_editor=True)
+        context = self._context if name.startswith(PREFIX) else LaunchContext(root, dict(os.environ), sys.executable)
+        context = dataclasses.replace(context, editor=handwritten.variables(root, os.environ, open_file))
+        return dataclasses.replace(read.launch(entry, context), is_in_editor=True)
 
     def for_command(self, command: Sequence[str], debugger: str) -> Launch:
-        """An entry like those that we write. The shell has had its say, so no word of the command is a variable."""
-        literal = tuple(word.replace("${", "${$}{") for word in command)
-        target = TargetSettings.model_construct(command=literal, cwd=str(self.session.cwd).replace("${", "${$}{"))
-        return self._reader.launch(self._entry("command", target, debugger, command[0]))
+        """The launch of a command line, set up like the entries that devenv writes."""
+        return self._factory(debugger, command[0]).for_command(command, self.session.cwd, debugger)
 
-    def _entry(self, name: str, target: TargetSettings, debugger: str, first_word: str) -> Entry:
+    def _factory(self, debugger: str, first_word: str) -> LaunchFactory:
         tools = Tools()
         if self.is_bare:
             names = [first_word] if first_word in ("python", "python3") and shutil.which(first_word) else []
@@ -129,10 +129,4 @@ class Launcher:
             )
             vendors = {debugger: debuggers.find(debugger, self.session.plan, self.session.environment) or debugger}
             tools = dataclasses.replace(tools, vendors=vendors)
-        entry = Entries(self.session.plan, tools).launch(name, target, debugger)
-        if entry is None:
-            raise UsageError(
-                f"{debugger} needs a Python script, module or `-c`, and `{' '.join(target.command)}` is none",
-                hint="begin the command with `python`",
-            )
-        return entry
+        return LaunchFactory(self.session.plan, self._context, tools)

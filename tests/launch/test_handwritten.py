@@ -52,7 +52,7 @@ def test_each_native_type(bare, python, debugger):
     assert bare.check(*AT)["values"] == {"doubled": "226"}
 
 
-def test_a_source_map_mends_a_moved_checkout(bare, python, debugger):
+def test_a_source_map_fixes_a_moved_checkout(bare, python, debugger):
     built = str(bare.root)
     bare.root = bare.root.rename(bare.root.with_name("moved"))
     entry = {"type": "cppdbg" if debugger == "gdb" else "lldb-dap", "program": python}
@@ -72,7 +72,7 @@ def test_a_python_entry_takes_the_file_with_the_breakpoint_for_the_open_one(bare
 
 
 @pytest.mark.parametrize(
-    ("keys", "said"),
+    ("keys", "message"),
     [
         ({"type": "node"}, "type `node`"),
         ({"type": None}, "type `None`"),
@@ -91,9 +91,9 @@ def test_a_python_entry_takes_the_file_with_the_breakpoint_for_the_open_one(bare
         ({"name": "mind"}, "did you mean `mind`"),
     ],
 )
-def test_an_entry_that_cannot_be_checked_says_why(bare, keys, said):
+def test_an_entry_that_cannot_be_checked_says_why(bare, keys, message):
     write(bare, {"type": "cppdbg", "program": "python", **keys})
-    assert said in bare.devenv("verify", "--break", *AT, status=2).stderr
+    assert message in bare.devenv("verify", "--break", *AT, status=2).stderr
 
 
 def test_with_no_settings_and_no_up_a_breakpoint_is_checked_with_the_tools_on_path(bare, python):

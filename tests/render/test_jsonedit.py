@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from devenv import jsonc
 from devenv.config.plan import load_plan
 from devenv.render import editors, writer
-from devenv.render.jsonedit import Document, sync_list
+from devenv.render.jsonedit import JsonDocument, sync_list
 
 PATH = Path("launch.json")
 GAPS = st.lists(st.sampled_from([" ", "\n", "\r\n", "\t", "// a, ] \n", '/* "}, */', "//\r\n"]), max_size=3).map(
@@ -32,7 +32,7 @@ def identity(item):
 
 
 def merged(text, wanted):
-    document = Document(text, PATH)
+    document = JsonDocument(text, PATH)
     document.sync("list", wanted, identity)
     document.set_default("added", 1)
     return document.text

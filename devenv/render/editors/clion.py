@@ -15,21 +15,23 @@ def is_used(root: Path) -> bool:
     return jetbrains.mentions(root, _TYPE, "CPP_MODULE", "CMakeWorkspace", "CMakeRunConfiguration", "CompDBWorkspace")
 
 
-def _configuration(launch: launches.Native) -> tuple[str, Element]:
+def _configuration(launch: launches.GdbLaunch) -> tuple[str, Element]:
+    run = launch.run
     attributes = {
         "type": _TYPE,
-        "PROGRAM_PARAMS": jetbrains.command_line(launch.args),
+        "PROGRAM_PARAMS": jetbrains.command_line(run.args),
         "REDIRECT_INPUT": "false",
         "ELEVATE": "false",
         "USE_EXTERNAL_CONSOLE": "false",
         "EMULATE_TERMINAL": "false",
-        "WORKING_DIR": f"file://{jetbrains.say(launch.cwd)}",
+        "WORKING_DIR": f"file://{jetbrains.translate(run.cwd)}",
         "PASS_PARENT_ENVS_2": "true",
         "version": "1",
-        "RUN_PATH": jetbrains.say(launch.program),
+        "RUN_PATH": jetbrains.translate(run.program),
     }
-    return launch.target, jetbrains.configuration(launch.name, attributes, {}, launch.env)
+    return launch.target, jetbrains.configuration(launch.name, attributes, {}, run.env)
 
 
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    return jetbrains.files(plan.root, "native", launches.expressible(_configuration, launches.native(plan, packages)))
+    configurations = launches.expressible(_configuration, launches.under_gdb(plan, packages))
+    return jetbrains.files(plan.root, "native", configurations)

@@ -1,4 +1,4 @@
-"""Says a launch entry's text, with its `${...}` variables, in another editor's language."""
+"""Translates text with `${...}` variables into another editor's syntax."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,46 +7,69 @@ from pathlib import Path
 from devenv.config.variables import expand
 from devenv.errors import UsageError
 
-# No setting holds a NUL, so it can fence off the variables while `expand` decides what is one.
-_FENCE = "\0"
-_FOLDER = ("workspaceFolder", "workspaceRoot", "cwd")
+# No setting holds a NUL, so it can mark both ends of each variable that `expand` finds.
+_MARK = "\0"
+_ENV = "env:"
+# What a dialect calls each of VS Code's variables.
+_MEANINGS = {
+    "workspaceFolder": "root",
+    "workspaceRoot": "root",
+    "cwd": "root",
+    "workspaceFolderBasename": "basename",
+    "userHome": f"{_ENV}HOME",
+    "file": "file",
+}
 
 
 class Inexpressible(Exception):
-    """The editor has no way to say this text. An entry is left out rather than run with other text."""
-
-
-class _Fenced(dict[str, str]):
-    def get(self, name: str, default: object = None, /) -> str:
-        return f"{_FENCE}env:{name}{_FENCE}"
+    """The editor has no syntax for this text. The entry is left out, so that it never runs with other text."""
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """`variables` may have `root`, `basename` and `file`. `host` reads a variable of the editor's environment."""
+    """One editor's syntax for text. Calling it translates a text, or raises `Inexpressible`."""
 
+    # Quotes plain text.
     literal: Callable[[str], str]
+    # The expressions for those of `root`, `basename` and `file` that the editor has.
     variables: Mapping[str, str]
-    host: Callable[[str], str] | None = None
+    # The expression that reads one of the editor's environment variables, if it can.
+    getenv: Callable[[str], str] | None = None
+    # Concatenates two or more expressions.
     join: Callable[[list[str]], str] = "".join
 
     def __call__(self, text: str) -> str:
-        pieces = enumerate(_fence(text).split(_FENCE))
-        said = [self._variable(piece) if index % 2 else self.literal(piece) for index, piece in pieces if piece]
-        return self.join(said) if len(said) > 1 else said[0] if said else self.literal("")
+        expressions = []
+        # Plain text and variables alternate.
+        for index, piece in enumerate(_mark_variables(text).split(_MARK)):
+            if index % 2:
+                expressions.append(self._variable(piece))
+            elif piece:
+                expressions.append(self.literal(piece))
+        if not expressions:
+            return self.literal("")
+        if len(expressions) == 1:
+            return expressions[0]
+        return self.join(expressions)
 
     def _variable(self, name: str) -> str:
-        if name.startswith("env:") and self.host:
-            return self.host(name.removeprefix("env:"))
+        if name.startswith(_ENV) and self.getenv:
+            return self.getenv(name.removeprefix(_ENV))
         if name not in self.variables:
             raise Inexpressible(name)
         return self.variables[name]
 
 
-def _fence(text: str) -> str:
-    names = dict.fromkeys(_FOLDER, "root") | {"workspaceFolderBasename": "basename", "userHome": "env:HOME"}
-    fenced = {name: f"{_FENCE}{meaning}{_FENCE}" for name, meaning in (names | {"file": "file"}).items()}
+class _MarkedEnviron(dict[str, str]):
+    """An environment in which every variable's value is its own marked name."""
+
+    def get(self, name: str, default: object = None, /) -> str:
+        return f"{_MARK}{_ENV}{name}{_MARK}"
+
+
+def _mark_variables(text: str) -> str:
+    marked = {name: f"{_MARK}{meaning}{_MARK}" for name, meaning in _MEANINGS.items()}
     try:
-        return expand(text, Path(), _Fenced(), fenced)
+        return expand(text, Path(), _MarkedEnviron(), marked)
     except UsageError as error:
         raise Inexpressible(error.message) from None

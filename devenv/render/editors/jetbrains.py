@@ -1,6 +1,6 @@
 """What CLion and PyCharm share: `.run/`, with a file for each run configuration.
 
-The IDE drops comments when it saves one, so a file is ours by its configuration's name.
+The IDE drops comments when it saves one, so its configuration's name is what marks a file as devenv's.
 """
 
 import copy
@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from devenv import textfile
+from devenv import log, textfile
 from devenv.config.workspace import slug
 from devenv.launch.make import BUILD_TASK, PREFIX
 from devenv.render.editors import launches, owned
@@ -21,19 +21,19 @@ _FOLDER = PurePath(".run")
 _ROOT = "$PROJECT_DIR$"
 _SHELL = "ShConfigurationType"
 # The IDE has no escape for `$NAME$`, and XML has none for these characters.
-_UNSAYABLE = re.compile(r"\$\w+(\(.*\))?\$|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_INEXPRESSIBLE = re.compile(r"\$\w+(\(.*\))?\$|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The IDE's names for the project and its parts, which only it knows.
-_ATTRIBUTES_OF_THE_IDE = ("PROJECT_NAME", "TARGET_NAME", "CONFIG_NAME")
+_IDE_ATTRIBUTES = ("PROJECT_NAME", "TARGET_NAME", "CONFIG_NAME")
 
 
 def _literal(text: str) -> str:
-    if _UNSAYABLE.search(text):
+    if _INEXPRESSIBLE.search(text):
         raise Inexpressible(text)
     return text
 
 
-say = Dialect(_literal, {"root": _ROOT})
-_say_variable = Dialect(_literal, {"root": _ROOT}, lambda name: f"${name}$")
+translate = Dialect(_literal, {"root": _ROOT})
+_translate_env_value = Dialect(_literal, {"root": _ROOT}, lambda name: f"${name}$")
 
 
 def mentions(root: Path, *words: str) -> bool:
@@ -44,7 +44,8 @@ def mentions(root: Path, *words: str) -> bool:
 
 
 def command_line(words: Sequence[str]) -> str:
-    return " ".join(_quoted(say(word)) for word in words)
+    """The words as one line, quoted as the IDE reads it."""
+    return " ".join(_quoted(translate(word)) for word in words)
 
 
 def _quoted(word: str) -> str:
@@ -58,12 +59,13 @@ def _quoted(word: str) -> str:
 def configuration(
     name: str, attributes: Mapping[str, str], options: Mapping[str, str], env: Mapping[str, str]
 ) -> Element:
+    """A `configuration` element. Every one but the build's own runs the build first."""
     element = Element("configuration", {"default": "false", "name": name, **attributes})
     for option, value in options.items():
         SubElement(element, "option", name=option, value=value)
-    variables = SubElement(element, "envs")
+    envs = SubElement(element, "envs")
     for variable, value in env.items():
-        SubElement(variables, "env", name=variable, value=_say_variable(value))
+        SubElement(envs, "env", name=variable, value=_translate_env_value(value))
     before = SubElement(element, "method", v="2")
     if name != BUILD_TASK:
         task = {"run_configuration_name": BUILD_TASK, "run_configuration_type": _SHELL}
@@ -71,7 +73,7 @@ def configuration(
     return element
 
 
-def _build() -> Element:
+def _build_configuration() -> Element:
     options = {
         "SCRIPT_TEXT": "",
         "INDEPENDENT_SCRIPT_PATH": "true",
@@ -88,26 +90,33 @@ def _build() -> Element:
     return configuration(BUILD_TASK, {"type": _SHELL}, options, {})
 
 
-def files(root: Path, side: str, configurations: Iterable[tuple[str, Element]]) -> dict[PurePath, Edit]:
-    """A file for each target and one for the build. Our other files for this `side` go."""
-    found = sorted((root / _FOLDER).glob(f"devenv-*-{side}.run.xml"))
-    stale = [path for path in found if not path.is_symlink() and _ours(_bytes(path)) is not None]
-    return {
-        **{_FOLDER / path.name: lambda text, path: "" for path in stale},
-        **{_FOLDER / f"devenv-{slug(target)}-{side}.run.xml": _file(element) for target, element in configurations},
-        _FOLDER / "devenv-build.run.xml": _file(_build()),
-    }
+def files(root: Path, suffix: str, configurations: Iterable[tuple[str, Element]]) -> dict[PurePath, Edit]:
+    """A file for each target and its configuration, and one for the build. devenv's others with this suffix go."""
+    edits: dict[PurePath, Edit] = {}
+    for path in sorted((root / _FOLDER).glob(f"devenv-*-{suffix}.run.xml")):
+        if not path.is_symlink() and _our_configuration(_bytes(path)) is not None:
+            edits[_FOLDER / path.name] = _remove
+    for target, element in configurations:
+        edits[_FOLDER / f"devenv-{slug(target)}-{suffix}.run.xml"] = _write(element)
+    edits[_FOLDER / "devenv-build.run.xml"] = _write(_build_configuration())
+    return edits
 
 
-def _file(wanted: Element) -> Edit:
+def _remove(text: str, path: Path) -> str:
+    return ""
+
+
+def _write(wanted: Element) -> Edit:
+    """The edit that writes a configuration, and keeps what the IDE has added to the old one."""
+
     def edit(text: str, path: Path) -> str:
         element = copy.deepcopy(wanted)
         if text:
-            old = _ours(text)
+            old = _our_configuration(text)
             if old is None:
                 raise owned.not_ours(path)
             _check_nesting(old, path)
-            element.attrib |= {name: old.attrib[name] for name in _ATTRIBUTES_OF_THE_IDE if name in old.attrib}
+            element.attrib |= {name: old.attrib[name] for name in _IDE_ATTRIBUTES if name in old.attrib}
             element[:0] = old.findall("module")
         component = Element("component", name="ProjectRunConfigurationManager")
         component.append(element)
@@ -126,16 +135,18 @@ def _check_nesting(configuration: Element, path: Path) -> None:
         raise textfile.too_deep(path)
 
 
-def _ours(content: str | bytes) -> Element | None:
-    try:
+def _our_configuration(content: str | bytes) -> Element | None:
+    """The file's one configuration, or None if the file is not devenv's."""
+    with log.suppress(ElementTree.ParseError, LookupError, ValueError):
         children = list(ElementTree.fromstring(content))
-    except (ElementTree.ParseError, LookupError, ValueError):
-        return None
-    return children[0] if len(children) == 1 and children[0].get("name", "").startswith(PREFIX) else None
+        if len(children) == 1 and children[0].get("name", "").startswith(PREFIX):
+            return children[0]
+    return None
 
 
 def _bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes() if path.is_file() else b""
-    except OSError:
-        return b""
+    """A file's content. What is no file, or cannot be read, is empty."""
+    with log.suppress(OSError):
+        if path.is_file():
+            return path.read_bytes()
+    return b""

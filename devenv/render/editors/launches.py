@@ -1,81 +1,124 @@
-"""The launch entries, less what only VS Code reads. Their text still holds VS Code's variables."""
+"""The launches that every editor but VS Code renders. Their text still holds `${...}` variables."""
 
-import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from devenv import log
+from devenv.config.debuggers import DEBUGPY, MIXED
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
-from devenv.launch.make import Entries, Entry, all_targets, entry_name
+from devenv.launch import requests
+from devenv.launch.debugger_setup import DebuggerSetup, as_gdb_arguments
+from devenv.launch.make import entry_name
+from devenv.launch.runs import NativeRun, PythonRun, TargetResolver, editor_targets
+from devenv.launch.tools import Tools
 from devenv.render.editors.dialect import Inexpressible
 
-# From the workspace's root.
+# The path of devenv's own script from the workspace's root.
 DEVENV = f"{STATE}/bin/devenv"
 
-Launch = TypeVar("Launch")
-Said = TypeVar("Said")
+_Launch = TypeVar("_Launch")
+_Rendered = TypeVar("_Rendered")
 
 
 @dataclass(frozen=True)
-class Native:
+class GdbLaunch:
+    """A target under the profile's gdb."""
+
     target: str
-    name: str
-    program: str
-    args: list[str]
-    cwd: str
-    env: dict[str, str]
-    gdb: str
-    gdb_commands: list[str]
+    run: NativeRun
+    setup: DebuggerSetup
+
+    @property
+    def name(self) -> str:
+        return entry_name(self.target, self.setup.gdb)
+
+    @property
+    def gdb(self) -> str:
+        """The path of that gdb."""
+        return self.setup.tools.debugger(self.setup.gdb)
 
     @property
     def dap_arguments(self) -> list[str]:
-        """gdb ignores set-up commands in a launch request, so they go on its command line."""
-        return ["-i=dap", *(word for command in self.gdb_commands for word in ("-iex", command))]
+        """The arguments that make gdb a debug adapter. It ignores set-up commands in a request, so they go here."""
+        return ["-i=dap", *as_gdb_arguments(self.setup.gdb_commands)]
 
     @property
-    def request(self) -> Entry:
-        return {"request": "launch", "program": self.program, "args": self.args, "cwd": self.cwd, "env": self.env}
+    def request(self) -> dict[str, Any]:
+        return requests.for_native(self.run)
 
 
 @dataclass(frozen=True)
-class Python:
-    """`request` is debugpy's launch request, or our own adapter's if it `is_mixed`."""
+class DebugpyLaunch:
+    """A target under debugpy."""
 
     target: str
-    name: str
-    request: Entry
-    is_mixed: bool = False
+    run: PythonRun
+
+    @property
+    def name(self) -> str:
+        return entry_name(self.target, DEBUGPY.name)
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return requests.for_debugpy(self.run)
 
 
-def native(plan: Plan, packages: Collection[str]) -> Iterator[Native]:
-    entries = Entries(plan)
-    for name, target in all_targets(plan, packages).items():
-        entry = entries.cppdbg(target, entries.gdb)
-        env = {variable["name"]: variable["value"] for variable in entry["environment"]}
-        # A command that begins with a dash is for GDB/MI alone.
-        commands = [command["text"] for command in entry["setupCommands"] if not command["text"].startswith("-")]
-        program, args, cwd = entry["program"], entry["args"], entry["cwd"]
-        yield Native(name, entry_name(name, entries.gdb), program, args, cwd, env, entry["miDebuggerPath"], commands)
+@dataclass(frozen=True)
+class MixedLaunch:
+    """A target under `devenv dap`."""
+
+    target: str
+    run: PythonRun
+    setup: DebuggerSetup
+
+    @property
+    def name(self) -> str:
+        return entry_name(self.target, MIXED.name)
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return requests.for_mixed(self.run, self.setup.gdb_for_mixed)
 
 
-def python(plan: Plan, packages: Collection[str], debugger: str = "debugpy") -> Iterator[Python]:
-    for name, target in all_targets(plan, packages).items():
-        if entry := Entries(plan).launch(name, target, debugger):
-            request = {key: value for key, value in entry.items() if key not in ("name", "type", "preLaunchTask")}
-            yield Python(name, entry["name"], request, debugger == "mixed")
+EditorLaunch = GdbLaunch | DebugpyLaunch | MixedLaunch
 
 
-def every(plan: Plan, packages: Collection[str]) -> list[Native | Python]:
-    mixed, natives = python(plan, packages, "mixed"), native(plan, packages)
-    if Entries(plan).mixed_comes_first:
-        return [*mixed, *natives, *python(plan, packages)]
-    return [*natives, *python(plan, packages), *mixed]
+def debugger_setup(plan: Plan) -> DebuggerSetup:
+    """The set-up with the paths of the state folder, which editors' files name."""
+    return DebuggerSetup(plan.settings.debug, Tools())
 
 
-def expressible(say: Callable[[Launch], Said], launches: Iterable[Launch]) -> list[Said]:
-    said = []
+def under_gdb(plan: Plan, packages: Collection[str]) -> list[GdbLaunch]:
+    """A launch for each target."""
+    resolver = TargetResolver.for_plan(plan, Tools())
+    setup = debugger_setup(plan)
+    return [GdbLaunch(name, resolver.native(target), setup) for name, target in editor_targets(plan, packages).items()]
+
+
+def under_debugpy(plan: Plan, packages: Collection[str]) -> list[DebugpyLaunch]:
+    """A launch for each target that runs Python."""
+    resolver = TargetResolver.for_plan(plan, Tools())
+    runs = {name: resolver.python(target) for name, target in editor_targets(plan, packages).items()}
+    return [DebugpyLaunch(name, run) for name, run in runs.items() if run is not None]
+
+
+def under_every_debugger(plan: Plan, packages: Collection[str]) -> list[EditorLaunch]:
+    """Every launch, in the order in which an editor should list them."""
+    setup = debugger_setup(plan)
+    native = under_gdb(plan, packages)
+    python = under_debugpy(plan, packages)
+    mixed = [MixedLaunch(launch.target, launch.run, setup) for launch in python]
+    if setup.mixed_comes_first:
+        return [*mixed, *native, *python]
+    return [*native, *python, *mixed]
+
+
+def expressible(render: Callable[[_Launch], _Rendered], launches: Iterable[_Launch]) -> list[_Rendered]:
+    """Renders each launch, and leaves out those that the editor cannot express."""
+    rendered = []
     for launch in launches:
-        with contextlib.suppress(Inexpressible):
-            said.append(say(launch))
-    return said
+        with log.suppress(Inexpressible):
+            rendered.append(render(launch))
+    return rendered

@@ -6,17 +6,19 @@ from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from devenv.config.plan import Plan
-from devenv.launch.make import PREFIX, Tools
+from devenv.launch.make import PREFIX
+from devenv.launch.tools import DEVENV_SCRIPT, Tools
 from devenv.render.editors import launches, owned
 from devenv.render.editors.dialect import Dialect
 from devenv.render.writer import Edit
 
 _FILE = owned.FOLDER / "nvim.lua"
-# nvim-dap also lists the entries of `.vscode/launch.json`, for which it has no adapter. Ours must stand apart.
+# nvim-dap also lists the entries of `.vscode/launch.json`, for which it has no adapter. These need other names.
 _PREFIX = "devenv for Neovim: "
 
 
 def _string(text: str) -> str:
+    """The text as a Lua string."""
     escaped = re.sub(r'["\\]', r"\\\g<0>", text)
     return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\{ord(match[0]):03}", escaped) + '"'
 
@@ -34,28 +36,31 @@ def is_used(root: Path) -> bool:
 
 
 def _value(value: object) -> str:
+    """A JSON value as a Lua expression."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"[{_string(key)}] = {_value(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):
         return "{ " + ", ".join(map(_value, value)) + " }"
-    return _lua(value) if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return _lua(value)
+    return json.dumps(value)
 
 
-def _launch(launch: launches.Native | launches.Python) -> dict[str, object]:
-    if isinstance(launch, launches.Native):
+def _configuration(launch: launches.EditorLaunch) -> dict[str, object]:
+    if isinstance(launch, launches.GdbLaunch):
         adapter = [launch.gdb, *launch.dap_arguments]
-    elif launch.is_mixed:
-        adapter = [Tools().debugger("devenv"), "dap"]
+    elif isinstance(launch, launches.MixedLaunch):
+        adapter = [DEVENV_SCRIPT, "dap"]
     else:
         adapter = [Tools().python, "-m", "debugpy.adapter"]
     return {
         "name": _string(_PREFIX + launch.name.removeprefix(PREFIX)),
-        "replaces_env": _value(isinstance(launch, launches.Native)),
+        "replaces_env": _value(isinstance(launch, launches.GdbLaunch)),
         "adapter": _value(adapter),
         "request": {key: _value(value) for key, value in launch.request.items()},
     }
 
 
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    said = launches.expressible(_launch, launches.every(plan, packages))
-    return {_FILE: owned.from_template(_FILE.name, launches=said, devenv=launches.DEVENV)}
+    configurations = launches.expressible(_configuration, launches.under_every_debugger(plan, packages))
+    return {_FILE: owned.from_template(_FILE.name, launches=configurations, devenv=launches.DEVENV)}

@@ -16,26 +16,27 @@ def is_used(root: Path) -> bool:
     return jetbrains.mentions(root, _TYPE, "PYTHON_MODULE", "Python SDK")
 
 
-def _configuration(launch: launches.Python) -> tuple[str, Element]:
-    request = launch.request
-    if "code" in request:
+def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
+    configurations = launches.expressible(_configuration, launches.under_debugpy(plan, packages))
+    return jetbrains.files(plan.root, "python", configurations)
+
+
+def _configuration(launch: launches.DebugpyLaunch) -> tuple[str, Element]:
+    run = launch.run
+    if run.kind == "code":
         raise Inexpressible("PyCharm runs a script or a module, and has no `-c`")
     options = {
-        "INTERPRETER_OPTIONS": jetbrains.command_line(request.get("pythonArgs", [])),
+        "INTERPRETER_OPTIONS": jetbrains.command_line(run.flags),
         "PARENT_ENVS": "true",
-        "SDK_HOME": jetbrains.say(request["python"]),
-        "WORKING_DIRECTORY": jetbrains.say(request["cwd"]),
+        "SDK_HOME": jetbrains.translate(run.interpreter),
+        "WORKING_DIRECTORY": jetbrains.translate(run.cwd),
         "IS_MODULE_SDK": "false",
         # Roots on PYTHONPATH would hide the editable install, which has the debug build.
         "ADD_CONTENT_ROOTS": "false",
         "ADD_SOURCE_ROOTS": "false",
-        "SCRIPT_NAME": jetbrains.say(request["module" if "module" in request else "program"]),
-        "PARAMETERS": jetbrains.command_line(request["args"]),
-        "MODULE_MODE": "true" if "module" in request else "false",
+        "SCRIPT_NAME": jetbrains.translate(run.subject),
+        "PARAMETERS": jetbrains.command_line(run.args),
+        "MODULE_MODE": "true" if run.kind == "module" else "false",
     }
     attributes = {"type": _TYPE, "factoryName": "Python"}
-    return launch.target, jetbrains.configuration(launch.name, attributes, options, request["env"])
-
-
-def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    return jetbrains.files(plan.root, "python", launches.expressible(_configuration, launches.python(plan, packages)))
+    return launch.target, jetbrains.configuration(launch.name, attributes, options, run.env)

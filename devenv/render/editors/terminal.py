@@ -7,7 +7,6 @@ from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from devenv.config.plan import Plan
-from devenv.launch.make import Entries
 from devenv.render.editors import launches, owned
 from devenv.render.editors.dialect import Dialect
 from devenv.render.writer import Edit
@@ -28,22 +27,22 @@ def _list(texts: list[str]) -> str:
     return f"[{', '.join(map(_python, texts))}]"
 
 
-def _target(launch: launches.Native) -> dict[str, str]:
+def _target(launch: launches.GdbLaunch) -> dict[str, str]:
     return {
         "name": ascii(launch.target),
-        "program": _python(launch.program),
-        "args": _list(launch.args),
-        "cwd": _python(launch.cwd),
-        "env": "{" + ", ".join(f"{name!a}: {_python(value)}" for name, value in launch.env.items()) + "}",
+        "program": _python(launch.run.program),
+        "args": _list(list(launch.run.args)),
+        "cwd": _python(launch.run.cwd),
+        "env": "{" + ", ".join(f"{name!a}: {_python(value)}" for name, value in launch.run.env.items()) + "}",
     }
 
 
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    natives = list(launches.native(plan, packages))
+    natives = launches.under_gdb(plan, packages)
     values = {
         "targets": launches.expressible(_target, natives),
-        "gdb_commands": launches.expressible(_python, natives[0].gdb_commands),
-        "printers": launches.expressible(_python, Entries(plan).printer_commands),
+        "gdb_commands": launches.expressible(_python, natives[0].setup.gdb_commands),
+        "printers": launches.expressible(_python, natives[0].setup.printer_commands),
         "devenv": launches.DEVENV,
     }
     return {owned.FOLDER / name: owned.from_template(name, **values) for name in _FILES}

@@ -1,94 +1,110 @@
-"""VS Code's files. The launch entries and tasks whose names begin with `devenv: ` are ours."""
+"""VS Code's files. The launch entries and tasks whose names begin with `devenv: ` are devenv's."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
+from devenv.config.debuggers import DEBUGPY, MIXED
 from devenv.config.plan import Plan
-from devenv.launch.make import BUILD_TASK, IN_CONTAINER, PREFIX, STATE_FOLDER, Entries, Entry, Tools, all_targets
+from devenv.config.variables import WORKSPACE
+from devenv.launch.make import BUILD_TASK, IN_CONTAINER, PREFIX, VERIFY_TASK, Entries
 from devenv.launch.read import LAUNCH_FILE
-from devenv.render.jsonedit import Document
+from devenv.launch.requests import MIXED_TYPE
+from devenv.launch.runs import editor_targets
+from devenv.launch.tools import DEVENV_SCRIPT, STATE_FOLDER, Tools
+from devenv.launch.vscode_keys import Entry
+from devenv.render.jsonedit import JsonDocument, prefixed_name
 from devenv.render.writer import Edit
+
+_our_entry = partial(prefixed_name, key="name", prefix=PREFIX)
+_our_task = partial(prefixed_name, key="label", prefix=PREFIX)
 
 
 def is_used(root: Path) -> bool:
-    return (root / ".vscode").is_dir()
+    return (root / LAUNCH_FILE.parent).is_dir()
 
 
-def launch_entries(plan: Plan, packages: Collection[str], *, piped: bool = False) -> list[Entry]:
-    targets, entries = all_targets(plan, packages), Entries(plan)
-    debuggers = (plan.settings.debug.native, "debugpy")
-    order = ("mixed", *debuggers) if entries.mixed_comes_first else (*debuggers, "mixed")
-    launches = (entries.launch(name, target, debugger) for name, target in targets.items() for debugger in order)
-    pipes = (entries.piped(name, target) for name, target in targets.items() if piped)
-    simulated = (entry for name, target in targets.items() for entry in entries.simulated(name, target, packages))
-    return [*filter(None, launches), *simulated, *pipes, *map(entries.attach, debuggers)]
-
-
-def _task(label: str, command: str, **more: object) -> dict[str, object]:
+def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
     return {
-        "label": label,
-        "type": "process",
-        "command": f"{STATE_FOLDER}/bin/devenv",
-        "args": [command],
-        "options": {"cwd": "${workspaceFolder}"},
-        **more,
+        LAUNCH_FILE: _json_edit(partial(_update_launch, plan, packages)),
+        LAUNCH_FILE.with_name("tasks.json"): _json_edit(_update_tasks),
+        LAUNCH_FILE.with_name("extensions.json"): _json_edit(partial(_recommend, plan.settings.editor.extensions)),
+        LAUNCH_FILE.with_name("settings.json"): _json_edit(_update_settings),
     }
 
 
-def _ours(key: str) -> Callable[[Any], str | None]:
-    def identity(item: Any) -> str | None:
-        name = item.get(key) if isinstance(item, dict) else None
-        return name if isinstance(name, str) and name.startswith(PREFIX) else None
+def launch_entries(plan: Plan, packages: Collection[str], *, in_container: bool = False) -> list[Entry]:
+    """devenv's entries in the order of a new file. `in_container` adds those whose gdb runs in the container."""
+    targets = editor_targets(plan, packages)
+    entries = Entries(plan)
+    debuggers = [plan.settings.debug.native, DEBUGPY.name]
+    if entries.setup.mixed_comes_first:
+        debuggers.insert(0, MIXED.name)
+    else:
+        debuggers.append(MIXED.name)
 
-    return identity
+    listed = [entries.launch(name, target, debugger) for name, target in targets.items() for debugger in debuggers]
+    for name, target in targets.items():
+        listed += entries.simulated(name, target, packages)
+    if in_container:
+        listed += [entries.in_container(name, target) for name, target in targets.items()]
+    listed += map(entries.attach, debuggers)
+    return [entry for entry in listed if entry is not None]
 
 
-def _mixed_for_any_debugger(item: Any) -> str | None:
-    name = _ours("name")(item)
-    return name if name and item.get("type") == "devenv" and "debugger" not in item else None
-
-
-def _json(change: Callable[[Document], None]) -> Edit:
+def _json_edit(change: Callable[[JsonDocument], None]) -> Edit:
     def edit(text: str, path: Path) -> str:
-        document = Document(text, path)
+        document = JsonDocument(text, path)
         change(document)
         return document.text
 
     return edit
 
 
-def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    def launch(document: Document) -> None:
-        document.set_default("version", "0.2.0")
-        # Once there they stay, so that teammates on different runtimes can share the file.
-        piped = plan.settings.runtime == "container" or IN_CONTAINER in document.text
-        entries = launch_entries(plan, packages, piped=piped)
-        if not Entries(plan).mixed_comes_first:
-            # An entry keeps its place in the file, so one that was written to come first is removed and added anew.
-            document.sync("configurations", [], _mixed_for_any_debugger)
-        document.sync("configurations", entries, _ours("name"))
+def _update_launch(plan: Plan, packages: Collection[str], document: JsonDocument) -> None:
+    document.set_default("version", "0.2.0")
+    # Once the file has the container's entries they stay, so that teammates on different runtimes can share it.
+    in_container = plan.settings.runtime == "container" or IN_CONTAINER in document.text
+    entries = launch_entries(plan, packages, in_container=in_container)
+    if not Entries(plan).setup.mixed_comes_first:
+        # An entry keeps its position in the file, so one that was written to come first is removed and added again.
+        document.sync("configurations", [], _our_mixed_entry_for_any_gdb)
+    document.sync("configurations", entries, _our_entry)
 
-    def tasks(document: Document) -> None:
-        build = _task(BUILD_TASK, "build", group="build", problemMatcher="$gcc", presentation={"reveal": "silent"})
-        verify = _task(f"{PREFIX}verify", "verify", group="test", problemMatcher=[], dependsOn=BUILD_TASK)
-        document.set_default("version", "2.0.0")
-        document.sync("tasks", [build, verify], _ours("label"))
 
-    def extensions(document: Document) -> None:
-        unwanted = document.root.value.get("unwantedRecommendations")
-        wanted = plan.settings.editor.extensions
-        document.add_missing(
-            "recommendations", [e for e in wanted if not isinstance(unwanted, list) or e not in unwanted]
-        )
+def _our_mixed_entry_for_any_gdb(item: Any) -> str | None:
+    name = _our_entry(item)
+    if name and item.get("type") == MIXED_TYPE and "debugger" not in item:
+        return name
+    return None
 
-    def settings(document: Document) -> None:
-        document.set_default("python.defaultInterpreterPath", Tools().python)
-        document.set_default("C_Cpp.default.compileCommands", f"{STATE_FOLDER}/compile_commands.json")
 
+def _update_tasks(document: JsonDocument) -> None:
+    build = _task(BUILD_TASK, "build", group="build", problemMatcher="$gcc", presentation={"reveal": "silent"})
+    verify = _task(VERIFY_TASK, "verify", group="test", problemMatcher=[], dependsOn=BUILD_TASK)
+    document.set_default("version", "2.0.0")
+    document.sync("tasks", [build, verify], _our_task)
+
+
+def _task(label: str, command: str, **more: object) -> dict[str, object]:
     return {
-        LAUNCH_FILE: _json(launch),
-        LAUNCH_FILE.with_name("tasks.json"): _json(tasks),
-        LAUNCH_FILE.with_name("extensions.json"): _json(extensions),
-        LAUNCH_FILE.with_name("settings.json"): _json(settings),
+        "label": label,
+        "type": "process",
+        "command": DEVENV_SCRIPT,
+        "args": [command],
+        "options": {"cwd": WORKSPACE},
+        **more,
     }
+
+
+def _recommend(extensions: Collection[str], document: JsonDocument) -> None:
+    unwanted = document.root.value.get("unwantedRecommendations")
+    if not isinstance(unwanted, list):
+        unwanted = []
+    document.add_missing("recommendations", [extension for extension in extensions if extension not in unwanted])
+
+
+def _update_settings(document: JsonDocument) -> None:
+    document.set_default("python.defaultInterpreterPath", Tools().python)
+    document.set_default("C_Cpp.default.compileCommands", f"{STATE_FOLDER}/compile_commands.json")
