@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from devenv import __version__, records
 from devenv.build import folder_requirements, in_tree, inputs
 from devenv.build.inputs import Change, Inputs, Reach
-from devenv.build.provenance import Provenance, Standing
+from devenv.build.provenance import BuildState, Provenance
 from devenv.files import display_path, file_digest, value_digest
 from devenv.inputs import fileset
 from devenv.inputs.paths import is_within
@@ -162,21 +162,21 @@ def warning(session: Session) -> str | None:
     return reason and f"the build is out of date: {reason}; run `devenv build`"
 
 
-def standing(session: Session) -> Standing:
+def standing(session: Session) -> BuildState:
     """The last build, and its changes, as checks need them."""
     record = usable_record(session)
     if record is None:
-        return Standing()
+        return BuildState()
     found = changes(session, record)
 
     def described(reach: Reach) -> str:
         return summary([change for change in found if change.reach is reach], session.root) or ""
 
-    return Standing(
+    return BuildState(
         artifacts=record.provenance.artifacts,
         intact=frozenset(path for path, old in record.stamps.items() if stamp(path) == old),
         edited=frozenset(Path(change.path) for change in found if change.reach is Reach.ITS_BINARIES),
-        of_every_binary=described(Reach.EVERY_BINARY),
-        of_every_program=described(Reach.EVERY_PROGRAM),
+        change_to_every_binary=described(Reach.EVERY_BINARY),
+        change_to_every_program=described(Reach.EVERY_PROGRAM),
         is_complete=record.inputs is not None and not record.inputs.unrecorded,
     )

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from devenv.build import freshness
-from devenv.build.provenance import Standing
+from devenv.build.provenance import BuildState
 from devenv.config.location import ResolvedLocation
-from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
 from devenv.launch.types import MixedEntry, as_usage_errors
@@ -18,7 +17,6 @@ from devenv.mixed.glue import Glue
 from devenv.runtimes.choice import Session
 from devenv.target.values import Stop
 from devenv.verify.launcher import Launcher
-from devenv.verify.observation import Observation
 
 _LARGE = 50_000_000
 
@@ -70,32 +68,25 @@ class Workspace:
         return dataclasses.replace(launch, env={name: value for name, value in variables.items() if value is not None})
 
     @functools.cached_property
-    def _standing(self) -> Standing:
+    def _standing(self) -> BuildState:
         return freshness.standing(self.session)
 
     def warning(self) -> str | None:
         return freshness.warning(self.session)
 
-    def _trial(self, launch: Launch, point: Breakpoint) -> Any:
-        from devenv.verify.trial import Trial
-
-        place = ResolvedLocation(point.file, point.line, point.function)
-        return Trial(Check(at="main"), place, None, launch, 0, self.session.root, self._standing)
-
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None:
-        from devenv.verify.causes import native
+        from devenv.verify import editor_breakpoints
 
-        if point.is_kernels or (point.file and point.file.suffix == ".py"):
+        if point.is_kernels:
             return None
-        seen = Observation()
-        for path in (Path(launch.program), *loaded):
-            seen.load(launch.cwd / path)
-        faults, omissions = native.explain(self._trial(launch, point), seen)
-        # Until the end, a library may still be loaded.
-        causes = [*faults, *(cause for cause in omissions if has_ended or cause.code != "never-loaded")]
+        location = ResolvedLocation(point.file, point.line, point.function)
+        causes = editor_breakpoints.explain_unbound(
+            location, launch, self.session.root, self._standing, loaded, has_ended=has_ended
+        )
         return "\n".join(f"{cause.code}: {cause.detail}. Fix: {cause.fix}" for cause in causes) or None
 
     def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool:
-        from devenv.verify.device import DeviceCheck
+        from devenv.verify import editor_breakpoints
 
-        return DeviceCheck(self._trial(launch, point)).accept(stop)
+        location = ResolvedLocation(point.file, point.line, point.function)
+        return editor_breakpoints.accepts_stop(location, launch, self.session.root, self._standing, stop)

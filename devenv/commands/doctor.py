@@ -67,5 +67,5 @@ def _debuggers(session: Session) -> Iterator[Finding]:
         remedy = remedy if is_locked else f"install {name}, or set `container.base_image` to an image that has it"
         program = str(session.environment.bin / name) if is_up and found else found or name
         finding = doctor.debugger(name, program, is_needed=is_needed, remedy=remedy)
-        if name == native or finding.detail != "not found":
+        if name == native or not finding.is_not_installed:
             yield finding

@@ -31,6 +31,10 @@ class Debugger:
     # What a user adds to a launch entry to follow children, and the command that maps a source folder.
     follow_children_setting: str = ""
     source_map_command: str = "set substitute-path"
+    # It compares a breakpoint's path with the one that the compiler wrote, without resolving symbolic links in that.
+    matches_paths_as_written: bool = False
+    # The arguments that make it run `{code}` in its embedded Python and exit. Empty if it is not known to have one.
+    run_python_args: tuple[str, ...] = ()
 
     @property
     def steps_across_languages(self) -> bool:
@@ -39,6 +43,11 @@ class Debugger:
     @property
     def is_python_only(self) -> bool:
         return not self.stops_in_native_code
+
+    @property
+    def is_single_process(self) -> bool:
+        """Whether it is a build of gdb that can neither follow children nor run under the mixed debugger."""
+        return self.speaks_mi and not self.can_host_mixed
 
 
 GDB = Debugger(
@@ -50,6 +59,7 @@ GDB = Debugger(
     loads_only_binaries=True,
     can_batch=True,
     follow_children_setting="set follow-fork-mode child",
+    run_python_args=("-nx", "-batch", "-ex", "python {code}"),
 )
 # On a GPU it stops and resumes only the whole process, and the mixed debugger has to run one thread alone.
 CUDA_GDB = dataclasses.replace(GDB, name="cuda-gdb", can_host_mixed=False, can_batch_kernels=True)
@@ -63,6 +73,8 @@ LLDB = Debugger(
     follows_every_child=False,
     follow_children_setting="settings set target.process.follow-fork-mode child",
     source_map_command="settings set target.source-map",
+    matches_paths_as_written=True,
+    run_python_args=("--no-lldbinit", "--batch", "-o", "script {code}"),
 )
 MSDEBUG = Debugger(
     "msdebug", driver="msdebug", needs_kernel_object=True, follow_children_setting="set follow-fork-mode child"

@@ -1,16 +1,20 @@
-"""Ascend: msdebug says which kernel was launched, and on which core it stopped."""
+"""Huawei's Ascend NPUs, under msdebug."""
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from devenv.config.debuggers import MSDEBUG
 from devenv.target.values import Stop
+from devenv.vendors import device_files
 from devenv.vendors.finding import Finding
-from devenv.vendors.vendor import access, nodes, read
 
-DEBUGGER = "msdebug"
+NAME = "ascend"
+DEBUGGER = MSDEBUG.name
 DEVICE = "Ascend NPU"
+# The environment variable that tells msdebug which object file holds the kernel.
 OBJECT_VARIABLE = "LAUNCH_KERNEL_PATH"
+_DEVICE_NODES = "/dev/davinci[0-9]*"
 _LAUNCH = re.compile(r"\[Launch of Kernel (.+?) on Device \d+\]")
 _FOCUS = re.compile(
     r"\[Switching to focus on (?:Kernel (?P<kernel>.+?), )?CoreId (?P<core>\d+), Type (?P<type>\w+)"
@@ -19,38 +23,49 @@ _FOCUS = re.compile(
 
 
 def launched(output: str) -> list[str]:
-    """Each kernel once, in order."""
+    """The names of the kernels whose launch msdebug's output announces, each once and in order."""
     return list(dict.fromkeys(_LAUNCH.findall(output)))
 
 
 def evidence(stop: Stop) -> dict[str, str] | None:
-    """A stop after a launch is still on the host, unless the focus has switched."""
-    focus = next(reversed(list(_FOCUS.finditer(stop.console))), None)
-    return focus and {"kind": "npu", "name": DEVICE, **{key: text for key, text in focus.groupdict().items() if text}}
+    """The core that msdebug last switched its focus to. Without a switch, a stop after a launch is on the host."""
+    switches = list(_FOCUS.finditer(stop.console))
+    if not switches:
+        return None
+    focus = {key: text for key, text in switches[-1].groupdict().items() if text}
+    return {"kind": "npu", "name": DEVICE, **focus}
 
 
 def has_device(machine: Path) -> bool:
-    return bool(nodes(machine, "/dev/davinci[0-9]*"))
+    return bool(device_files.find(machine, _DEVICE_NODES))
 
 
 def findings(machine: Path, environ: Mapping[str, str]) -> Iterator[Finding]:
-    present = has_device(machine)
-    yield access("device", machine, "/dev/davinci[0-9]*", absent="install the Ascend driver, and run `npu-smi info`")
+    is_present = has_device(machine)
+    fix = "install the Ascend driver, and run `npu-smi info`"
+    yield device_files.check_access("device", machine, _DEVICE_NODES, fix_if_absent=fix)
+    yield _check_toolkit(environ, is_needed=is_present)
+    if is_present:
+        yield from _check_debug_support(machine)
+
+
+def _check_toolkit(environ: Mapping[str, str], *, is_needed: bool) -> Finding:
     if home := environ.get("ASCEND_TOOLKIT_HOME"):
-        yield Finding(name="toolkit", state="ok", detail=home)
-    else:
-        fix = "run `source /usr/local/Ascend/ascend-toolkit/set_env.sh`"
-        yield Finding(
-            name="toolkit", state="fault" if present else "warning", detail="ASCEND_TOOLKIT_HOME is not set", fix=fix
-        )
-    if not present:
-        return
-    absent = "install the driver with `--debug`; in a container, pass `--device /dev/drv_debug`"
-    yield access("debug node", machine, "/dev/drv_debug", absent=absent, state="fault")
-    switch = read(machine / "proc/debug_switch")
+        return Finding(name="toolkit", state="ok", detail=home)
+    return Finding(
+        name="toolkit",
+        state="fault" if is_needed else "warning",
+        detail="ASCEND_TOOLKIT_HOME is not set",
+        fix="run `source /usr/local/Ascend/ascend-toolkit/set_env.sh`",
+    )
+
+
+def _check_debug_support(machine: Path) -> Iterator[Finding]:
+    fix = "install the driver with `--debug`; in a container, pass `--device /dev/drv_debug`"
+    yield device_files.check_access("debug node", machine, "/dev/drv_debug", fix_if_absent=fix, state_if_absent="fault")
+    switch = device_files.read(machine / "proc/debug_switch")
     if re.search(r"debug_switch_status\s*=\s*1\b", switch):
         yield Finding(name="debug switch", state="ok", detail=switch)
     elif switch:
-        yield Finding(
-            name="debug switch", state="fault", detail=switch, fix="run `echo 1 | sudo tee /proc/debug_switch`"
-        )
+        fix = "run `echo 1 | sudo tee /proc/debug_switch`"
+        yield Finding(name="debug switch", state="fault", detail=switch, fix=fix)

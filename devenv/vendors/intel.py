@@ -1,58 +1,82 @@
-"""Intel: gdb-oneapi names SIMD lanes, and the OpenCL CPU device gives its kernels a variable of its own."""
+"""Intel GPUs under gdb-oneapi, and Intel's OpenCL CPU device under any native debugger."""
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from devenv.config.debuggers import GDB_ONEAPI
 from devenv.target.values import Stop
+from devenv.vendors import device_files
 from devenv.vendors.finding import Finding
-from devenv.vendors.vendor import access, nodes, read
 
-DEBUGGER = "gdb-oneapi"
+NAME = "intel"
+DEBUGGER = GDB_ONEAPI.name
 DEVICE = "Intel GPU or OpenCL CPU device"
+# Libraries, by their names up to the first dot. A program calls an API library, which loads a device's runtime.
+API_LIBRARIES = ("libOpenCL", "libsycl", "libze_loader")
 CPU_RUNTIME = "libintelocl"
 GPU_RUNTIMES = ("libze_intel_gpu", "libigdrcl")
-_WORK_ITEM = "__ocl_dbg_gid0"
-_LANES = re.compile(r"hit (?:Temporary b|B)reakpoint [\d.]+, with SIMD lanes? (\[[\d\s,-]+\]|\d+)")
-_SWITCHES = ("/sys/class/drm/card*/prelim_enable_eu_debug", "/sys/class/drm/card*/device/enable_eudebug")
+_PCI_VENDOR_ID = "0x8086"
+_WORK_ITEM_VARIABLE = "__ocl_dbg_gid0"
+_WORK_GROUP_RUNNER = "Kernel::RunGroup"
+_HIT_LANES = re.compile(r"hit (?:Temporary b|B)reakpoint [\d.]+, with SIMD lanes? (\[[\d\s,-]+\]|\d+)")
+_LANE_MASKS: tuple[str, ...] = ("execution-mask", "hit-lanes-mask")
+_DEBUG_SWITCHES = ("/sys/class/drm/card*/prelim_enable_eu_debug", "/sys/class/drm/card*/device/enable_eudebug")
 
 
 def evidence(stop: Stop) -> dict[str, str] | None:
-    masks: dict[str, str] = {
-        key: str(stop.record[key]) for key in ("execution-mask", "hit-lanes-mask") if key in stop.record
-    }
-    said = _LANES.search(stop.console)
-    if said or masks:
-        mask = int(masks.get("hit-lanes-mask") or masks.get("execution-mask") or "0", 0)
-        lanes = said[1] if said else str([lane for lane in range(mask.bit_length()) if mask >> lane & 1])
-        return {"kind": "gpu", "name": "Intel GPU", "lanes": lanes, **masks}
-    runner = next((frame.function for frame in stop.stack if "Kernel::RunGroup" in frame.function), None)
-    if sign := _WORK_ITEM if _WORK_ITEM in stop.names else runner:
-        return {"kind": "cpu", "name": "OpenCL CPU device", "evidence": sign}
+    return _gpu_evidence(stop) or _cpu_device_evidence(stop)
+
+
+def _gpu_evidence(stop: Stop) -> dict[str, str] | None:
+    """The SIMD lanes that stopped, which gdb-oneapi prints, or gives as bit masks."""
+    masks = {key: str(stop.record[key]) for key in _LANE_MASKS if key in stop.record}
+    if printed := _HIT_LANES.search(stop.console):
+        lanes = printed[1]
+    elif masks:
+        mask = int(masks.get("hit-lanes-mask") or masks.get("execution-mask") or "0", base=0)
+        lanes = str([lane for lane in range(mask.bit_length()) if mask & (1 << lane)])
+    else:
+        return None
+    return {"kind": "gpu", "name": "Intel GPU", "lanes": lanes, **masks}
+
+
+def _cpu_device_evidence(stop: Stop) -> dict[str, str] | None:
+    """The variable that the OpenCL CPU device adds to each kernel, or else its function that calls kernels."""
+    facts = {"kind": "cpu", "name": "OpenCL CPU device"}
+    if _WORK_ITEM_VARIABLE in stop.names:
+        return {**facts, "evidence": _WORK_ITEM_VARIABLE}
+    for frame in stop.stack:
+        if _WORK_GROUP_RUNNER in frame.function:
+            return {**facts, "evidence": frame.function}
     return None
 
 
 def has_device(machine: Path) -> bool:
-    return any(read(vendor) == "0x8086" for vendor in nodes(machine, "/sys/class/drm/card*/device/vendor"))
+    """Whether the machine has an Intel GPU. The OpenCL CPU device needs no hardware of its own."""
+    vendor_ids = device_files.find(machine, "/sys/class/drm/card*/device/vendor")
+    return any(device_files.read(path) == _PCI_VENDOR_ID for path in vendor_ids)
 
 
 def findings(machine: Path, environ: Mapping[str, str]) -> Iterator[Finding]:
     if not has_device(machine):
-        yield Finding(
-            name="device", state="ok", detail="there is no Intel GPU, so kernels run on the OpenCL CPU device"
-        )
+        detail = "there is no Intel GPU, so kernels run on the OpenCL CPU device"
+        yield Finding(name="device", state="ok", detail=detail)
         return
-    yield access("device", machine, "/dev/dri/renderD*", absent="start the container with `--device /dev/dri`")
-    switches = [switch for pattern in _SWITCHES for switch in nodes(machine, pattern)]
+    fix = "start the container with `--device /dev/dri`"
+    yield device_files.check_access("device", machine, "/dev/dri/renderD*", fix_if_absent=fix)
+    yield from _check_debug_switches(machine)
+
+
+def _check_debug_switches(machine: Path) -> Iterator[Finding]:
+    switches = [switch for pattern in _DEBUG_SWITCHES for switch in device_files.find(machine, pattern)]
     if not switches:
+        detail = "the GPU's kernel driver has no debug support"
         fix = "install Intel's GPU kernel driver with debug support, or set ONEAPI_DEVICE_SELECTOR=opencl:cpu"
-        yield Finding(
-            name="debug switch", state="warning", detail="the GPU's kernel driver has no debug support", fix=fix
-        )
+        yield Finding(name="debug switch", state="warning", detail=detail, fix=fix)
     for switch in switches:
-        if read(switch) == "1":
+        if device_files.read(switch) == "1":
             yield Finding(name="debug switch", state="ok", detail=f"{switch} is 1")
         else:
-            yield Finding(
-                name="debug switch", state="fault", detail=f"{switch} is not 1", fix=f"run `echo 1 | sudo tee {switch}`"
-            )
+            fix = f"run `echo 1 | sudo tee {switch}`"
+            yield Finding(name="debug switch", state="fault", detail=f"{switch} is not 1", fix=fix)

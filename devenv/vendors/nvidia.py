@@ -1,4 +1,4 @@
-"""NVIDIA: cuda-gdb says where its focus is."""
+"""NVIDIA GPUs, under cuda-gdb."""
 
 import ctypes.util
 import re
@@ -7,14 +7,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from devenv import process
+from devenv.config.debuggers import CUDA_GDB
 from devenv.target.values import Stop
+from devenv.vendors import device_files
 from devenv.vendors.finding import Finding
-from devenv.vendors.vendor import access, nodes, read
 
-DEBUGGER = "cuda-gdb"
+NAME = "nvidia"
+DEBUGGER = CUDA_GDB.name
 DEVICE = "NVIDIA GPU"
 NO_KERNEL_IMAGE = 209
-# For releases of cuda-gdb that give only an error's number.
+# The names of CUDA's launch errors, for releases of cuda-gdb that give only the number.
 LAUNCH_ERRORS = {
     1: "cudaErrorInvalidValue",
     9: "cudaErrorInvalidConfiguration",
@@ -23,27 +25,35 @@ LAUNCH_ERRORS = {
     222: "cudaErrorUnsupportedPtxVersion",
     701: "cudaErrorLaunchOutOfResources",
 }
-# Only the py* builds of cuda-gdb have Python, which the pretty-printers need.
+# The settings that pick CUDA 12. Only the py* builds of cuda-gdb have Python, which the pretty-printers need.
 FOR_OLDER_DRIVERS = 'toolchain.python = "3.11"', 'toolchain.conda = ["cuda-nvcc=12.9", "cuda-gdb 12.9.* py*"]'
-_FOCUS = re.compile(r"Switching focus to CUDA kernel .*?block (\(.*?\)), thread (\(.*?\)), device (\d+)")
+_OLDEST_DRIVER_FOR_CUDA_13 = 580
+_NVIDIA_SMI_SECONDS = 20
+_GPU_NODES = "/dev/nvidia[0-9]*"
+_GPU_AND_CONTROL_NODES = "/dev/nvidia[0-9c]*"
+_FOCUS = re.compile(
+    r"Switching focus to CUDA kernel .*?block (?P<blockIdx>\(.*?\)), thread (?P<threadIdx>\(.*?\)), "
+    r"device (?P<device>\d+)"
+)
+_COORDINATES = re.compile(r"\([\d, ]+\)")
 
 
 def evidence(stop: Stop) -> dict[str, str] | None:
+    """The block and thread that cuda-gdb has its focus on, from the stop event or else from what it printed."""
     focus = stop.record.get("CudaFocus")
-    if not focus and (said := _FOCUS.search(stop.console)):
-        focus = {"blockIdx": said[1], "threadIdx": said[2], "device": said[3]}
-    if not isinstance(focus, dict) or not re.fullmatch(r"\([\d, ]+\)", str(focus.get("threadIdx"))):
+    if not focus and (printed := _FOCUS.search(stop.console)):
+        focus = printed.groupdict()
+    if not isinstance(focus, dict) or not _COORDINATES.fullmatch(str(focus.get("threadIdx"))):
         return None
-    return {
-        "kind": "gpu",
-        "name": f"{DEVICE} {focus.get('device', '')}".strip(),
-        **{k: str(v) for k, v in focus.items()},
-    }
+    name = f"{DEVICE} {focus.get('device', '')}".strip()
+    return {"kind": "gpu", "name": name, **{key: str(value) for key, value in focus.items()}}
 
 
 def has_device(machine: Path) -> bool:
-    # WSL has one node for every kind of GPU.
-    return bool(nodes(machine, "/dev/nvidia[0-9]*") or nodes(machine, "/usr/lib/wsl/lib/libcuda.so*"))
+    if device_files.find(machine, _GPU_NODES):
+        return True
+    # WSL has one device node for every kind of GPU, so the driver's library is what tells.
+    return bool(device_files.find(machine, "/usr/lib/wsl/lib/libcuda.so*"))
 
 
 def architectures(environ: Mapping[str, str]) -> list[int]:
@@ -52,26 +62,38 @@ def architectures(environ: Mapping[str, str]) -> list[int]:
     if program is None:
         return []
     query = process.Command((program, "--query-gpu=compute_cap", "--format=csv,noheader"), env=environ)
-    found = re.findall(r"(?m)^(\d+)\.(\d)$", process.ask(query, timeout=20).output)
-    return [int(major + minor) for major, minor in found]
+    capabilities = re.findall(r"(?m)^(\d+)\.(\d)$", process.ask(query, timeout=_NVIDIA_SMI_SECONDS).output)
+    return [int(major + minor) for major, minor in capabilities]
 
 
 def findings(machine: Path, environ: Mapping[str, str]) -> Iterator[Finding]:
     if not has_device(machine):
+        detail = "there is no NVIDIA GPU, so kernel checks stay unproven"
         fix = "install NVIDIA's driver and run `nvidia-smi`; in a container, pass `--gpus all`"
-        yield Finding(
-            name="device", state="warning", detail="there is no NVIDIA GPU, so kernel checks stay unproven", fix=fix
-        )
+        yield Finding(name="device", state="warning", detail=detail, fix=fix)
         return
-    if nodes(machine, "/dev/nvidia[0-9]*"):
-        yield access("device", machine, "/dev/nvidia[0-9c]*", absent="")
-    version = re.search(r"\b(\d+)\.\d+(\.\d+)?\b", read(machine / "proc/driver/nvidia/version"))
-    if version and int(version[1]) < 580:
-        fix = "update the driver, or set `{}` and `{}`".format(*FOR_OLDER_DRIVERS)
-        yield Finding(name="driver", state="warning", detail=f"{version[0]}, and CUDA 13 needs 580 or later", fix=fix)
-    elif version:
-        yield Finding(name="driver", state="ok", detail=version[0])
-    if not (ctypes.util.find_library("cudadebugger") or nodes(machine, "/usr/lib*/*/libcudadebugger.so.1")):
+    if device_files.find(machine, _GPU_NODES):
+        yield device_files.check_access("device", machine, _GPU_AND_CONTROL_NODES, fix_if_absent="")
+    if driver := _check_driver_version(machine):
+        yield driver
+    if not _has_debug_library(machine):
         detail = "there is no libcudadebugger.so.1, and without it kernels run past their breakpoints"
         fix = "install the driver's whole package; for a container, run `sudo apt install nvidia-container-toolkit`"
         yield Finding(name="debug library", state="fault", detail=detail, fix=fix)
+
+
+def _check_driver_version(machine: Path) -> Finding | None:
+    version = re.search(r"\b(?P<major>\d+)\.\d+(\.\d+)?\b", device_files.read(machine / "proc/driver/nvidia/version"))
+    if version is None:
+        return None
+    if int(version["major"]) >= _OLDEST_DRIVER_FOR_CUDA_13:
+        return Finding(name="driver", state="ok", detail=version[0])
+    detail = f"{version[0]}, and CUDA 13 needs {_OLDEST_DRIVER_FOR_CUDA_13} or later"
+    fix = "update the driver, or set `{}` and `{}`".format(*FOR_OLDER_DRIVERS)
+    return Finding(name="driver", state="warning", detail=detail, fix=fix)
+
+
+def _has_debug_library(machine: Path) -> bool:
+    if ctypes.util.find_library("cudadebugger"):
+        return True
+    return bool(device_files.find(machine, "/usr/lib*/*/libcudadebugger.so.1"))

@@ -1,1 +1,1 @@
-"""Checks, verdicts and reports."""
+"""Runs checks under a debugger, and turns what it observes into verdicts, causes and reports."""

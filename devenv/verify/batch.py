@@ -1,37 +1,46 @@
-"""Many checks in one run of their program. Only hits are taken from it; any other check then runs alone."""
+"""Runs many checks in one run of their program. Only hits are taken from it; any other check then runs alone."""
 
 import re
 import time
 from collections.abc import Sequence
 
-from devenv.verify import check_loop, device, judge
+from devenv.verify import check_loop, judge
 from devenv.verify.causes import running
+from devenv.verify.device import DeviceCheck
 from devenv.verify.report import Result
 from devenv.verify.trial import Trial
 
-# A call or an assignment could change what a later check sees.
-_HAS_EFFECT = re.compile(r"\w\s*\(|(?<![=!<>])=(?!=)|\+\+|--|<<=|>>=")
+# A call or an assignment, which could change what a later check sees.
+_SIDE_EFFECT = re.compile(r"\w\s*\(|(?<![=!<>])=(?!=)|\+\+|--|<<=|>>=")
 
 
 def can_share(trial: Trial) -> bool:
-    request = trial.request
-    is_plain = not (request.step or request.follow_children or running.refused_program(trial))
-    has_effect = any(_HAS_EFFECT.search(text) for text in (*request.expressions, request.condition or ""))
-    # Of the debuggers for devices, only cuda-gdb is known to count each breakpoint's hits as gdb does.
-    can_count = trial.launch.debugger == "cuda-gdb" or not (trial.check.device or device.DeviceCheck(trial).kernel)
-    return trial.launch.tool.can_batch and is_plain and not has_effect and can_count
+    """Whether a check can run in one program with others, and get the result that it would get alone."""
+    debugger, request = trial.launch.tool, trial.request
+    if not debugger.can_batch or request.step or request.follow_children or running.program_not_binary(trial):
+        return False
+    if any(_SIDE_EFFECT.search(text) for text in (*request.expressions, request.condition or "")):
+        return False
+    # Not every debugger for a device is known to count each breakpoint's hits as gdb does.
+    return debugger.can_batch_kernels or not (trial.wants_device or DeviceCheck(trial).kernel)
 
 
 def hits(trials: Sequence[Trial]) -> dict[int, Result]:
-    """By each trial's `id`, for the first and those that run the same launch entry."""
-    first = trials[0]
-    group = [trial for trial in trials if trial.launch == first.launch and can_share(trial)]
-    if len(group) < 2:
+    """Runs the checks that have the first one's launch entry, and returns the hits by the `id` of their trial."""
+    launch = trials[0].launch
+    group = [trial for trial in trials if trial.launch == launch and can_share(trial)]
+    if len(group) <= 1:
         return {}
-    checks = [device.DeviceCheck(trial) for trial in group]
-    requests = list(map(judge.request, checks))
+    checks = [(trial, DeviceCheck(trial)) for trial in group]
+    requests = [judge.request(trial, device) for trial, device in checks]
     started = time.monotonic()
-    seen = check_loop.observe_all(first.launch, requests)
-    seconds = (time.monotonic() - started) / len(group)
-    results = {id(c.trial): judge.result(c, each, seconds) for c, each in zip(checks, seen, strict=True) if each.stop}
-    return {key: result for key, result in results.items() if result.verdict == "hit"}
+    observations = check_loop.observe_all(launch, requests)
+    seconds_each = (time.monotonic() - started) / len(group)
+    results = {}
+    for (trial, device), observation in zip(checks, observations, strict=True):
+        if observation.stop is None:
+            continue
+        result = judge.result(trial, device, observation, seconds_each)
+        if result.verdict == "hit":
+            results[id(trial)] = result
+    return results

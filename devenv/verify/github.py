@@ -1,4 +1,4 @@
-"""The report as GitHub Actions shows it: annotations on the lines, and a summary of the step."""
+"""Formats the report for GitHub Actions: annotations on source lines, and a summary of the step."""
 
 import html
 import os
@@ -7,48 +7,62 @@ from pathlib import Path
 
 from devenv.verify.report import Report
 
-
-def _escaped(text: str, special: str = "") -> str:
-    return re.sub(f"[%\r\n{special}]", lambda found: f"%{ord(found[0]):02X}", text)
-
-
-def _annotation(level: str, message: str, **properties: str) -> str:
-    listed = ",".join(f"{name}={_escaped(value, ':,')}" for name, value in properties.items())
-    return f"::{level} {listed}::{_escaped(message)}"
+# The FILE:LINE that starts a check's `at`, or a compiler's diagnostic.
+_LOCATION = re.compile(r"(?P<file>.+?):(?P<line>\d+)(:|$)")
+# The characters that a workflow command must have percent-encoded.
+_SPECIAL_IN_MESSAGE = re.compile(r"[%\r\n]")
+_SPECIAL_IN_PROPERTY = re.compile(r"[%\r\n:,]")
+_SPECIAL_IN_MARKDOWN = re.compile(r"[|`*_\[\]\\~]")
 
 
 def annotations(report: Report, root: Path, repository: Path) -> list[str]:
-    def place(text: str) -> dict[str, str]:
-        found = re.match(r"(.+?):(\d+)(:|$)", text)
-        return {"file": os.path.relpath(root / found[1], repository), "line": found[2]} if found else {}
-
-    lines = [
-        _annotation(
-            "error" if check.failed else "warning",
-            check.explanation or check.verdict,
-            **place(check.at),
-            title=f"devenv: {check.verdict}",
-        )
-        for check in report.checks
-        if check.verdict != "hit"
-    ]
+    """A workflow command for each check that did not hit, and one for the report's error."""
+    commands = []
+    for check in report.checks:
+        if check.verdict == "hit":
+            continue
+        level = "error" if check.failed else "warning"
+        properties = {**_location(check.at, root, repository), "title": f"devenv: {check.verdict}"}
+        commands.append(_annotation(level, check.explanation or check.verdict, properties))
     if error := report.error:
         message = "\n".join(filter(None, (error.message, error.excerpt, error.hint)))
-        lines.append(_annotation("error", message, **place(error.excerpt.partition("\n")[0]), title="devenv"))
-    return lines
+        properties = {**_location(error.excerpt.partition("\n")[0], root, repository), "title": "devenv"}
+        commands.append(_annotation("error", message, properties))
+    return commands
 
 
-def _cell(text: str) -> str:
-    return re.sub(r"[|`*_\[\]\\~]", lambda found: f"&#{ord(found[0])};", html.escape(text)).replace("\n", "<br>")
+def _location(text: str, root: Path, repository: Path) -> dict[str, str]:
+    """An annotation's `file` and `line`, if the text starts with a location."""
+    match = _LOCATION.match(text)
+    if match is None:
+        return {}
+    return {"file": os.path.relpath(root / match["file"], repository), "line": match["line"]}
+
+
+def _annotation(level: str, message: str, properties: dict[str, str]) -> str:
+    listed = ",".join(f"{name}={_percent_encode(value, _SPECIAL_IN_PROPERTY)}" for name, value in properties.items())
+    return f"::{level} {listed}::{_percent_encode(message, _SPECIAL_IN_MESSAGE)}"
+
+
+def _percent_encode(text: str, special: re.Pattern[str]) -> str:
+    return special.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
 def summary(report: Report) -> str:
+    """The report in Markdown, for the step's summary page."""
     lines = [f"### devenv: breakpoints {'proven' if report.ok else 'not proven'}", ""]
     if report.checks:
         lines += ["| Verdict | Breakpoint | Debugger | Values and causes |", "|---|---|---|---|"]
     for check in report.checks:
-        details = "\n".join([*(f"{name} = {value}" for name, value in check.values.items()), check.explanation]).strip()
-        lines.append(f"| {check.verdict} | {_cell(check.at)} | {check.debugger} | {_cell(details)} |")
+        values = [f"{name} = {value}" for name, value in check.values.items()]
+        details = "\n".join([*values, check.explanation]).strip()
+        lines.append(f"| {check.verdict} | {_escape(check.at)} | {check.debugger} | {_escape(details)} |")
     if error := report.error:
-        lines += [_cell(error.message), "", f"<pre>{html.escape(error.excerpt)}</pre>", "", _cell(error.hint)]
+        lines += [_escape(error.message), "", f"<pre>{html.escape(error.excerpt)}</pre>", "", _escape(error.hint)]
     return "\n".join(lines) + "\n\n"
+
+
+def _escape(text: str) -> str:
+    """Escapes a text so that Markdown shows it as it is, also in a table's cell."""
+    escaped = _SPECIAL_IN_MARKDOWN.sub(lambda match: f"&#{ord(match[0])};", html.escape(text))
+    return escaped.replace("\n", "<br>")

@@ -1,155 +1,190 @@
-"""Runs one check, and turns what the debugger saw into a verdict."""
+"""Runs one check, and turns what the debugger observed into a verdict."""
 
 import dataclasses
 import os
 import re
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.config.location import ResolvedLocation, as_regex, source_lines
-from devenv.files import display_path
 from devenv.launch.entry import Launch
 from devenv.target.values import Frame, Stop, Value
-from devenv.verify import causes as why
-from devenv.verify import check_loop, device, staleness
-from devenv.verify.causes import builds, cuda, running
-from devenv.verify.namesakes import Namesakes
+from devenv.verify import causes, check_loop, staleness
+from devenv.verify.causes import builds, running
+from devenv.verify.causes import device as device_causes
+from devenv.verify.causes.diagnosis import NO_CODE_AT_LINE, Outcome
+from devenv.verify.device import DeviceCheck, evidence
+from devenv.verify.name_clash import NameClash
 from devenv.verify.observation import Observation, Request
-from devenv.verify.report import Cause, Position, Result, Verdict
+from devenv.verify.report import Cause, Position, Result
 from devenv.verify.trial import Trial
 
 __all__ = ["Trial", "request", "result", "run"]
 
+_NO_ANSWER = Value("<the debugger gave no answer>", readable=False)
+_BLANK_OR_COMMENT = re.compile(r"\s*($|//|/\*|\* |#)")
+
 
 def run(trial: Trial) -> Result:
+    """Runs a check in a run of the program that is its own."""
     started = time.monotonic()
-    on_device = device.DeviceCheck(trial)
-    if refusal := running.refused_program(trial):
-        debugger, name = trial.launch.debugger, trial.launch.name
-        return Result(at=trial.at, debugger=debugger, verdict="missed", causes=[refusal], launch=name)
-    seen = check_loop.observe(trial.launch, request(on_device))
-    return result(on_device, seen, time.monotonic() - started)
+    launch = trial.launch
+    if refusal := running.program_not_binary(trial):
+        return Result(at=trial.at, debugger=launch.debugger, verdict="missed", causes=[refusal], launch=launch.name)
+    device = DeviceCheck(trial)
+    observation = check_loop.observe(launch, request(trial, device))
+    return result(trial, device, observation, time.monotonic() - started)
 
 
-def request(on_device: device.DeviceCheck) -> Request:
-    """What a driver is asked, with the rules for which stops count."""
-    trial = on_device.trial
-    return dataclasses.replace(trial.request, accept=on_device.accept, is_elsewhere=Namesakes(trial).is_namesake)
+def request(trial: Trial, device: DeviceCheck) -> Request:
+    """What to ask of a driver, with the rules for which stops count."""
+    return dataclasses.replace(trial.request, accept=device.accept, is_elsewhere=NameClash(trial).is_in_other_library)
 
 
-def result(on_device: device.DeviceCheck, seen: Observation, seconds: float) -> Result:
-    trial = on_device.trial
-    verdict, causes = (on_device.explain(seen) if seen.stop is None else None) or _judge(trial, seen)
-    stop = seen.stop or Stop([])
-    stack = [_position(frame, trial.root) for frame in stop.stack]
+def result(trial: Trial, device: DeviceCheck, observation: Observation, seconds: float) -> Result:
+    """Judges an observation, and makes the check's entry in the report."""
+    if observation.stop:
+        outcome = _judge_stop(trial, device, observation, observation.stop)
+    else:
+        outcome = _judge_no_stop(trial, device, observation)
+    stop = observation.stop or Stop(stack=[])
+    stack = [_position(trial, frame) for frame in stop.stack]
     return Result(
         at=trial.at,
         debugger=trial.launch.debugger,
-        verdict=verdict,
+        verdict=outcome.verdict,
         seconds=round(seconds, 2),
         stop=stack[0] if stack else None,
-        device=device.evidence(seen.stop) if seen.stop else None,
-        after_step=_position(stop.after_step, trial.root) if stop.after_step else None,
-        simulator=on_device.simulator,
+        device=evidence(stop),
+        after_step=_position(trial, stop.after_step) if stop.after_step else None,
+        simulator=device.simulator,
         values={expression: value.text for expression, value in stop.values.items()},
-        causes=causes,
+        causes=outcome.causes,
         launch=trial.launch.name,
-        source=_source(stop.stack[0]) if stack else None,
+        source=_source_line(stop.stack[0].file, stop.stack[0].line) if stack else None,
         stack=stack,
         locals=stop.locals,
-        output=seen.output,
-        used=[*seen.loaded, *_named_files(trial.launch)],
+        output=observation.output,
+        used=[*observation.loaded, *_files_in_command(trial.launch)],
     )
 
 
-def _named_files(launch: Launch) -> list[Path]:
+def _files_in_command(launch: Launch) -> list[Path]:
+    """The program, and each of its arguments that names a file."""
     program = shutil.which(launch.program, path=launch.env.get("PATH")) or launch.program
     words = (program, *launch.args, str(launch.options.get("program", "")))
     return [(launch.cwd / word).resolve() for word in words if "\0" not in word and os.path.isfile(launch.cwd / word)]
 
 
-def _judge(trial: Trial, seen: Observation) -> tuple[Verdict, list[Cause]]:
-    stop = seen.stop
-    if stop is None and seen.failure:
-        return "unproven", [why.of_failure(trial, seen)]
-    file = stop.stack[0].file if stop else None
-    is_on_gpu = stop is not None and (device.evidence(stop) or {}).get("vendor") == "nvidia"
-    if stop and file is None and is_on_gpu:
-        return "missed", [cuda.without_lines(stop)]
-    if stop is None or file is None:
-        return "missed", why.of_miss(trial, seen)
-    # A step into native code is as much a claim about today's source as a stop there.
-    if trial.check.step_in and stop.after_step and stop.after_step.file:
-        stepped = stop.after_step.file
-        holders = (path for path in seen.loaded if stepped.suffix != ".py" and Binary(path).mentions(stepped.name))
-        if stale := [cause for holder in holders for cause in staleness.of_binary(trial, holder, stepped)]:
-            return "stale", stale
-    # Device code is loaded from memory, and is as old as the library that carried it.
-    carriers = (path for path in seen.loaded if file.suffix != ".py" and Binary(path).mentions(file.name))
-    if is_on_gpu:
-        carriers = (path for path in seen.loaded if file.is_file() and cuda.DeviceLines(trial, file).is_in(path))
-    binary = stop.binary if stop.binary and stop.binary.is_file() and not is_on_gpu else next(carriers, None)
-    if stale := staleness.of_program(trial, seen.loaded, binary, file):
-        return "stale", stale
-    verdict, causes = _at_stop(trial, stop, file)
-    if verdict == "hit" or stop.binary is None or is_on_gpu:
-        return verdict, causes
-    in_build = list(builds.hiding_values(trial, Binary(stop.binary), file))
-    # A line that is only a comment has no code at any level of optimisation.
-    is_plain = causes[0].code == "no-code-at-line" and _is_blank(trial.place)
-    return verdict, [*causes, *in_build] if is_plain else [*in_build, *causes]
+def _judge_no_stop(trial: Trial, device: DeviceCheck, observation: Observation) -> Outcome:
+    if outcome := device_causes.explain(trial, device, observation):
+        return outcome
+    if observation.failure:
+        return Outcome("unproven", [causes.explain_failure(trial.launch, observation)])
+    return Outcome("missed", causes.explain_miss(trial, observation))
 
 
-def _at_stop(trial: Trial, stop: Stop, file: Path) -> tuple[Verdict, list[Cause]]:
-    if trial.place.file and not _is_at(stop.stack[0], trial.place):
-        there = f"{trial.shown(file)}:{stop.stack[0].line}"
-        detail = f"{trial.at} has no code, and the debugger stopped at {there}"
-        return "moved", [Cause(code="no-code-at-line", detail=detail, fix=f"pass `--break {there}`")]
+def _judge_stop(trial: Trial, device: DeviceCheck, observation: Observation, stop: Stop) -> Outcome:
+    """A stop is a hit if it has a source line, in current code, at the right location and with the right values."""
+    accelerator = device.accelerator_at(stop)
+    file = stop.stack[0].file
+    if file is None:
+        if accelerator and (no_lines := accelerator.explain_stop_without_lines(stop)):
+            return Outcome("missed", [no_lines])
+        return Outcome("missed", causes.explain_miss(trial, observation))
+
+    if stale := _check_step_target(trial, stop, observation.loaded):
+        return Outcome("stale", stale)
+    if accelerator:
+        binary = accelerator.binary_at(stop, file, observation.loaded)
+    else:
+        binary = staleness.binary_at(stop, file, observation.loaded)
+    if stale := staleness.check_program(trial, observation.loaded, binary, file):
+        return Outcome("stale", stale)
+
+    outcome = _compare_with_check(trial, stop, file)
+    if outcome.verdict == "hit" or stop.binary is None or (accelerator and accelerator.has_separate_debug_info):
+        return outcome
+    build_problems = list(builds.check_debug_info(trial, Binary(stop.binary), file))
+    # A line that is only a comment has no code at any level of optimisation, so the build is not the first suspect.
+    if outcome.causes[0].code == NO_CODE_AT_LINE and _is_blank_or_comment(trial.place):
+        return Outcome(outcome.verdict, [*outcome.causes, *build_problems])
+    return Outcome(outcome.verdict, [*build_problems, *outcome.causes])
+
+
+def _check_step_target(trial: Trial, stop: Stop, loaded: Sequence[Path]) -> list[Cause]:
+    """Checks that Step In led into current code. Such a step is as much a claim about today's source as a stop."""
+    if not trial.check.step_in or stop.after_step is None or stop.after_step.file is None:
+        return []
+    file = stop.after_step.file
+    binaries = staleness.binaries_naming(file, loaded)
+    return [cause for binary in binaries for cause in staleness.check_binary(trial, binary, file)]
+
+
+def _compare_with_check(trial: Trial, stop: Stop, file: Path) -> Outcome:
+    """Compares the stop's location, its step and its values with those that the check asks for."""
+    top = stop.stack[0]
+    if trial.place.file and not _is_at(top, trial.place):
+        actual = f"{trial.display_path(file)}:{top.line}"
+        detail = f"{trial.at} has no code, and the debugger stopped at {actual}"
+        return Outcome("moved", [Cause(code=NO_CODE_AT_LINE, detail=detail, fix=f"pass `--break {actual}`")])
     if trial.next_place and not (stop.after_step and _is_at(stop.after_step, trial.next_place)):
-        landed = _position(stop.after_step, trial.root) if stop.after_step else "the program's end"
-        step, key = ("Step In", "step_in") if trial.check.step_in else ("one `next`", "then_next")
-        detail = f"{step} led to {landed}, not to {trial.check.step_in or trial.check.then_next}"
-        return "moved", [Cause(code="step-elsewhere", detail=detail, fix=f"mend the check's `{key}`")]
-    unread = Value("<the debugger gave no answer>", readable=False)
-    faults = [_wrong(name, want, stop.values.get(name, unread)) for name, want in trial.expectations]
-    causes = [fault for fault in faults if fault]
-    return "wrong-value" if causes else "hit", causes
+        return Outcome("moved", [_explain_wrong_step(trial, stop.after_step)])
+    wrong_values = []
+    for expression, expected in trial.expectations:
+        if cause := _check_value(expression, expected, stop.values.get(expression, _NO_ANSWER)):
+            wrong_values.append(cause)
+    if wrong_values:
+        return Outcome("wrong-value", wrong_values)
+    return Outcome("hit", [])
 
 
-def _is_blank(place: ResolvedLocation) -> bool:
-    text = _source(Frame("", place.file, place.line)) or ""
-    return re.match(r"\s*($|//|/\*|\* |#)", text) is not None
+def _explain_wrong_step(trial: Trial, after_step: Frame | None) -> Cause:
+    actual = str(_position(trial, after_step)) if after_step else "the program's end"
+    if trial.check.step_in:
+        detail, key = f"Step In led to {actual}, not to {trial.check.step_in}", "step_in"
+    else:
+        detail, key = f"one `next` led to {actual}, not to {trial.check.then_next}", "then_next"
+    return Cause(code="step-elsewhere", detail=detail, fix=f"fix the check's `{key}`")
 
 
-def _wrong(expression: str, expected: str, value: Value) -> Cause | None:
+def _check_value(expression: str, expected: str, value: Value) -> Cause | None:
     if not value.readable:
         detail = f"`{expression}` cannot be read: {value.text}"
         return Cause(code="value-unreadable", detail=detail, fix="name a variable that is in scope at that line")
-    pattern = as_regex(expected)
-    if re.search(pattern, value.text) if pattern else value.text == expected:
+    if _matches(value.text, expected):
         return None
     detail = f"`{expression}` is {value.text}, not {expected}"
-    return Cause(
-        code="value-differs",
-        detail=detail,
-        fix="mend the code or the check; a stop comes before its line",
-    )
+    return Cause(code="value-differs", detail=detail, fix="fix the code or the check; a stop comes before its line")
 
 
-def _is_at(frame: Frame, place: ResolvedLocation) -> bool:
-    if place.file:
-        return (frame.file, frame.line) == (place.file, place.line)
-    return re.search(rf"(^|[:. ]){re.escape(place.function)}($|[(<])", frame.function) is not None
+def _matches(text: str, expected: str) -> bool:
+    if pattern := as_regex(expected):
+        return re.search(pattern, text) is not None
+    return text == expected
 
 
-def _position(frame: Frame, root: Path) -> Position:
-    return Position(
-        file=display_path(frame.file, root) if frame.file else None, line=frame.line, function=frame.function
-    )
+def _is_at(frame: Frame, location: ResolvedLocation) -> bool:
+    if location.file:
+        return (frame.file, frame.line) == (location.file, location.line)
+    # A frame's name may have a scope or a return type before it, and parameters or template arguments after it.
+    return re.search(rf"(^|[:. ]){re.escape(location.function)}($|[(<])", frame.function) is not None
 
 
-def _source(frame: Frame) -> str | None:
-    lines = source_lines(frame.file) if frame.file and frame.file.is_file() else []
-    return lines[frame.line - 1] if 0 < frame.line <= len(lines) else None
+def _is_blank_or_comment(location: ResolvedLocation) -> bool:
+    return _BLANK_OR_COMMENT.match(_source_line(location.file, location.line) or "") is not None
+
+
+def _position(trial: Trial, frame: Frame) -> Position:
+    file = trial.display_path(frame.file) if frame.file else None
+    return Position(file=file, line=frame.line, function=frame.function)
+
+
+def _source_line(file: Path | None, line: int) -> str | None:
+    if file is None or not file.is_file():
+        return None
+    lines = source_lines(file)
+    return lines[line - 1] if 0 < line <= len(lines) else None

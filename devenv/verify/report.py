@@ -1,4 +1,4 @@
-"""The report, whose fields are the keys of `--json`."""
+"""The report of a run of checks. The models' fields are the keys of `--json`."""
 
 from pathlib import Path
 from typing import Literal
@@ -11,12 +11,16 @@ Verdict = Literal["hit", "moved", "wrong-value", "stale", "missed", "unproven"]
 
 
 class Cause(BaseModel, frozen=True):
+    """One reason why a check did not hit. `code` is stable and meant for programs; the two texts are for people."""
+
     code: str
     detail: str
     fix: str
 
 
 class Position(BaseModel, frozen=True):
+    """A stack frame, with its file as messages show it."""
+
     file: str | None
     line: int
     function: str
@@ -26,6 +30,8 @@ class Position(BaseModel, frozen=True):
 
 
 class Result(BaseModel, frozen=True):
+    """The verdict of one check, with its evidence."""
+
     at: str
     debugger: str
     verdict: Verdict
@@ -46,15 +52,17 @@ class Result(BaseModel, frozen=True):
 
     @property
     def failed(self) -> bool:
+        """Whether the check was tried and did not hit."""
         return self.verdict not in ("hit", "unproven")
 
     @property
     def explanation(self) -> str:
+        """The causes and their fixes, as plain text."""
         return "\n".join(f"{cause.code}: {cause.detail}\nfix: {cause.fix}" for cause in self.causes)
 
 
 class Failure(BaseModel, frozen=True):
-    """Why the command ended before its checks did."""
+    """The error that ended the command before its checks had finished."""
 
     message: str
     hint: str = ""
@@ -63,6 +71,8 @@ class Failure(BaseModel, frozen=True):
 
 
 class Report(BaseModel, frozen=True):
+    """The results of all the checks that one command ran."""
+
     version: int = 1
     profile: str | None = None
     runtime: str | None = None
@@ -75,6 +85,9 @@ class Report(BaseModel, frozen=True):
         return bool(self.checks) and not self.error and all(check.verdict == "hit" for check in self.checks)
 
     def status(self, *, allow_unproven: bool) -> Status:
+        """The command's exit status."""
         if any(check.failed for check in self.checks):
             return Status.CHECK_FAILED
-        return Status.OK if self.ok or allow_unproven else Status.UNPROVEN
+        if self.ok or allow_unproven:
+            return Status.OK
+        return Status.UNPROVEN

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devenv import records
 from devenv.build import freshness
-from devenv.build.provenance import Standing
+from devenv.build.provenance import BuildState
 from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
@@ -84,7 +84,7 @@ def prove(
 
 def _trial(
     launcher: Launcher,
-    provenance: Standing,
+    provenance: BuildState,
     check: Check,
     command: Sequence[str] | None,
     overrides: Overrides,
@@ -149,7 +149,7 @@ def _trial(
         launch=launcher.with_adapter(replace(launch, env={**launch.env, **overrides.variables})),
         timeout=timeout,
         root=session.root,
-        provenance=provenance,
+        build_state=provenance,
         vendor=session.plan.settings.debug.vendor,
         more_expectations=overrides.expectations,
     )
@@ -162,7 +162,7 @@ def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None,
     return bool(check.device) and (launch.debugger in ONE_PROCESS_ONLY or launcher.native in ONE_PROCESS_ONLY)
 
 
-def _names_a_kernel(launcher: Launcher, provenance: Standing, check: Check, place: ResolvedLocation) -> bool:
+def _names_a_kernel(launcher: Launcher, provenance: BuildState, check: Check, place: ResolvedLocation) -> bool:
     if not place.function or check.device is False or launcher.native not in ONE_PROCESS_ONLY:
         return False
     return cuda.is_kernel_name(place.function, provenance.artifacts or source_match.binaries_in(launcher.session.root))

@@ -1,52 +1,76 @@
-"""Whether a program ran old code: by the recorded inputs of devenv's own builds, or else by the binaries."""
+"""Decides whether a program ran old code: by the recorded inputs of devenv's own builds, or else by the binaries."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
 from devenv.inputs.paths import is_users, is_within
-from devenv.verify import foreign
+from devenv.target.values import Stop
+from devenv.verify import changed_sources
+from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.report import Cause
-from devenv.verify.trial import Trial
 
-_SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/bin")
+_SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/bin")
+_FILES_LISTED = 3
 
 
-def of_program(trial: Trial, loaded: Iterable[Path], binary: Path | None, file: Path) -> list[Cause]:
-    """For a stop in `file`, in the code of `binary`. Any other binary of the project's in the process counts too."""
-    if changed := trial.provenance.of_every_program:
-        return [Cause(code="stale-binary", detail=f"{changed} after it was installed", fix="run `devenv build`")]
-    if binary and (found := list(of_binary(trial, binary, file))):
-        return found
+def binaries_naming(file: Path, loaded: Iterable[Path]) -> Iterator[Path]:
+    """The loaded binaries that mention a native source file by its name."""
+    if file.suffix == ".py":
+        return
+    yield from (path for path in loaded if Binary(path).mentions(file.name))
+
+
+def binary_at(stop: Stop, file: Path, loaded: Iterable[Path]) -> Path | None:
+    """The binary that the code at a stop in `file` came from."""
+    if stop.binary and stop.binary.is_file():
+        return stop.binary
+    # Device code is loaded from memory, and is as old as the library that carried it.
+    return next(binaries_naming(file, loaded), None)
+
+
+def check_program(context: BreakpointContext, loaded: Iterable[Path], binary: Path | None, file: Path) -> list[Cause]:
+    """Checks the binary that holds a stop in `file`, and then every other binary of the project's that was loaded."""
+    if change := context.build_state.change_to_every_program:
+        return [Cause(code="stale-binary", detail=f"{change} after it was installed", fix="run `devenv build`")]
+    if binary and (causes := list(check_binary(context, binary, file))):
+        return causes
     for other in loaded:
-        if other != binary and _is_the_projects(trial, other) and (found := list(of_binary(trial, other, None))):
-            return found
+        if other == binary or not _is_project_binary(context, other):
+            continue
+        if causes := list(check_binary(context, other, file=None)):
+            return causes
     return []
 
 
-def _is_the_projects(trial: Trial, path: Path) -> bool:
+def _is_project_binary(context: BreakpointContext, path: Path) -> bool:
+    """Whether a loaded file is a binary that was built from the project, or a copy of one."""
     if path.suffix == ".py":
         return False
-    if any(path.name == artifact.name for artifact in trial.provenance.artifacts) or is_users(path, trial.root):
+    if any(path.name == artifact.name for artifact in context.build_state.artifacts) or is_users(path, context.root):
         return True
+    if any(is_within(path, folder) for folder in _SYSTEM_FOLDERS):
+        return False
     # An installed copy of a build by other means names the project's folder in its debug information.
-    return not any(is_within(path, folder) for folder in _SYSTEM) and Binary(path).mentions_folder(trial.root)
+    return Binary(path).mentions_folder(context.root)
 
 
-def of_binary(trial: Trial, binary: Path, file: Path | None) -> Iterator[Cause]:
-    """`file` is a source that the binary is known to hold."""
-    standing, name = trial.provenance, trial.shown(binary)
-    fix = "run `devenv build`" if trial.is_managed else "rebuild it, or run `devenv up`"
-    ours = standing.artifact(binary)
-    recorded = ours.sources if ours else {}
-    changed = [path for path, digest in recorded.items() if path in standing.edited or not digest]
-    # A build that failed half way may have replaced the binary.
-    if not changed and (ours or binary in standing.artifacts) and standing.of_every_binary:
-        detail = f"{name} is out of date: {standing.of_every_binary}"
-        yield Cause(code="stale-binary", detail=detail, fix=fix)
-        return
-    if not changed and (file or not (ours and standing.is_complete)):
-        changed = foreign.newer_sources(Binary(binary), file, trial.root, known=recorded)
+def check_binary(context: BreakpointContext, binary: Path, file: Path | None) -> Iterator[Cause]:
+    """Yields a cause if the binary is older than its inputs. `file` is a source that it is known to hold."""
+    build_state, name = context.build_state, context.display_path(binary)
+    fix = "run `devenv build`" if context.is_managed else "rebuild it, or run `devenv up`"
+    record = build_state.artifact(binary)
+    recorded = record.sources if record else {}
+    changed = [path for path, digest in recorded.items() if path in build_state.edited or not digest]
+    if not changed:
+        # A build that failed half way may have replaced the binary, so that it matches no record.
+        is_our_build = record is not None or binary in build_state.artifacts
+        if is_our_build and (change := build_state.change_to_every_binary):
+            yield Cause(code="stale-binary", detail=f"{name} is out of date: {change}", fix=fix)
+            return
+        is_fully_recorded = record is not None and build_state.is_complete
+        if file or not is_fully_recorded:
+            changed = changed_sources.find(Binary(binary), file, context.root, recorded=recorded)
     if changed:
-        names = ", ".join(map(trial.shown, changed[:3]))
+        names = ", ".join(map(context.display_path, changed[:_FILES_LISTED]))
         yield Cause(code="stale-binary", detail=f"{names} changed after {name} was built", fix=fix)

@@ -1,4 +1,4 @@
-"""A check with its places found and its launch entry read."""
+"""A check that is ready to run."""
 
 import functools
 import shutil
@@ -6,72 +6,79 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
-from devenv.build.provenance import Standing
+from devenv.build.provenance import BuildState
 from devenv.config.location import ResolvedLocation
 from devenv.config.model import Check
-from devenv.files import display_path
 from devenv.launch.entry import Launch
+from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.observation import Request
 
-
-@functools.cache
-def _mentions(program: Path, name: str) -> bool:
-    return Binary(program).mentions(name)
+# A cast, one of Python's own names, or a member may need a type that only the interpreter's debug information has.
+_SIGNS_OF_INTERPRETER_TYPES = ("(", "Py", "->")
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(BreakpointContext):
+    """A check with its locations resolved and its launch entry read."""
+
     check: Check
     place: ResolvedLocation
+    # Where the step after the stop must lead, if the check takes one.
     next_place: ResolvedLocation | None
     launch: Launch
     timeout: float
     root: Path
-    provenance: Standing
+    build_state: BuildState
+    # The setting `debug.vendor`.
     vendor: str | None = None
+    # From the command line, where one expression may come twice.
     more_expectations: tuple[tuple[str, str], ...] = ()
 
     @property
+    def condition(self) -> str | None:
+        return self.check.condition
+
+    @property
+    def wants_device(self) -> bool | None:
+        return self.check.device
+
+    @property
+    def default_vendor(self) -> str | None:
+        return self.vendor
+
+    @property
     def expectations(self) -> list[tuple[str, str]]:
+        """Each expression with a value that it must have."""
         return list(dict.fromkeys((*self.check.expect.items(), *self.more_expectations)))
 
     @property
-    def at(self) -> str:
-        return f"{self.shown(self.place.file)}:{self.place.line}" if self.place.file else self.place.function
-
-    @property
-    def is_managed(self) -> bool:
-        """Whether devenv has built anything here, so that its own commands are the fix."""
-        return bool(self.provenance.artifacts)
-
-    @property
     def request(self) -> Request:
-        check, place = self.check, self.place
+        """What to ask of a driver. It accepts every stop; `judge.request` adds the rules for which ones count."""
         return Request(
-            place.file,
-            place.line,
-            place.function,
-            self.timeout,
-            check.condition,
-            tuple(dict.fromkeys((*check.expect, *check.print))),
-            bool(self.next_place),
-            check.follow_children,
-            is_lean=self._is_lean,
-            step_into=bool(check.step_in),
+            file=self.place.file,
+            line=self.place.line,
+            function=self.place.function,
+            timeout=self.timeout,
+            condition=self.check.condition,
+            expressions=tuple(dict.fromkeys((*self.check.expect, *self.check.print))),
+            step=self.next_place is not None,
+            step_into=bool(self.check.step_in),
+            follow_children=self.check.follow_children,
+            is_lean=self._can_skip_python_symbols,
         )
 
     @functools.cached_property
-    def _is_lean(self) -> bool:
-        """A cast, or one of Python's own names, may need a type that only the interpreter describes."""
-        texts = (*self.check.expect, *self.check.print, self.check.condition or "")
-        if (
-            self.place.file is None
-            or self.next_place
-            or any("(" in text or "Py" in text or "->" in text for text in texts)
-        ):
+    def _can_skip_python_symbols(self) -> bool:
+        """Whether the check can do without the interpreter's own debug information."""
+        if self.place.file is None or self.next_place:
+            return False
+        expressions = (*self.check.expect, *self.check.print, self.check.condition or "")
+        if any(sign in expression for expression in expressions for sign in _SIGNS_OF_INTERPRETER_TYPES):
             return False
         program = shutil.which(self.launch.program, path=self.launch.env.get("PATH"))
-        return not (program and _mentions(Path(program).resolve(), self.place.file.name))
+        return program is None or not _mentions(Path(program).resolve(), self.place.file.name)
 
-    def shown(self, path: Path) -> str:
-        return display_path(path, self.root)
+
+@functools.cache
+def _mentions(program: Path, file_name: str) -> bool:
+    return Binary(program).mentions(file_name)

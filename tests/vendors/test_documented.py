@@ -15,7 +15,7 @@ def stop(record=HIT, console=""):
 
 
 @pytest.mark.parametrize(
-    ("seen", "facts"),
+    ("device_stop", "facts"),
     [
         (
             stop(f'CudaFocus={{device="0",sm="1",blockIdx="(0,0,0)",threadIdx="(3,0,0)"}},{HIT}'),
@@ -36,12 +36,14 @@ def stop(record=HIT, console=""):
         (stop(console="[Switching to focus on CoreId 3, Type aic]"), {"vendor": "ascend", "core": "3", "type": "aic"}),
     ],
 )
-def test_the_evidence_of_a_device_stop(seen, facts):
-    assert facts.items() <= evidence(seen).items()
+def test_the_evidence_of_a_device_stop(device_stop, facts):
+    assert facts.items() <= evidence(device_stop).items()
 
 
-@pytest.mark.parametrize("said", ["", 'Thread 1 "python" hit Breakpoint 1, add', "[Launch of Kernel Add on Device 0]"])
-def test_a_stop_alone_is_none(said):
+@pytest.mark.parametrize(
+    "console", ["", 'Thread 1 "python" hit Breakpoint 1, add', "[Launch of Kernel Add on Device 0]"]
+)
+def test_a_stop_without_evidence_is_on_the_host(console):
     assert evidence(stop(console=console)) is None
 
 

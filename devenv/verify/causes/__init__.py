@@ -1,43 +1,60 @@
-"""Why a check did not hit, from evidence. The most likely cause comes first."""
+"""Explains from evidence why a check did not hit. In each list of causes, the most likely one comes first."""
 
+from devenv.config.debuggers import Debugger
+from devenv.launch.entry import Launch
 from devenv.target import ptrace
 from devenv.target.errors import FailureKind
+from devenv.vendors import VENDOR_OF_DEBUGGER
 from devenv.verify.causes import native, python, running
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
-__all__ = ["native", "of_failure", "of_miss", "python"]
+
+def explain_miss(trial: Trial, observation: Observation) -> list[Cause]:
+    """Explains a miss on the host: errors in the set-up, then what cut the run short, then what did not execute."""
+    if observation.refusal:
+        fix = "fix the check's location or condition"
+        return [Cause(code="breakpoint-refused", detail=observation.refusal, fix=fix)]
+    if _is_python_breakpoint(trial):
+        diagnosis = python.explain(trial, observation)
+    else:
+        diagnosis = native.explain(trial, observation)
+    early_end = running.explain_early_end(trial, observation)
+    is_explained = diagnosis.setup_errors or observation.device_fault or observation.elsewhere
+    if observation.children and not is_explained and (in_child := running.rerun_with_children(trial, observation)):
+        return [in_child, *early_end]
+    unfollowed = running.explain_unfollowed_children(trial.launch.tool, observation.children)
+    return [*diagnosis.setup_errors, *early_end, *diagnosis.not_executed, *unfollowed]
 
 
-def of_miss(trial: Trial, seen: Observation) -> list[Cause]:
-    """Faults of the build or the entry, then what cut the run short, then what the program did not do."""
-    if seen.refusal:
-        return [Cause(code="breakpoint-refused", detail=seen.refusal, fix="mend the check's place or condition")]
-    in_python = trial.launch.debugger == "mixed" and trial.place.file and trial.place.file.suffix == ".py"
-    faults, omissions = (python if in_python or trial.launch.debugger == "debugpy" else native).explain(trial, seen)
-    ending = running.ending(trial, seen)
-    may_be_in_a_child = seen.children and not (faults or seen.device_fault or seen.elsewhere)
-    children = running.in_a_child(trial, seen) if may_be_in_a_child else []
-    if children:
-        return [*children, *ending]
-    return [*faults, *ending, *omissions, *running.child_not_followed(trial, seen)]
+def _is_python_breakpoint(trial: Trial) -> bool:
+    debugger, file = trial.launch.tool, trial.place.file
+    if debugger.is_python_only:
+        return True
+    return debugger.stops_in_python and file is not None and file.suffix == ".py"
 
 
-def of_failure(trial: Trial, seen: Observation) -> Cause:
-    """The debugger could not do its part."""
-    debugger = trial.launch.debugger
-    is_absent = seen.failure_kind is FailureKind.NOT_INSTALLED
-    if debugger != "debugpy" and not is_absent and (denial := ptrace.denial()):
-        return Cause(code="ptrace-denied", detail=denial[0], fix=denial[1])
-    if seen.failure_kind is FailureKind.SETUP_COMMAND:
-        fix = "mend or remove that command"
-    elif seen.failure_kind is FailureKind.CANNOT_DISABLE_ASLR:
+def explain_failure(launch: Launch, observation: Observation) -> Cause:
+    """Explains a run in which the debugger itself failed."""
+    debugger, kind = launch.tool, observation.failure_kind
+    has_used_ptrace = debugger.stops_in_native_code and kind is not FailureKind.NOT_INSTALLED
+    if has_used_ptrace and (denial := ptrace.denial()):
+        detail, fix = denial
+        return Cause(code="ptrace-denied", detail=detail, fix=fix)
+    if kind is FailureKind.SETUP_COMMAND:
+        fix = "fix or remove that command"
+    elif kind is FailureKind.CANNOT_DISABLE_ASLR:
         fix = 'add `"disableASLR": false` to the launch entry'
-    elif is_absent and debugger in ("gdb", "lldb"):
-        fix = f'install {debugger}, or add `toolchain.conda = ["{debugger}"]` to devenv.toml and run `devenv up`'
-    elif is_absent:
-        fix = f"install {debugger}, put it on PATH or its folder in `debug.search`, and run `devenv up`"
+    elif kind is FailureKind.NOT_INSTALLED:
+        fix = _how_to_install(debugger)
     else:
         fix = "run `devenv doctor`"
-    return Cause(code="debugger-broken", detail=seen.failure, fix=fix)
+    return Cause(code="debugger-broken", detail=observation.failure, fix=fix)
+
+
+def _how_to_install(debugger: Debugger) -> str:
+    name = debugger.name
+    if debugger.is_lockable and name not in VENDOR_OF_DEBUGGER:
+        return f'install {name}, or add `toolchain.conda = ["{name}"]` to devenv.toml and run `devenv up`'
+    return f"install {name}, put it on PATH or its folder in `debug.search`, and run `devenv up`"

@@ -1,4 +1,4 @@
-"""Causes in how one binary was built."""
+"""Causes that lie in how one binary was built."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,71 +6,91 @@ from pathlib import Path
 
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
-from devenv.verify.causes.source_match import Source
+from devenv.verify.breakpoint_context import BreakpointContext
+from devenv.verify.causes.diagnosis import SOURCE_PATH_MISMATCH
+from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.report import Cause
-from devenv.verify.trial import Trial
 
 
-def _rebuild(trial: Trial, binary: Binary, how: str) -> str:
-    if binary.path in trial.provenance.artifacts:
+def _rebuild_advice(context: BreakpointContext, binary: Binary, how: str) -> str:
+    if binary.path in context.build_state.artifacts:
         return f"run `devenv build --clean`; if the project calls its compiler by path, make it build {how}"
     return f"rebuild {how}, or run `devenv up`"
 
 
-def without_lines(trial: Trial, binary: Binary, *, is_sure: bool = True) -> Cause:
-    """The binary has no debug information for the place."""
-    name = trial.shown(binary.path)
-    what = trial.shown(trial.place.file) if trial.place.file else f"`{trial.place.function}`"
-    name += "" if is_sure else f", which the program loaded and which may hold {what},"
+def explain_no_lines(context: BreakpointContext, binary: Binary, *, is_certain: bool = True) -> Cause:
+    """Says why a binary has no debug information for the location. If not `is_certain`, the code may be in another."""
+    file = context.place.file
+    wanted = context.display_path(file) if file else f"`{context.place.function}`"
+    name = context.display_path(binary.path)
+    if not is_certain:
+        name += f", which the program loaded and which may hold {wanted},"
+
     if binary.debug_link and binary.debug_file is None:
-        other = binary.linked_debug_files
-        state = f"{trial.shown(other[0])} belongs to another build" if other else "that is not beside it"
-        detail = f"{name} had its debug information moved to {binary.debug_link}, and {state}"
+        if binary.linked_debug_files:
+            problem = f"{context.display_path(binary.linked_debug_files[0])} belongs to another build"
+        else:
+            problem = "that is not beside it"
+        detail = f"{name} had its debug information moved to {binary.debug_link}, and {problem}"
         return Cause(code="stripped", detail=detail, fix=f"put this build's {binary.debug_link} beside it")
+
     if not binary.source_names and not binary.units:
         lost = "debug sections" if ".symtab" in binary.sections else "symbol table"
-        fix = _rebuild(trial, binary, "with `-O0 -g`, and with no `-s`, `strip` or `install --strip`")
+        fix = _rebuild_advice(context, binary, "with `-O0 -g`, and with no `-s`, `strip` or `install --strip`")
         return Cause(code="stripped", detail=f"{name} was stripped: it has no {lost}", fix=fix)
-    fact = f"has debug information, but none for {what}" if binary.units else "has symbols, but no debug information"
-    fix = _rebuild(trial, binary, "with `CFLAGS='-O0 -g' CXXFLAGS='-O0 -g'` or `-DCMAKE_BUILD_TYPE=Debug`")
+
+    fact = f"has debug information, but none for {wanted}" if binary.units else "has symbols, but no debug information"
+    fix = _rebuild_advice(context, binary, "with `CFLAGS='-O0 -g' CXXFLAGS='-O0 -g'` or `-DCMAKE_BUILD_TYPE=Debug`")
     return Cause(code="no-debug-info", detail=f"{name} {fact}: it was compiled without -g, or linked with -S", fix=fix)
 
 
-def lost_split_file(trial: Trial, binary: Binary, unit: CompileUnit) -> Iterator[Cause]:
+def check_split_dwarf(context: BreakpointContext, binary: Binary, unit: CompileUnit) -> Iterator[Cause]:
+    """Yields a cause if the unit keeps its debug information in a .dwo file that is gone."""
     if unit.dwo is None:
         return
-    places = (unit.dwo, binary.path.with_name(unit.dwo.name), Path(f"{binary.path}.dwp"))
-    if not any(place.is_file() for place in places):
-        detail = f"{trial.shown(binary.path)} keeps its debug information in {trial.shown(unit.dwo)}, which is gone"
-        yield Cause(code="split-dwarf-missing", detail=detail, fix=_rebuild(trial, binary, "without `-gsplit-dwarf`"))
-
-
-def optimised(trial: Trial, binary: Binary, unit: CompileUnit) -> Iterator[Cause]:
-    if level := binary.optimisation(unit):
-        detail = f"{trial.shown(unit.source)} was compiled with {level} in {trial.shown(binary.path)}"
-        yield Cause(
-            code="optimized", detail=detail, fix=_rebuild(trial, binary, "with `-O0` after every other -O flag")
-        )
-
-
-def hiding_values(trial: Trial, binary: Binary, file: Path) -> Iterator[Cause]:
-    """What keeps a debugger from showing the true lines and values at a stop in `file`."""
-    units = Source(file, trial.root).units_in(binary)
-    if unit := units.get(file) or next(iter(units.values()), None):
-        yield from lost_split_file(trial, binary, unit)
-        if unit.has_only_lines:
-            detail = f"{trial.shown(unit.source)} was compiled with line tables only, and no variables"
-            yield Cause(code="no-debug-info", detail=detail, fix=_rebuild(trial, binary, "with `-g` in place of `-g1`"))
-        yield from optimised(trial, binary, unit)
-
-
-def elsewhere(trial: Trial, binary: Binary, recorded: Path, file: Path) -> Cause:
-    """The binary knows the file by another path."""
-    shared = next((n for n in range(len(recorded.parts), 0, -1) if recorded.parts[-n:] == file.parts[-n:]), 1)
-    built, here = (str(Path(*path.parts[:-shared])) for path in (recorded, file))
-    pair = shlex.join((built, here))
-    command = (
-        f"settings set target.source-map {pair}" if trial.launch.debugger == "lldb" else f"set substitute-path {pair}"
+    candidates = (unit.dwo, binary.path.with_name(unit.dwo.name), Path(f"{binary.path}.dwp"))
+    if any(path.is_file() for path in candidates):
+        return
+    name, dwo = context.display_path(binary.path), context.display_path(unit.dwo)
+    fix = _rebuild_advice(context, binary, "without `-gsplit-dwarf`")
+    yield Cause(
+        code="split-dwarf-missing", detail=f"{name} keeps its debug information in {dwo}, which is gone", fix=fix
     )
-    detail = f"{trial.shown(binary.path)} was built from {recorded}, but your breakpoint is in {file}"
-    return Cause(code="source-path-mismatch", detail=detail, fix=f"rebuild it here, or give the debugger `{command}`")
+
+
+def check_optimisation(context: BreakpointContext, binary: Binary, unit: CompileUnit) -> Iterator[Cause]:
+    """Yields a cause if the unit was optimised."""
+    if level := binary.optimisation(unit):
+        detail = f"{context.display_path(unit.source)} was compiled with {level} in {context.display_path(binary.path)}"
+        fix = _rebuild_advice(context, binary, "with `-O0` after every other -O flag")
+        yield Cause(code="optimized", detail=detail, fix=fix)
+
+
+def check_debug_info(context: BreakpointContext, binary: Binary, file: Path) -> Iterator[Cause]:
+    """Yields whatever keeps a debugger from showing the true lines and values at a stop in `file`."""
+    unit = SourceFile(file, context.root).best_unit_in(binary)
+    if unit is None:
+        return
+    yield from check_split_dwarf(context, binary, unit)
+    if unit.has_only_lines:
+        detail = f"{context.display_path(unit.source)} was compiled with line tables only, and no variables"
+        fix = _rebuild_advice(context, binary, "with `-g` in place of `-g1`")
+        yield Cause(code="no-debug-info", detail=detail, fix=fix)
+    yield from check_optimisation(context, binary, unit)
+
+
+def explain_path_mismatch(context: BreakpointContext, binary: Binary, recorded: Path, file: Path) -> Cause:
+    """The cause for a binary whose debug information has `file` under another path, `recorded`."""
+    old_folder, new_folder = _differing_folders(recorded, file)
+    command = f"{context.launch.tool.source_map_command} {shlex.join((str(old_folder), str(new_folder)))}"
+    detail = f"{context.display_path(binary.path)} was built from {recorded}, but your breakpoint is in {file}"
+    return Cause(code=SOURCE_PATH_MISMATCH, detail=detail, fix=f"rebuild it here, or give the debugger `{command}`")
+
+
+def _differing_folders(one: Path, other: Path) -> tuple[Path, Path]:
+    """The folders that are left of two files' paths without their common ending."""
+    if one.name != other.name:
+        return one.parent, other.parent
+    while one.name and one.name == other.name:
+        one, other = one.parent, other.parent
+    return one, other

@@ -1,145 +1,183 @@
-"""Why a line of native code was missed: what the program loaded, against what the workspace has built."""
+"""Explains why a native breakpoint was missed, by comparing what the program loaded with what the workspace built."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
 from devenv.inputs.paths import is_users
 from devenv.verify import staleness
+from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.causes import builds, source_match
-from devenv.verify.causes.python import not_reached
+from devenv.verify.causes.diagnosis import NEVER_LOADED, NO_CODE_AT_LINE, SHADOWED_LIBRARY, Diagnosis, not_reached
+from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
-from devenv.verify.trial import Trial
-
-Causes = tuple[list[Cause], list[Cause]]
 
 
-def explain(trial: Trial, seen: Observation) -> Causes:
-    """The faults of the set-up, and what the program left out."""
-    inquiry = _Inquiry(trial, seen)
-    return inquiry.of_line(trial.place.file) if trial.place.file else inquiry.of_function(trial.place.function)
+def explain(context: BreakpointContext, observation: Observation) -> Diagnosis:
+    """Explains a missed breakpoint on a line or a function of native code."""
+    miss = _NativeMiss(context, observation)
+    if context.place.file:
+        return miss.explain_line(SourceFile(context.place.file, context.root))
+    return miss.explain_function(context.place.function)
 
 
-class _Inquiry:
-    def __init__(self, trial: Trial, seen: Observation) -> None:
-        self.trial = trial
-        self.seen = seen
-        self.loaded = [Binary(path) for path in seen.loaded]
+def _first(binaries: Iterable[Binary], test: Callable[[Binary], bool]) -> Binary | None:
+    return next(filter(test, binaries), None)
+
+
+class _NativeMiss:
+    """One missed breakpoint, with the binaries that the program did and did not load."""
+
+    def __init__(self, context: BreakpointContext, observation: Observation) -> None:
+        self.context = context
+        self.observation = observation
+        self.loaded = [Binary(path) for path in observation.loaded]
 
     @cached_property
     def unloaded(self) -> list[Binary]:
-        paths = dict.fromkeys((*self.trial.provenance.artifacts, *source_match.binaries_in(self.trial.root)))
-        return [Binary(path) for path in paths if path not in self.seen.loaded]
+        """The workspace's binaries that the program did not load."""
+        paths = dict.fromkeys((*self.context.build_state.artifacts, *source_match.binaries_in(self.context.root)))
+        return [Binary(path) for path in paths if path not in self.observation.loaded]
 
-    def of_function(self, function: str) -> Causes:
-        trial, name = self.trial, function.partition("(")[0].rpartition("::")[2]
-        if self.seen.stop and self.seen.stop.binary:
-            return [builds.without_lines(trial, Binary(self.seen.stop.binary))], []
-        namesake = self.seen.elsewhere
-        if self.seen.bound and not namesake:
-            return [], [not_reached(trial, "the breakpoint was set")]
-        own = (b for b in self.loaded if b.path in trial.provenance.artifacts or is_users(b.path, trial.root))
-        is_loaded = namesake and any(binary.defines(name) for binary in own)
-        if not is_loaded and (holder := next((binary for binary in self.unloaded if binary.defines(name)), None)):
-            return self._not_loaded(holder)
-        if namesake:
-            other = namesake.binary.name if namesake.binary else "another library"
-            return [], [not_reached(trial, f"{other} has a `{name}` of its own, which ran")]
-        local = (b for b in self.loaded if is_users(b.path, trial.root))
-        if bare := next((binary for binary in local if ".symtab" not in binary.sections), None):
-            return [builds.without_lines(trial, bare, is_sure=False)], []
+    def explain_function(self, function: str) -> Diagnosis:
+        context, stop = self.context, self.observation.stop
+        name = function.partition("(")[0].rpartition("::")[2]
+        # A stop is a miss only if it has no source line.
+        if stop and stop.binary:
+            return Diagnosis.bad_setup(builds.explain_no_lines(context, Binary(stop.binary)))
+        if foreign_stop := self.observation.elsewhere:
+            return self._explain_name_clash(name, foreign_stop.binary)
+        if self.observation.bound:
+            return Diagnosis.did_not_run(not_reached(context, "the breakpoint was set"))
+        if built := _first(self.unloaded, lambda binary: binary.defines(name)):
+            return self._explain_not_loaded(built)
+        for binary in self.loaded:
+            if is_users(binary.path, context.root) and ".symtab" not in binary.sections:
+                return Diagnosis.bad_setup(builds.explain_no_lines(context, binary, is_certain=False))
         detail = f"none of the {len(self.loaded)} files that the program loaded has a function `{function}`"
-        return [], [Cause(code="never-loaded", detail=detail, fix="check its name, or `--break` at FILE:LINE")]
+        fix = "check its name, or `--break` at FILE:LINE"
+        return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix))
 
-    def of_line(self, file: Path) -> Causes:
-        trial, source = self.trial, source_match.Source(file, self.trial.root)
-        named = {binary: units for binary in self.loaded if (units := source.units_in(binary))}
-        if holder := next((binary for binary, units in named.items() if file in units), None):
-            return self._in_loaded(source, holder)
-        if self.seen.bound and named:
-            return self._in_loaded(source, next(iter(named)))
-        built = next((binary for binary in self.unloaded if file in source.units_in(binary)), None)
-        moved = next((binary for binary in named if source.is_akin(binary)), None)
-        sure = moved or next((binary for binary in self.loaded if source.surely_made(binary)), None)
-        if built:
-            return self._not_loaded(built, sure)
-        if moved:
-            recorded = max(named[moved], key=lambda path: len(set(path.parts) & set(file.parts)))
-            lost = builds.lost_split_file(trial, moved, named[moved][recorded])
-            return [builds.elsewhere(trial, moved, recorded, file), *lost], []
-        if sure:
-            return [builds.without_lines(trial, sure)], []
-        if bare := next((binary for binary in self.unloaded if source.surely_made(binary)), None):
-            faults, omissions = self._not_loaded(bare)
-            return faults, [*omissions, *([] if source.units_in(bare) else [builds.without_lines(trial, bare)])]
-        if likely := next((binary for binary in self.loaded if source.may_have_made(binary)), None):
-            return [builds.without_lines(trial, likely, is_sure=False)], []
-        detail = f"none of the {len(self.loaded)} files that the program loaded was built from {trial.shown(file)}"
-        fix = "add it to the build and run `devenv build`" if trial.is_managed else "build it, as `devenv up` does"
-        return [], [Cause(code="never-loaded", detail=detail, fix=f"{fix}, and give a command that loads it")]
+    def _explain_name_clash(self, name: str, other_library: Path | None) -> Diagnosis:
+        """Explains a run that stopped only in another library's function of the same name."""
+        is_loaded = any(self.context.is_own_binary(binary.path) and binary.defines(name) for binary in self.loaded)
+        if not is_loaded and (built := _first(self.unloaded, lambda binary: binary.defines(name))):
+            return self._explain_not_loaded(built)
+        other = other_library.name if other_library else "another library"
+        return Diagnosis.did_not_run(not_reached(self.context, f"{other} has a `{name}` of its own, which ran"))
 
-    def _in_loaded(self, source: source_match.Source, holder: Binary) -> Causes:
-        """The program had a binary with this file's lines."""
-        trial, bound, name = self.trial, self.seen.bound, self.trial.shown(holder.path)
-        units = source.units_in(holder)
-        unit = units.get(source.file) or next(iter(units.values()))
-        stale = list(staleness.of_binary(trial, holder.path, source.file))
-        optimised = list(builds.optimised(trial, holder, unit))
-        if any(place.line == trial.place.line for place in bound):
-            fact = f"the program loaded {name} and the breakpoint was set"
-            return [], [*stale, *self._twins(holder), not_reached(trial, fact), *optimised]
-        if lost := list(builds.lost_split_file(trial, holder, unit)):
-            return lost, []
-        if (
-            not bound
-            and unit.source == source.file
-            and unit.written != str(source.file)
-            and trial.launch.debugger == "lldb"
-        ):
-            return [builds.elsewhere(trial, holder, Path(unit.written), source.file)], []
-        where = (
-            f"the debugger moved it to line {bound[0].line}, which was not reached" if bound else "nor has any after it"
+    def explain_line(self, source: SourceFile) -> Diagnosis:
+        """Looks for the file's code, from the strongest evidence to the weakest."""
+        # The loaded binaries whose debug information has a file of this name, in any folder.
+        units_by_binary = {binary: units for binary in self.loaded if (units := source.units_in(binary))}
+        for binary, units in units_by_binary.items():
+            if source.file in units:
+                return self._explain_loaded(source, binary, units[source.file])
+        if self.observation.bound and units_by_binary:
+            binary, units = next(iter(units_by_binary.items()))
+            return self._explain_loaded(source, binary, next(iter(units.values())))
+
+        # A loaded binary may have the code all the same: built in another folder, or with no debug information.
+        relocated = _first(units_by_binary, lambda binary: source_match.probably_contains(binary, source))
+        with_code = relocated or _first(self.loaded, lambda binary: source_match.contains(binary, source))
+        if built := _first(self.unloaded, lambda binary: source.file in source.units_in(binary)):
+            return self._explain_not_loaded(built, loaded_instead=with_code)
+        if relocated:
+            return self._explain_relocated(source.file, relocated, units_by_binary[relocated])
+        if with_code:
+            return Diagnosis.bad_setup(builds.explain_no_lines(self.context, with_code))
+        return self._explain_not_found(source)
+
+    def _explain_relocated(self, file: Path, binary: Binary, units: dict[Path, CompileUnit]) -> Diagnosis:
+        """Explains a binary that was built from this file in another folder."""
+        most_similar = max(units, key=lambda path: len(set(path.parts) & set(file.parts)))
+        return Diagnosis.bad_setup(
+            builds.explain_path_mismatch(self.context, binary, most_similar, file),
+            *builds.check_split_dwarf(self.context, binary, units[most_similar]),
         )
+
+    def _explain_not_found(self, source: SourceFile) -> Diagnosis:
+        """Explains a file that no debug information has by its path, and that no loaded binary is known to hold."""
+        context = self.context
+        if built := _first(self.unloaded, lambda binary: source_match.contains(binary, source)):
+            diagnosis = self._explain_not_loaded(built)
+            if not source.units_in(built):
+                diagnosis.not_executed.append(builds.explain_no_lines(context, built))
+            return diagnosis
+        if possible := _first(self.loaded, lambda binary: source_match.may_contain(binary, source)):
+            return Diagnosis.bad_setup(builds.explain_no_lines(context, possible, is_certain=False))
+        name = context.display_path(source.file)
+        detail = f"none of the {len(self.loaded)} files that the program loaded was built from {name}"
+        build = "add it to the build and run `devenv build`" if context.is_managed else "build it, as `devenv up` does"
+        fix = f"{build}, and give a command that loads it"
+        return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix))
+
+    def _explain_loaded(self, source: SourceFile, binary: Binary, unit: CompileUnit) -> Diagnosis:
+        """Explains a miss although the program loaded a binary with this file's lines."""
+        context, bound = self.context, self.observation.bound
+        name = context.display_path(binary.path)
+        stale = list(staleness.check_binary(context, binary.path, source.file))
+        optimised = list(builds.check_optimisation(context, binary, unit))
+        if any(location.line == context.place.line for location in bound):
+            unreached = not_reached(context, f"the program loaded {name} and the breakpoint was set")
+            return Diagnosis.did_not_run(*stale, *self._check_earlier_copies(binary), unreached, *optimised)
+        if missing_dwo := list(builds.check_split_dwarf(context, binary, unit)):
+            return Diagnosis.bad_setup(*missing_dwo)
+
+        no_code = f"{context.at} has no code in {name}"
         fix = "`--break` on a statement that is compiled in this build"
-        empty = Cause(code="no-code-at-line", detail=f"{trial.at} has no code in {name}, and {where}", fix=fix)
-        causes = [*stale, *optimised, empty]
-        return ([], causes) if bound else (causes, [])
+        if bound:
+            detail = f"{no_code}, and the debugger moved it to line {bound[0].line}, which was not reached"
+            return Diagnosis.did_not_run(*stale, *optimised, Cause(code=NO_CODE_AT_LINE, detail=detail, fix=fix))
+        is_written_differently = unit.source == source.file and unit.written != str(source.file)
+        if is_written_differently and context.launch.tool.matches_paths_as_written:
+            return Diagnosis.bad_setup(builds.explain_path_mismatch(context, binary, Path(unit.written), source.file))
+        detail = f"{no_code}, and nor has any after it"
+        return Diagnosis.bad_setup(*stale, *optimised, Cause(code=NO_CODE_AT_LINE, detail=detail, fix=fix))
 
-    def _twins(self, holder: Binary) -> Iterator[Cause]:
-        """With two copies in one process, calls go to the one that came first."""
-        for other in self.loaded[: self.loaded.index(holder)]:
-            if _are_copies(other, holder):
-                yield self._shadowed(other, holder)
+    def _check_earlier_copies(self, binary: Binary) -> Iterator[Cause]:
+        """Yields a cause for each copy of the binary that was loaded before it, since calls go to the first copy."""
+        for earlier in self.loaded[: self.loaded.index(binary)]:
+            if _are_copies(earlier, binary):
+                yield self._explain_shadowed(binary, loaded_instead=earlier)
 
-    def _not_loaded(self, built: Binary, instead: Binary | None = None) -> Causes:
-        instead = instead or next((binary for binary in self.loaded if _are_copies(binary, built)), None)
-        if instead:
-            return [self._shadowed(instead, built)], []
-        name = self.trial.shown(built.path)
+    def _explain_not_loaded(self, built: Binary, loaded_instead: Binary | None = None) -> Diagnosis:
+        """Explains a workspace's binary that has the code, and that the program did not load."""
+        loaded_instead = loaded_instead or _first(self.loaded, lambda binary: _are_copies(binary, built))
+        if loaded_instead:
+            return Diagnosis.bad_setup(self._explain_shadowed(built, loaded_instead))
+        detail = f"{self.context.at} is in {self.context.display_path(built.path)}, which the program never loaded"
         fix = f"give a command that does `import {built.module}`" if built.module else "give a command that loads it"
-        detail = f"{self.trial.at} is in {name}, which the program never loaded"
-        return [], [Cause(code="never-loaded", detail=detail, fix=fix)]
+        return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix))
 
-    def _shadowed(self, loaded: Binary, built: Binary) -> Cause:
-        theirs, ours = (self.trial.shown(binary.path) for binary in (loaded, built))
-        ours = ours if "/" in ours else f"./{ours}"
+    def _explain_shadowed(self, built: Binary, loaded_instead: Binary) -> Cause:
+        loaded_name = self.context.display_path(loaded_instead.path)
+        built_name = self.context.display_path(built.path)
+        if "/" not in built_name:
+            built_name = f"./{built_name}"
         kind = "your debug build" if built.debug_file else "your build"
-        variable = "PYTHONPATH" if built.module else "LD_LIBRARY_PATH"
-        if built.path in self.trial.provenance.artifacts:
-            fix = f"take its folder off `{variable}` and `sys.path`, or remove it and run `devenv build`"
+        detail = f"the program loaded {loaded_name}, but {kind} is {built_name}"
+        search_path = "PYTHONPATH" if built.module else "LD_LIBRARY_PATH"
+        if built.path in self.context.build_state.artifacts:
+            fix = f"take its folder off `{search_path}` and `sys.path`, or remove it and run `devenv build`"
         else:
-            first = f"{variable}={shlex.quote(str(built.path.parent))}"
-            fix = f"put its folder first, as with `{first}`, or run `cp {shlex.join((ours, theirs))}`"
-        return Cause(code="shadowed-library", detail=f"the program loaded {theirs}, but {kind} is {ours}", fix=fix)
+            assignment = f"{search_path}={shlex.quote(str(built.path.parent))}"
+            fix = f"put its folder first, as with `{assignment}`, or run `cp {shlex.join((built_name, loaded_name))}`"
+        return Cause(code=SHADOWED_LIBRARY, detail=detail, fix=fix)
 
 
 def _are_copies(one: Binary, other: Binary) -> bool:
-    """Many packages have a `_core`, so a module in a package is a copy only of one under the same name."""
+    """Whether two binaries are builds of one library."""
     if source_match.library_name(one.path) != source_match.library_name(other.path):
         return False
-    packages = (binary.path.parent for binary in (one, other) if (binary.path.parent / "__init__.py").is_file())
+    if not one.module:
+        return True
+    # Many packages have a `_core`, so a module in a package is a copy only of one under the same package's name.
+    folders = (one.path.parent, other.path.parent)
+    packages = [folder.name.lower() for folder in folders if (folder / "__init__.py").is_file()]
     paths = [str(binary.path).lower().replace("-", "_") for binary in (one, other)]
-    return not one.module or all(package.name.lower() in path for package in packages for path in paths)
+    return all(package in path for package in packages for path in paths)

@@ -1,4 +1,4 @@
-"""Causes in how the program ran: it hung, it failed, or it left the work to a child."""
+"""Causes that lie in how the program ran: it did not start, it hung, it failed, or it left the work to a child."""
 
 import dataclasses
 import shlex
@@ -7,101 +7,151 @@ import time
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
-from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY
+from devenv.config.debuggers import GDB, Debugger
+from devenv.launch.entry import Launch
 from devenv.launch.make import PREFIX
 from devenv.progress import count
 from devenv.target import startup
+from devenv.target.values import DeviceFault, Frame
 from devenv.verify import check_loop
+from devenv.verify.causes.diagnosis import FUNCTION_NAME_LIMIT
 from devenv.verify.drivers import debugpy
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
+# The keys of a Python launch entry that say what to run, each with the interpreter's option for it.
+_PYTHON_ENTRY_KEYS = {"program": (), "module": ("-m",), "code": ("-c",)}
+_ERROR_LINE_LIMIT = 200
+_SUGGESTED_TIMEOUT_FACTOR = 4
 
-def command(trial: Trial) -> str:
+
+def program_not_binary(trial: Trial) -> Cause | None:
+    """The cause for an editor's entry whose `program` is a script, under a debugger that loads only binaries.
+
+    An editor gives `program` to the debugger as it is.
+    """
     launch = trial.launch
-    options = launch.options if launch.debugger in ("debugpy", "mixed") else {}
-    switches = {"program": (), "module": ("-m",), "code": ("-c",)}
-    subject = [word for key, switch in switches.items() if key in options for word in (*switch, options[key])]
-    words = [word.removeprefix(f"{launch.cwd}/") for word in (launch.program, *subject, *launch.args)]
-    words[0] = "python" if words[0].endswith(".devenv-state/bin/python") else words[0]
-    words[0] = f"./{words[0]}" if "/" in launch.program and "/" not in words[0] and words[0] != "python" else words[0]
-    return ("devenv run -- " if trial.is_managed else "") + shlex.join(words[words[0] == "/usr/bin/env" :])
-
-
-def refused_program(trial: Trial) -> Cause | None:
-    """An editor gives an entry's `program` to the debugger as it is, and gdb and lldb load only binaries."""
-    launch = trial.launch
-    if not launch.is_in_editor or launch.debugger not in (*GDB_FAMILY, "lldb") or not launch.cwd.is_dir():
+    if not launch.is_in_editor or not launch.tool.loads_only_binaries or not launch.cwd.is_dir():
         return None
     program = Path(startup.find_program(launch.program, launch))
     if is_elf(program):
         return None
-    detail = f"the entry's `program`, {trial.shown(program)}, is a script, and {launch.debugger} refuses to load one"
-    fix = 'make `program` "/usr/bin/env", and put the script first in `args`'
+    name = trial.display_path(program)
+    detail = f"the entry's `program`, {name}, is a script, and {launch.debugger} refuses to load one"
     if launch.name.startswith(PREFIX):
         fix = "run `devenv render`"
+    else:
+        fix = 'make `program` "/usr/bin/env", and put the script first in `args`'
     return Cause(code="program-not-binary", detail=detail, fix=fix)
 
 
-def ending(trial: Trial, seen: Observation) -> list[Cause]:
-    if fault := seen.device_fault:
-        frame = fault.frame
-        where = f" at {trial.shown(frame.file)}:{frame.line}" if frame.file else ""
-        inside = f" in `{frame.function[:80]}`" if frame.function else ""
-        detail = f"a kernel faulted first: {fault.description}{inside}{where}"
-        return [
-            Cause(code="kernel-fault", detail=detail, fix="fix that first; `devenv debug`, then `run`, stops at it")
-        ]
-    if seen.timed_out:
-        waits = next((f", and was in `{frame.function}`" for frame in seen.last_stack if frame.function[0] != "<"), "")
-        detail = f"the program was still running after {trial.timeout:g} s{waits}"
-        return [Cause(code="timeout", detail=detail, fix=f"if it is only slow, pass `--timeout {trial.timeout * 4:g}`")]
-    if seen.signal or seen.exit_status:
-        how = f"was killed by {seen.signal}" if seen.signal else f"exited with status {seen.exit_status}"
-        # What is indented after an error's line only adds to it.
-        unindented = [line for line in seen.output.strip().splitlines() if line[:1].strip()]
-        last = "".join(f": {line.strip()[:200]}" for line in unindented[-1:])
-        fix = f"run `{command(trial)}`, and mend that first"
-        return [Cause(code="program-failed", detail=f"the program {how}{last}", fix=fix)]
-    return []
-
-
-def in_a_child(trial: Trial, seen: Observation) -> list[Cause]:
-    """That there were children proves nothing, so the program runs once more with them followed."""
-    is_python = trial.launch.debugger == "debugpy"
-    if trial.check.follow_children or (is_python and debugpy.follows_children(trial.launch)):
+def explain_early_end(trial: Trial, observation: Observation) -> list[Cause]:
+    """What cut the run short: a GPU fault, the timeout or the program's failure. Empty if it ended normally."""
+    if observation.device_fault:
+        return [_explain_device_fault(trial, observation.device_fault)]
+    if observation.timed_out:
+        return [_explain_timeout(trial.timeout, observation.last_stack)]
+    if observation.signal:
+        detail = f"the program was killed by {observation.signal}"
+    elif observation.exit_status:
+        detail = f"the program exited with status {observation.exit_status}"
+    else:
         return []
-    launch = trial.launch
-    if launch.debugger in ONE_PROCESS_ONLY:
-        gdb = shutil.which("gdb", path=launch.env.get("PATH"))
-        if gdb is None:
-            return []
-        # The entry's set-up commands may be ones that only its own debugger knows.
-        setup = tuple(dataclasses.replace(step, may_fail=True) for step in launch.setup)
-        launch = dataclasses.replace(launch, debugger="gdb", debugger_command=(gdb,), setup=setup)
+    if error := _last_error_line(observation.output):
+        detail += f": {error}"
+    command = _command_line(trial.launch)
+    if trial.is_managed:
+        command = f"devenv run -- {command}"
+    return [Cause(code="program-failed", detail=detail, fix=f"run `{command}`, and fix that first")]
+
+
+def _explain_device_fault(trial: Trial, fault: DeviceFault) -> Cause:
+    detail = f"a kernel faulted first: {fault.description}"
+    if fault.frame.function:
+        detail += f" in `{fault.frame.function[:FUNCTION_NAME_LIMIT]}`"
+    if fault.frame.file:
+        detail += f" at {trial.display_path(fault.frame.file)}:{fault.frame.line}"
+    return Cause(code="kernel-fault", detail=detail, fix="fix that first; `devenv debug`, then `run`, stops at it")
+
+
+def _explain_timeout(timeout: float, stack: list[Frame]) -> Cause:
+    detail = f"the program was still running after {timeout:g} s"
+    # A name in angle brackets stands for a frame that has no function.
+    functions = [frame.function for frame in stack if frame.function and not frame.function.startswith("<")]
+    if functions:
+        detail += f", and was in `{functions[0]}`"
+    fix = f"if it is only slow, pass `--timeout {timeout * _SUGGESTED_TIMEOUT_FACTOR:g}`"
+    return Cause(code="timeout", detail=detail, fix=fix)
+
+
+def _last_error_line(output: str) -> str:
+    """The last line that is not indented. What is indented after an error's line only adds to it."""
+    for line in reversed(output.strip().splitlines()):
+        if line and not line[0].isspace():
+            return line.strip()[:_ERROR_LINE_LIMIT]
+    return ""
+
+
+def _command_line(launch: Launch) -> str:
+    """The launch entry's command, as a user would type it in the entry's folder."""
+    words = [launch.program]
+    if launch.tool.stops_in_python:
+        for key, option in _PYTHON_ENTRY_KEYS.items():
+            if key in launch.options:
+                words += [*option, launch.options[key]]
+    program, *args = (word.removeprefix(f"{launch.cwd}/") for word in (*words, *launch.args))
+    if program == "/usr/bin/env":
+        return shlex.join(args)
+    if program.endswith(".devenv-state/bin/python"):
+        program = "python"
+    elif "/" in launch.program and "/" not in program and program != "python":
+        program = f"./{program}"
+    return shlex.join((program, *args))
+
+
+def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
+    """Runs the program again with its children followed, and returns a cause if it stops in one.
+
+    That there were children proves nothing by itself. If it does not stop, the files that the children loaded are
+    added to `observation`.
+    """
+    debugger = trial.launch.tool
+    if trial.check.follow_children or (debugger.is_python_only and debugpy.follows_children(trial.launch)):
+        return None
+    launch = _under_plain_gdb(trial.launch) if debugger.is_single_process else trial.launch
+    if launch is None:
+        return None
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
     started = time.monotonic()
-    again = check_loop.observe(launch, request)
-    if again.stop is None:
-        seen.loaded += [file for file in again.loaded if file not in seen.loaded]
-        return []
+    rerun = check_loop.observe(launch, request)
+    if rerun.stop is None:
+        observation.loaded += [file for file in rerun.loaded if file not in observation.loaded]
+        return None
     detail = (
         f"{trial.at} runs in a child process, which the debugger does not follow."
         f" With children followed, it stopped there after {time.monotonic() - started:.1f} s"
     )
-    if trial.launch.debugger in ONE_PROCESS_ONLY:
+    if debugger.is_single_process:
         fix = "pass `--debugger gdb --follow-children`; in an editor, use the `Python + native` entry"
-        return [Cause(code="child-process", detail=detail, fix=fix)]
-    setting = {"debugpy": '"subProcess": true', "lldb": "settings set target.process.follow-fork-mode child"}
-    in_editor = setting.get(trial.launch.debugger, "set follow-fork-mode child")
-    return [
-        Cause(code="child-process", detail=detail, fix=f"pass `--follow-children`; in an editor, use `{in_editor}`")
-    ]
+    else:
+        fix = f"pass `--follow-children`; in an editor, use `{debugger.follow_children_setting}`"
+    return Cause(code="child-process", detail=detail, fix=fix)
 
 
-def child_not_followed(trial: Trial, seen: Observation) -> list[Cause]:
-    if trial.launch.debugger != "lldb" or not seen.children:
+def _under_plain_gdb(launch: Launch) -> Launch | None:
+    """The same launch entry under gdb. None if gdb is not installed."""
+    program = shutil.which(GDB.name, path=launch.env.get("PATH"))
+    if program is None:
+        return None
+    # The entry's set-up commands may be ones that only its own debugger knows.
+    setup = tuple(dataclasses.replace(command, may_fail=True) for command in launch.setup)
+    return dataclasses.replace(launch, debugger=GDB.name, debugger_command=(program,), setup=setup)
+
+
+def explain_unfollowed_children(debugger: Debugger, children: int) -> list[Cause]:
+    """The cause for a program that started children, under a debugger that cannot follow them all."""
+    if debugger.follows_every_child or not children:
         return []
-    detail = f"the program started at least {count(seen.children, 'child')}, and lldb can follow only the first"
+    detail = f"the program started at least {count(children, 'child')}, and {debugger.name} can follow only the first"
     return [Cause(code="child-process", detail=detail, fix="pass `--debugger gdb --follow-children`")]
