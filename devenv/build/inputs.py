@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devenv.build.wrapper.flags import SOURCE_SUFFIXES
 from devenv.config import tree
 from devenv.config.plan import Plan
 from devenv.files import value_digest
@@ -20,6 +19,7 @@ from devenv.inputs.fileset import FileSet
 from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import STATE, is_within
 from devenv.inputs.tree import entries
+from devenv.languages import SOURCE_SUFFIXES
 
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc", ".cuh")
 _OTHER_SUFFIXES = (

@@ -7,10 +7,10 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from devenv import process
+from devenv import languages, process
 from devenv.build import shims
 from devenv.build.journal import Journal, Link
-from devenv.build.wrapper import flags, pages, reads
+from devenv.build.wrapper import reads, records
 from devenv.config.workspace import Environment
 from devenv.inputs.paths import is_within
 
@@ -44,14 +44,14 @@ def record_links(environment: Environment, project: Path, journal: Journal, vari
     folder = environment.build_folder(project).resolve()
     for name in _CMAKE_LINK.findall(_ask(folder, variables, "targets", "all")):
         output = folder / name
-        page = pages.page(journal.folder, "links", str(output))
+        page = records.path_of(journal.folder, records.LINKS, str(output))
         if not output.is_file() or output.is_symlink():
             continue
         if not page.exists() or page.stat().st_mtime_ns < output.stat().st_mtime_ns:
             steps = _ask(folder, variables, "commands", "-s", name).split(" && ")
             args = next((shlex.split(step)[1:] for step in steps if " -o " in step), [])
             fixed = shims.fixed_folders(environment, journal.folder)
-            pages.write_link(journal.folder, str(output), args, str(folder), fixed, str(environment.builds))
+            records.write_link(journal.folder, str(output), args, str(folder), fixed, str(environment.builds))
 
 
 def inputs(environment: Environment, project: Path, variables: Mapping[str, str]) -> list[Path]:
@@ -60,7 +60,7 @@ def inputs(environment: Environment, project: Path, variables: Mapping[str, str]
     configured = _INPUT.findall(_ask(folder, variables, "query", "build.ninja").partition("\n  outputs:")[0])
     leaves = _ask(folder, variables, "targets", "rule").splitlines()
     # A source of a target that is not built is no input, and the journal has the others.
-    names = (*configured, *(name for name in leaves if not name.endswith(flags.SOURCE_SUFFIXES)))
+    names = (*configured, *(name for name in leaves if not name.endswith(languages.SOURCE_SUFFIXES)))
     paths = dict.fromkeys(reads.absolute(name, str(folder)) for name in names)
     skipped = (environment.state, environment.folder.resolve(), environment.toolchain.resolve())
     return [Path(path) for path in paths if not any(is_within(path, f) for f in skipped) and os.path.isfile(path)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from devenv import data
 from devenv.build import cuda_home
 from devenv.build.journal import Journal
-from devenv.build.wrapper.main import Config
+from devenv.build.wrapper.config import WrapperConfig
 from devenv.config.plan import Plan
 from devenv.config.variables import expand
 from devenv.config.workspace import Environment, cache_folder
@@ -34,7 +34,7 @@ def install(
     folder = environment.folder / "wrappers"
     path = variables["PATH"]
     remote = expand(plan.settings.build.remote_cache, plan.root, variables)
-    config = Config(
+    config = WrapperConfig(
         compilers=_compilers(variables) | _vendors_compilers(plan, variables),
         flags=list(plan.settings.build.cflags),
         own_flags={name: list(own) for name, own in plan.settings.build.compilers.items()},

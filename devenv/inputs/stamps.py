@@ -1,4 +1,4 @@
-"""A file's stamp: what tells, without reading it, that it has not changed."""
+"""File stamps: a summary of a file's metadata that shows, without reading the file, that it has not changed."""
 
 import os
 
@@ -6,7 +6,7 @@ from devenv.inputs.paths import STATE
 
 
 def stamp(path: "str | os.PathLike[str]") -> str:
-    """Empty for a file that is absent. It follows links, so it changes with what a link leads to.
+    """A file's stamp, which is empty if the file is absent. It follows links, so it changes with a link's target.
 
     It has the change time, which cannot be set back as the modification time can. Installed files do without that:
     they are hard links into the cache, whose change time moves whenever another workspace links them.
@@ -15,14 +15,14 @@ def stamp(path: "str | os.PathLike[str]") -> str:
         status = os.stat(path)
     except (OSError, ValueError):
         return ""
-    changed = 0 if f"/{STATE}/" in os.fspath(path) else status.st_ctime_ns
-    return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}:{changed}"
+    change_time = 0 if f"/{STATE}/" in os.fspath(path) else status.st_ctime_ns
+    return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}:{change_time}"
 
 
-def has_changed_since(path: "str | os.PathLike[str]", time: int) -> bool:
-    """`time` is in nanoseconds. A file that is absent has not."""
-    found = stamp(path)
-    if not found:
+def has_changed_since(path: "str | os.PathLike[str]", time_ns: int) -> bool:
+    """Whether a file exists, and was changed at or after this time."""
+    current = stamp(path)
+    if not current:
         return False
-    modified, _, _, changed = map(int, found.split(":"))
-    return (changed or modified) >= time
+    modification_time, _size, _inode, change_time = map(int, current.split(":"))
+    return (change_time or modification_time) >= time_ns

@@ -1,10 +1,11 @@
-"""nvcc's command line, made to read like any other compiler's."""
+"""Rewrites nvcc's command line so that it reads like any other compiler's."""
 
 from collections.abc import Sequence
 
 from devenv.build.wrapper import flags
 
-_SHORT = {
+NAME = "nvcc"
+_SHORT_FORMS = {
     "--compile": "-c",
     "--device-c": "-dc",
     "--output-file": "-o",
@@ -16,24 +17,37 @@ _SHORT = {
     "--optimize": "-O",
     "--dopt": "-dopt",
 }
+# What conflicts with -G, and -G itself, which the profile's flags add again.
 _DROPPED = ("-lineinfo", "--generate-line-info", "-dlto", "--dlink-time-opt", "-G", "--device-debug")
-_WITH_A_VALUE = ("-o", "-MF", "-Xcompiler", "-Xptxas", "-O", "-dopt")
+# These three kinds of flag have a value, which is joined by `=` or is the next argument.
+_NAME_AN_OUTPUT = ("-o", "-MF")
+_PASS_OPTIONS_ON = ("-Xcompiler", "-Xptxas")
+_OPTIMISE = ("-O", "-dopt")
 
 
 def normalised(args: Sequence[str]) -> list[str]:
-    """Without what -G conflicts with, also among the options that nvcc hands on to other tools."""
+    """The arguments in their short forms, without what conflicts with -G, even among options for other tools."""
     kept: list[str] = []
     remaining = iter(args)
     for arg in remaining:
-        name, joined, value = arg.partition("=")
-        name = _SHORT.get(name, name)
-        if name not in _WITH_A_VALUE:
-            kept += [] if name in _DROPPED else ["-c", "-rdc=true"] if name == "-dc" else [name + joined + value]
+        name, equals, value = arg.partition("=")
+        name = _SHORT_FORMS.get(name, name)
+        if not equals and name in (*_NAME_AN_OUTPUT, *_PASS_OPTIONS_ON, *_OPTIMISE):
+            value = next(remaining, "")
+        if name in _DROPPED or name in _OPTIMISE:
             continue
-        value = value if joined else next(remaining, "")
-        if name in ("-o", "-MF"):
+        if name in _NAME_AN_OUTPUT:
             kept += [name, value]
-        elif name.startswith("-X"):
-            parts = [part for part in value.split(",") if flags.for_debugging([part.strip("'\"")], ())]
-            kept += [f"{name}={','.join(parts)}"] if parts else []
+        elif name in _PASS_OPTIONS_ON:
+            if options := [option for option in value.split(",") if _is_harmless(option)]:
+                kept.append(f"{name}={','.join(options)}")
+        elif name == "-dc":
+            kept += ["-c", "-rdc=true"]
+        else:
+            kept.append(name + equals + value)
     return kept
+
+
+def _is_harmless(option: str) -> bool:
+    """Whether an option for the host compiler or ptxas leaves the code debuggable."""
+    return bool(flags.for_debugging([option.strip("'\"")], ()))
