@@ -1,1 +1,1 @@
-"""Debug builds: one module per build system, and the compiler wrapper."""
+"""Debug builds: running a project's build system behind the compiler wrapper, and knowing when a build is stale."""

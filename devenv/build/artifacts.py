@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from devenv.binaries.elf import Binary, is_elf
-from devenv.build import editable
+from devenv.build import editable, import_names
 from devenv.build.journal import Link, Unit
 from devenv.build.provenance import Artifact
 from devenv.config.plan import Plan
@@ -74,16 +74,16 @@ def _is_prebuilt(source: Path, links: list[Link]) -> bool:
 def module_names(environment: Environment, binaries: Iterable[Path], known: Mapping[Path, str]) -> dict[Path, str]:
     """Name each extension module. One that no install has placed gets its folder put on `sys.path`."""
     editable.add_to_path(environment, ())
-    roots = editable.import_roots(environment)
+    roots = import_names.import_roots(environment)
     extensions = [path for path in binaries if is_elf(path) and Binary(path).module]
     names = {}
     for path in extensions:
         in_build_folder = path.is_relative_to(environment.builds)
-        if name := known.get(path) or (None if in_build_folder else editable.import_name(path, roots)):
+        if name := known.get(path) or (None if in_build_folder else import_names.import_name(path, roots)):
             names[path] = name
     placed = {path.name for path in names}
     loose = [path for path in extensions if path.name not in placed]
-    names |= {path: editable.import_name(path, {}) or editable.module_name(Path(path.name)) for path in loose}
+    names |= {path: import_names.import_name(path, {}) or import_names.module_name(Path(path.name)) for path in loose}
     editable.add_to_path(environment, (path.parents[name.count(".")] for path, name in names.items() if path in loose))
     return names
 

@@ -1,12 +1,10 @@
-"""Installs a project's wheel so that it is editable in fact, and names the modules that it holds."""
+"""Installs a project's wheel so that edits to its Python and data files take effect, whatever kind of wheel it is."""
 
-import ast
 import importlib.metadata
 import json
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
@@ -17,9 +15,11 @@ from devenv.config.workspace import Environment
 from devenv.files import symlink_atomic, write_atomic
 from devenv.toolchain.packages import Uv
 
+_BUILD_OUTPUT_SUFFIXES = (".a", ".cmake", ".pyc", ".pth")
+
 
 def install(uv: Uv, wheel: Path, folder: Path, sources: Iterable[Path]) -> list[Path]:
-    """Returns the installed files."""
+    """Install the wheel of the project in `folder`, link its copies to their `sources`, and return its files."""
     uv.install_wheel(wheel)
     name = parse_wheel_filename(wheel.name)[0]
     site = uv.environment.site_packages
@@ -34,69 +34,52 @@ def install(uv: Uv, wheel: Path, folder: Path, sources: Iterable[Path]) -> list[
 
 
 def copied_scripts(installed: Iterable[Path], sources: Iterable[Path], folder: Path) -> list[Path]:
-    """The sources of the scripts in `folder`. Installing rewrites their first line, so no link can stand for them."""
+    """The sources of the scripts in `folder`. Installing rewrites their first line, so a link cannot replace them."""
     scripts = {file.name: file for file in installed if file.parent == folder and file.is_file()}
 
     def body(path: Path) -> bytes:
         return path.read_bytes().partition(b"\n")[2]
 
-    namesakes = (source for source in sources if source.name in scripts and source.is_file())
-    return [source for source in namesakes if body(scripts[source.name]).endswith(body(source))]
+    same_name = (source for source in sources if source.name in scripts and source.is_file())
+    return [source for source in same_name if body(scripts[source.name]).endswith(body(source))]
+
+
+def add_to_path(environment: Environment, folders: Iterable[Path]) -> None:
+    """Put these folders on the environment's `sys.path`, in place of those of an earlier call."""
+    lines = "".join(f"{folder}\n" for folder in sorted(set(folders)))
+    write_atomic(environment.site_packages / "devenv_built.pth", lines)
 
 
 def _is_data(file: Path) -> bool:
     """Whether an installed file is one that programs read as they run, and that no build makes."""
-    is_built = is_library(file) or is_compiled(file.name) or file.suffix in (".a", ".cmake", ".pyc", ".pth")
-    return not is_built and file.is_file() and not os.access(file, os.X_OK) and ".dist-info/" not in str(file)
+    if is_library(file) or is_compiled(file.name) or file.suffix in _BUILD_OUTPUT_SUFFIXES:
+        return False
+    return file.is_file() and not os.access(file, os.X_OK) and ".dist-info/" not in str(file)
 
 
 def _link_to_sources(copies: list[Path], sources: Iterable[Path]) -> None:
-    """CMake's `install(FILES)` and plain wheels copy Python and data files, and an edit would not reach the copy."""
-    namesakes = defaultdict(list)
+    """Replace each copy of a source with a link to it.
+
+    CMake's `install(FILES)` and plain wheels copy Python and data files, and an edit would not reach the copy.
+    """
+    sources_by_name = defaultdict(list)
     for source in sources:
-        namesakes[source.name].append(source)
-    for copy in (copy for copy in copies if copy.name in namesakes):
-        content = copy.read_bytes()
-        twins = [source for source in namesakes[copy.name] if source.is_file() and source.read_bytes() == content]
+        sources_by_name[source.name].append(source)
+    for copy in copies:
+        if copy.name in sources_by_name and (original := _original_of(copy, sources_by_name[copy.name])):
+            symlink_atomic(copy, original)
+
+
+def _original_of(copy: Path, same_name: list[Path]) -> Path | None:
+    """The source with the copy's content whose path ends most like the copy's. In a tie, the one nearest the top."""
+    content = copy.read_bytes()
+    identical = [source for source in same_name if source.is_file() and source.read_bytes() == content]
+    if not content:
         # Empty files are all alike, so one of those must also be in a folder of the same name.
-        twins = [twin for twin in twins if content or twin.parent.name == copy.parent.name]
-        if twins:
-            symlink_atomic(copy, max(twins, key=lambda twin: _shared_ending(twin, copy)))
+        identical = [source for source in identical if source.parent.name == copy.parent.name]
+    return max(identical, key=lambda source: (_common_ending(source, copy), -len(source.parts)), default=None)
 
 
-def _shared_ending(one: Path, other: Path) -> tuple[int, int]:
-    """Ranks a file by how much of its path's end it shares with another, and then by being near the top."""
-    shared = max(size for size in range(1, len(one.parts) + 1) if one.parts[-size:] == other.parts[-size:])
-    return shared, -len(one.parts)
-
-
-def add_to_path(environment: Environment, folders: Iterable[Path]) -> None:
-    write_atomic(environment.site_packages / "devenv_built.pth", "".join(f"{f}\n" for f in sorted(set(folders))))
-
-
-def import_roots(environment: Environment) -> dict[Path, str]:
-    """The folders that imports look in, each with the package that it stands for, if any."""
-    site = environment.site_packages
-    lines = (line for file in site.glob("*.pth") for line in os.fsdecode(file.read_bytes()).splitlines())
-    roots = dict.fromkeys((site, *(Path(line) for line in lines if line.startswith("/"))), "")
-    for finder in site.glob("__editable___*_finder.py"):
-        if mapping := re.search(r"(?m)^MAPPING\b.*?= (\{.*\})$", finder.read_text(encoding="utf-8")):
-            roots |= {Path(folder): package for package, folder in ast.literal_eval(mapping[1]).items()}
-    return roots
-
-
-def module_name(relative: Path) -> str:
-    return ".".join((*relative.parent.parts, relative.name.partition(".")[0]))
-
-
-def import_name(library: Path, roots: Mapping[Path, str]) -> str | None:
-    """The name that a library has under the nearest of `roots`, or else in its package."""
-    if mapped := roots.get(library.with_name(library.name.partition(".")[0])):
-        return mapped
-    top = library.parent
-    while (top / "__init__.py").is_file() and top != top.parent:
-        top = top.parent
-    above = [root for root, package in roots.items() if (library if package else top).is_relative_to(root)]
-    root = max(above, key=lambda root: len(root.parts), default=top if top != library.parent else None)
-    name = ".".join(filter(None, (roots.get(root), module_name(library.relative_to(root))))) if root else ""
-    return name if all(part.isidentifier() for part in name.split(".")) else None
+def _common_ending(one: Path, other: Path) -> int:
+    """How many parts two paths with the same name share at their ends."""
+    return max(size for size in range(1, len(one.parts) + 1) if one.parts[-size:] == other.parts[-size:])

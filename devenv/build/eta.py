@@ -1,22 +1,32 @@
-"""How long a build has left, by its rate so far."""
+"""Estimates how long a build has left, from its rate so far."""
 
 import re
 import time
 
-_SECONDS_TO_TELL = 10
+# Before this, the rate says too little.
+_MIN_ELAPSED_SECONDS = 10
+_MAX_SHOWN_IN_SECONDS = 90
+_NINJA_COUNTER = re.compile(r"\[(\d+)/(\d+)\]")
 
 
-class Pace:
+class Eta:
+    """The clock of one build. It starts again with each run of Ninja."""
+
     def __init__(self) -> None:
-        self._began = time.monotonic()
+        self._started = time.monotonic()
 
-    def left(self, line: str) -> str:
-        """For a line of ninja's, such as `[7/90] Building`."""
-        counted = re.match(r"\[(\d+)/(\d+)\]", line)
-        done, total = map(int, counted.groups()) if counted else (0, 0)
-        self._began = time.monotonic() if done == 1 else self._began
-        elapsed = time.monotonic() - self._began
-        if not done or elapsed < _SECONDS_TO_TELL:
+    def time_left(self, line: str) -> str:
+        """The estimate after a line of output such as `[7/90] Building`, or an empty string if there is none."""
+        counter = _NINJA_COUNTER.match(line)
+        if counter is None:
+            return ""
+        done, total = int(counter[1]), int(counter[2])
+        if done == 1:
+            self._started = time.monotonic()
+        elapsed = time.monotonic() - self._started
+        if done == 0 or elapsed < _MIN_ELAPSED_SECONDS:
             return ""
         seconds = elapsed * (total - done) / done
-        return f"(about {seconds / 60:.0f} min left)" if seconds > 90 else f"(about {seconds:.0f} s left)"
+        if seconds > _MAX_SHOWN_IN_SECONDS:
+            return f"(about {seconds / 60:.0f} min left)"
+        return f"(about {seconds:.0f} s left)"

@@ -18,52 +18,60 @@ from devenv.build.job import Job
 from devenv.errors import BuildError
 from devenv.inputs.paths import is_users, is_within
 
+# Runs a hook, and lists the files that it executes or opens.
 _WATCHER = data.SCRIPTS / "watch_hook.py"
+_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 
 
 def _listing(job: Job) -> Path:
+    """The file in which the watcher writes its list."""
     return job.environment.folder / "executed"
 
 
 def scripts(job: Job) -> list[Path]:
-    """The files that the last hook executed or had opened, such as a cffi builder or a helper of setup.py's."""
+    """The files that the last hook executed or opened, such as a cffi builder or a helper of setup.py's."""
     names = {os.fsdecode(name) for name in _listing(job).read_bytes().split(b"\0") if name}
-    python = job.environment.python.resolve().parent.parent / "lib"
-    tools = (python, job.environment.toolchain.resolve(), data.PACKAGE, data.TEMPLATES, "/proc", "/sys", "/dev")
+    python_library = job.environment.python.resolve().parent.parent / "lib"
+    ignored = (python_library, job.environment.toolchain.resolve(), data.PACKAGE, data.TEMPLATES, *_KERNEL_FOLDERS)
 
     def is_input(path: str) -> bool:
         if is_document(os.path.basename(path)) or not os.path.isfile(path):
             return False
         if is_users(path, job.project.folder):
             return True
-        return is_users(path, "/") and not any(is_within(os.path.realpath(path), folder) for folder in tools)
+        return is_users(path, "/") and not any(is_within(os.path.realpath(path), folder) for folder in ignored)
 
     return sorted(map(Path, filter(is_input, names)))
 
 
-def _call(job: Job, hook: str, *folder: str) -> Any:
+def _call(job: Job, hook: str, *args: str) -> Any:
+    """Call one hook, with the back end's settings for a debug build and then the user's."""
     backend = backend_of(job.project)
-    table = job.project.build_system
+    build_system = job.project.build_system
     job.folder.mkdir(parents=True, exist_ok=True)
     _listing(job).unlink(missing_ok=True)
 
     def runner(cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None) -> None:
         job.run(
             [cmd[0], _WATCHER, _listing(job), *cmd[1:]],
-            {**backend.variables(job, hook), **(extra_environ or {}), "PYTHONUNBUFFERED": "1"},
+            {**backend.env(job, hook), **(extra_environ or {}), "PYTHONUNBUFFERED": "1"},
         )
 
-    own = job.plan.settings.build.config_settings
-    settings = backend.config_settings(job) | dict(zip(own, job.expanded(list(own.values())), strict=True))
+    given = job.plan.settings.build.config_settings
+    settings = backend.config_settings(job) | dict(zip(given, job.expanded(list(given.values())), strict=True))
     try:
         caller = pyproject_hooks.BuildBackendHookCaller(
-            str(job.project.folder), table.backend, table.backend_path, runner, str(job.environment.python)
+            str(job.project.folder),
+            build_system.backend,
+            build_system.backend_path,
+            runner,
+            str(job.environment.python),
         )
         with warnings.catch_warnings(action="ignore"):
-            return getattr(caller, hook)(*folder, config_settings=settings)
+            return getattr(caller, hook)(*args, config_settings=settings)
     except (pyproject_hooks.BackendUnavailable, ValueError) as error:
         raise BuildError(
-            f"the build back end {table.backend} cannot be loaded",
+            f"the build back end {build_system.backend} cannot be loaded",
             excerpt=str(getattr(error, "traceback", "") or error).strip().splitlines()[-1],
             hint=f"check `[build-system]` in {job.project.folder / 'pyproject.toml'}",
         ) from None
@@ -75,6 +83,7 @@ def build_requirements(job: Job) -> list[str]:
 
 
 def metadata(job: Job) -> RawMetadata:
+    """The package's metadata, as the back end computes it."""
     with tempfile.TemporaryDirectory() as scratch:
         name = _call(job, "prepare_metadata_for_build_wheel", scratch)
         return parse_email(Path(scratch, name, "METADATA").read_bytes())[0]
@@ -82,7 +91,7 @@ def metadata(job: Job) -> RawMetadata:
 
 @contextlib.contextmanager
 def wheel(job: Job) -> Iterator[Path]:
-    """An editable wheel, or a plain one from a back end that makes no other."""
+    """Build an editable wheel, or a plain one if the back end makes no other. It lasts until the block ends."""
     with tempfile.TemporaryDirectory(dir=job.environment.folder) as scratch:
         try:
             name = _call(job, "build_editable", scratch)

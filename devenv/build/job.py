@@ -1,49 +1,59 @@
-"""One project's build: where it runs, under which variables, and how its failure is told."""
+"""The build of one project: its folder, its environment variables, and how its commands are run."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devenv import process
+from devenv import languages, process
 from devenv.build import failure, parallelism
-from devenv.build.eta import Pace
+from devenv.build.eta import Eta
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.config.variables import expand
 from devenv.config.workspace import Environment
 from devenv.progress import Progress
 
-_NEWS = re.compile(r"^\[ *\d+(?:/\d+|%)\]|[\w.+-]+\.(?:c|cc|cpp|cxx|pyx)\b")
+_SOURCE_SUFFIX = "|".join(map(re.escape, (*languages.SOURCE_SUFFIXES, *languages.CYTHON.sources)))
+# What is worth showing of a line of output: Ninja's `[7/90]` or Make's `[ 7%]`, and the name of a source.
+_PROGRESS = re.compile(rf"^\[ *\d+(?:/\d+|%)\]|[\w.+-]+(?:{_SOURCE_SUFFIX})\b")
+_PROGRESS_WORDS = 2
 
 
 @dataclass(frozen=True)
 class Job:
+    """One project to build in an environment, with the environment variables in `env`."""
+
     plan: Plan
     project: Project
     environment: Environment
-    variables: Mapping[str, str]
+    env: Mapping[str, str]
     progress: Progress
-    pace: Pace = field(default_factory=Pace)
+    eta: Eta = field(default_factory=Eta)
 
     @property
     def folder(self) -> Path:
+        """The project's build folder."""
         return self.environment.build_folder(self.project.folder)
 
     @property
     def parallel(self) -> int:
+        """How many compiles may run at once."""
         return self.plan.settings.build.jobs or parallelism.jobs()
 
     def expanded(self, words: Sequence[str]) -> list[str]:
-        return [expand(word, self.plan.root, self.variables) for word in words]
+        """Words from the settings, with each `${...}` replaced by its value."""
+        return [expand(word, self.plan.root, self.env) for word in words]
 
-    def run(self, args: Sequence[str | Path], extra: Mapping[str, str] | None = None) -> None:
+    def run(self, args: Sequence[str | Path], extra_env: Mapping[str, str] | None = None) -> None:
+        """Run a command in the project's folder, with its output in the build's log. Raises if it fails."""
         log = self.environment.log("build")
-        variables = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.parallel), **self.variables, **(extra or {})}
-        result = process.run(process.Command(args, self.project.folder, variables), log=log, on_line=self._report)
+        env = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.parallel), **self.env, **(extra_env or {})}
+        result = process.run(process.Command(args, self.project.folder, env), log=log, on_line=self._show_progress)
         if not result.ok:
             raise failure.explain(self.plan.root, result.output, log)
 
-    def _report(self, line: str) -> None:
+    def _show_progress(self, line: str) -> None:
         if line.startswith("[") or " -c " in line:
-            self.progress.tick(" ".join((*_NEWS.findall(line)[:2], self.pace.left(line))).strip())
+            words = _PROGRESS.findall(line)[:_PROGRESS_WORDS]
+            self.progress.tick(" ".join((*words, self.eta.time_left(line))).strip())

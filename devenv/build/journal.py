@@ -1,62 +1,69 @@
-"""Reads what the compiler wrapper wrote down, and discards the outputs that it shows to be out of date."""
+"""Reads the journal that the compiler wrapper writes, and discards the outputs that it shows to be out of date."""
 
-import contextlib
 import functools
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from devenv.build.wrapper import records
 from devenv.files import file_digest, write_atomic
 from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import is_within
 
 # More changed files than this are a pull or a switch of branches, and not what the user is working on.
-_MOST_EDITED = 12
+_MAX_EDITED_SOURCES = 12
 
 
 class Unit(BaseModel, frozen=True):
-    """One compiled source. `depends` holds the hashes that its files had at the time.
-
-    `folders`, `names` and `namesakes` describe its search for headers. It `is_complete` if all it read is known.
-    """
+    """The record of one compiled source."""
 
     source: Path
     directory: Path
     arguments: tuple[str, ...]
     output: Path
     output_digest: str
+    # The files that the compile read, with the hashes that they had then.
     depends: dict[str, str]
+    # When the record was written, in nanoseconds.
     written: int
+    # What the compiler got in place of the source: a unity file, or a copy of Cython's C.
     compiled_as: Path | None = None
+    # For Cython's C: the sources that changed after it was generated, and the first line that an import runs.
     outdated: tuple[Path, ...] = ()
     entry: str = ""
+    # In a fast build: the members of its unity group.
     group: tuple[str, ...] = ()
+    # Its search for headers: the two arguments of `HeaderSearch.namesakes`, and the result.
     folders: tuple[str, ...] = ()
     names: frozenset[str] = frozenset()
     namesakes: dict[str, str] = {}
+    # Whether `depends` is known to have all that it read.
     is_complete: bool = False
 
     def finds_other_headers(self, search: HeaderSearch) -> bool:
+        """Whether one of its includes might lead to another file now."""
         return search.namesakes(self.folders, self.names) != self.namesakes
 
 
 class Link(BaseModel, frozen=True):
-    """One linked binary, with the hashes of the libraries, objects and scripts that the build did not make itself."""
+    """The record of one linked binary."""
 
     output: Path
     digest: str
     written: int
+    # The libraries, objects and scripts that the build did not make itself, with their hashes.
     inputs: dict[str, str] = {}
+    # The objects that the build made without the wrapper.
     unrecorded: tuple[str, ...] = ()
 
 
-class Failure(BaseModel, frozen=True):
-    """A compile of `sources`, or a link of `objects`, that failed."""
+class FailedCommand(BaseModel, frozen=True):
+    """The record of a compile of `sources`, or a link of `objects`, that failed."""
 
     output: Path
     sources: tuple[Path, ...]
@@ -64,96 +71,115 @@ class Failure(BaseModel, frozen=True):
     objects: tuple[Path, ...] = ()
 
 
+def _load(record: Path, written: int) -> dict[str, Any]:
+    return {**json.loads(record.read_bytes()), "written": written}
+
+
 @functools.lru_cache(maxsize=100_000)
-def _unit(page: Path, written: int) -> Unit:
-    return Unit.model_validate({**json.loads(page.read_bytes()), "written": written})
+def _load_unit(record: Path, written: int) -> Unit:
+    """Parse a unit's record. A build asks for all units many times, so each is parsed again only if it is rewritten."""
+    return Unit.model_validate(_load(record, written))
 
 
 @dataclass(frozen=True)
 class Journal:
+    """The records of an environment's compiles and links."""
+
     folder: Path
 
-    def _pages(self, kind: str) -> list[dict[str, Any]]:
-        pages = self.folder.glob(f"{kind}/*.json")
-        return [json.loads(page.read_bytes()) | {"written": page.stat().st_mtime_ns} for page in pages]
+    def _records(self, kind: str) -> Iterator[tuple[Path, int]]:
+        """Each record of a kind, with the time when it was written."""
+        for path in self.folder.glob(f"{kind}/*.json"):
+            yield path, path.stat().st_mtime_ns
 
     def _all_units(self) -> list[Unit]:
-        pages = self.folder.glob("units/*.json")
-        return sorted((_unit(page, page.stat().st_mtime_ns) for page in pages), key=lambda unit: unit.written)
+        units = (_load_unit(path, written) for path, written in self._records(records.UNITS))
+        return sorted(units, key=lambda unit: unit.written)
 
     def units(self) -> list[Unit]:
-        """Oldest first. For each source, the compiles whose output is still there, or else the latest."""
+        """The compiles of each existing source, oldest first: those whose output still exists, or else the latest."""
         units = [unit for unit in self._all_units() if unit.source.exists()]
-        kept = {unit.source for unit in units if unit.output.exists()}
+        with_output = {unit.source for unit in units if unit.output.exists()}
         latest = {unit.source: unit for unit in units}
-        return [u for u in units if (u.output.exists() if u.source in kept else u is latest[u.source])]
+
+        def counts(unit: Unit) -> bool:
+            if unit.source in with_output:
+                return unit.output.exists()
+            return unit is latest[unit.source]
+
+        return list(filter(counts, units))
 
     def links(self) -> list[Link]:
-        return [Link.model_validate(page) for page in self._pages("links")]
+        """The last link of each binary, even of one that is gone."""
+        return [Link.model_validate(_load(path, written)) for path, written in self._records(records.LINKS)]
 
     def linked(self) -> dict[Path, str]:
-        """What was linked and is still there, with the hash that it had then."""
+        """The binaries that were linked and still exist, with the hashes that they had then."""
         return {link.output: link.digest for link in self.links() if link.output.is_file()}
 
-    def failures(self) -> list[Failure]:
-        return [Failure.model_validate(page) for page in self._pages("failed")]
+    def failures(self) -> list[FailedCommand]:
+        """The commands that have failed since `begin`."""
+        return [FailedCommand.model_validate(_load(path, written)) for path, written in self._records(records.FAILURES)]
 
     def begin(self) -> int:
-        """Forget past failures, and return the time by the file system's clock."""
-        shutil.rmtree(self.folder / "failed", ignore_errors=True)
-        (self.folder / "failed").mkdir(parents=True)
-        return (self.folder / "failed").stat().st_mtime_ns
+        """Start a build: forget past failures, and return the time by the file system's clock."""
+        failures = self.folder / records.FAILURES
+        shutil.rmtree(failures, ignore_errors=True)
+        failures.mkdir(parents=True)
+        return failures.stat().st_mtime_ns
 
     def discard_outdated(self) -> None:
-        """Build tools go by time, and know only some inputs. An output whose inputs differ must not be reused."""
-        digest, search, binaries = functools.cache(file_digest), HeaderSearch(), self.linked()
+        """Remove each output whose inputs have changed, since build tools go by time and know only some inputs."""
+        digest = functools.cache(file_digest)
+        edited = self._discard_outdated_objects(digest)
+        if 0 < len(edited) <= _MAX_EDITED_SOURCES:
+            self._ungroup(edited)
+        for link in self.links():
+            if any(digest(path) != old for path, old in link.inputs.items()):
+                self.discard(link.output, link.digest)
+
+    def _discard_outdated_objects(self, digest: Callable[[str], str]) -> set[str]:
+        """Remove the objects that are out of date, and return the members of unity groups that were edited."""
+        search, binaries = HeaderSearch(), self.linked()
         edited = set()
         for unit in self._all_units():
             # A binary stays until a build has replaced it, so that a build that fails leaves one to debug.
             if unit.output in binaries or not unit.output.exists():
                 continue
             changed = [path for path, old in unit.depends.items() if digest(path) != old]
-            if unit.finds_other_headers(search):
+            finds_other_headers = unit.finds_other_headers(search)
+            if finds_other_headers:
                 self._forget_precompiled_headers()
-            elif unit.is_complete and not changed:
-                continue
-            self.discard(unit.output, unit.output_digest)
-            edited |= {str(Path(path).resolve()) for path in changed} & set(unit.group)
-        if 0 < len(edited) <= _MOST_EDITED:
-            self._loosen(edited)
-        self._discard_links(digest)
-
-    def _discard_links(self, digest: Callable[[str], str]) -> None:
-        for link in self.links():
-            if any(digest(path) != old for path, old in link.inputs.items()):
-                self.discard(link.output, link.digest)
+            if changed or finds_other_headers or not unit.is_complete:
+                self.discard(unit.output, unit.output_digest)
+                edited |= {str(Path(path).resolve()) for path in changed} & set(unit.group)
+        return edited
 
     def discard(self, output: Path, digest: str) -> None:
         """Remove an output, unless it is outside the environment and someone else has written it since."""
         if is_within(output, self.folder.parent) or (digest and file_digest(output) == digest):
-            with contextlib.suppress(FileNotFoundError):
-                output.unlink()
+            output.unlink(missing_ok=True)
 
     def _forget_precompiled_headers(self) -> None:
-        for record in self.folder.glob("fast/headers/*.json"):
+        for record in (self.folder / records.FAST / records.PRECOMPILED_HEADERS).glob("*.json"):
             record.unlink()
 
-    def _loosen(self, sources: set[str]) -> None:
-        """In a fast build, a file that is being worked on leaves its group, so that its next edit compiles it alone."""
-        listing = self.folder / "fast" / "loose.json"
-        before = json.loads(listing.read_bytes()) if listing.exists() else []
-        write_atomic(listing, json.dumps(sorted({*before, *sources})))
+    def _ungroup(self, sources: set[str]) -> None:
+        """Take sources that are being worked on out of their unity groups, so that the next edit compiles one alone."""
+        listing = self.folder / records.FAST / records.UNGROUPED
+        ungrouped = set(sources)
+        if listing.exists():
+            ungrouped.update(json.loads(listing.read_bytes()))
+        write_atomic(listing, json.dumps(sorted(ungrouped)))
         for unit in self.units():
             if not sources.isdisjoint(unit.group):
                 self.discard(unit.output, unit.output_digest)
 
     def compile_commands(self) -> str:
-        entries = {
-            unit.source: {
-                "directory": str(unit.directory),
-                "file": str(unit.source),
-                "arguments": unit.arguments,
-            }
-            for unit in self.units()
-        }
-        return json.dumps([entries[source] for source in sorted(entries)], indent=1) + "\n"
+        """The text of a `compile_commands.json` that has the latest compile of each source."""
+        latest = {unit.source: unit for unit in self.units()}
+        entries = [
+            {"directory": str(latest[source].directory), "file": str(source), "arguments": latest[source].arguments}
+            for source in sorted(latest)
+        ]
+        return json.dumps(entries, indent=1) + "\n"

@@ -14,53 +14,74 @@ from devenv.build.wrapper import reads, records
 from devenv.config.workspace import Environment
 from devenv.inputs.paths import is_within
 
+# In `ninja -t targets all`: a target whose rule is one of CMake's for linking a program or a shared library.
 _CMAKE_LINK = re.compile(r"(?m)^(.*): \w+_(?:EXECUTABLE|SHARED_LIBRARY|SHARED_MODULE|MODULE_LIBRARY)_LINKER__\S*$")
+# In `ninja -t query`: an explicit, implicit or order-only input.
 _INPUT = re.compile(r"(?m)^    (?:\|\|? )?(.+)$")
+# A line of `.ninja_log`: start, end, modification time, output and command hash.
+_LOG_FIELDS = 5
+_LOG_OUTPUT_FIELD = 3
 
 
-def _ask(folder: Path, variables: Mapping[str, str], *tool: str) -> str:
-    """The output of one of Ninja's tools, or nothing if the folder is not Ninja's."""
-    ninja = shutil.which("ninja", path=variables["PATH"])
+def _ask(folder: Path, env: Mapping[str, str], *tool: str) -> str:
+    """The output of one of Ninja's tools, or an empty string if the folder is not Ninja's."""
+    ninja = shutil.which("ninja", path=env["PATH"])
     if ninja is None or not (folder / "build.ninja").is_file():
         return ""
-    answer = process.ask(process.Command((ninja, "-t", *tool), folder, variables))
+    answer = process.ask(process.Command((ninja, "-t", *tool), folder, env))
     return answer.output if answer.ok else ""
 
 
-def dead_links(environment: Environment, project: Path, journal: Journal, variables: Mapping[str, str]) -> list[Link]:
-    """The binaries that a target of the graph once made, and none makes any longer."""
+def dead_links(environment: Environment, project: Path, journal: Journal, env: Mapping[str, str]) -> list[Link]:
+    """The links of binaries that a target of the graph once made, and that none makes any longer."""
     folder = environment.build_folder(project).resolve()
     log = folder / ".ninja_log"
-    alive = {line.rpartition(": ")[0] for line in _ask(folder, variables, "targets", "all").splitlines()}
-    if not alive or not log.is_file():
+    targets = {line.rpartition(": ")[0] for line in _ask(folder, env, "targets", "all").splitlines()}
+    if not targets or not log.is_file():
         return []
     rows = (line.split("\t") for line in os.fsdecode(log.read_bytes()).splitlines())
-    dead = {folder / row[3] for row in rows if len(row) == 5 and row[3] not in alive}
+    ever_made = {row[_LOG_OUTPUT_FIELD] for row in rows if len(row) == _LOG_FIELDS}
+    dead = {folder / name for name in ever_made - targets}
     return [link for link in journal.links() if link.output in dead]
 
 
-def record_links(environment: Environment, project: Path, journal: Journal, variables: Mapping[str, str]) -> None:
-    """Add CMake's links that bypassed the wrapper. It links CUDA targets with nvcc's host compiler, by its path."""
+def record_links(environment: Environment, project: Path, journal: Journal, env: Mapping[str, str]) -> None:
+    """Add to the journal the links that bypassed the wrapper.
+
+    CMake links a CUDA target with nvcc's host compiler, which it calls by its path.
+    """
     folder = environment.build_folder(project).resolve()
-    for name in _CMAKE_LINK.findall(_ask(folder, variables, "targets", "all")):
-        output = folder / name
-        page = records.path_of(journal.folder, records.LINKS, str(output))
+    for target in _CMAKE_LINK.findall(_ask(folder, env, "targets", "all")):
+        output = folder / target
         if not output.is_file() or output.is_symlink():
             continue
-        if not page.exists() or page.stat().st_mtime_ns < output.stat().st_mtime_ns:
-            steps = _ask(folder, variables, "commands", "-s", name).split(" && ")
-            args = next((shlex.split(step)[1:] for step in steps if " -o " in step), [])
-            fixed = shims.fixed_folders(environment, journal.folder)
-            records.write_link(journal.folder, str(output), args, str(folder), fixed, str(environment.builds))
+        record = records.path_of(journal.folder, records.LINKS, str(output))
+        if record.exists() and record.stat().st_mtime_ns >= output.stat().st_mtime_ns:
+            continue
+        args = _link_arguments(folder, env, target)
+        fixed_folders = shims.fixed_folders(environment, journal.folder)
+        records.write_link(journal.folder, str(output), args, str(folder), fixed_folders, str(environment.builds))
 
 
-def inputs(environment: Environment, project: Path, variables: Mapping[str, str]) -> list[Path]:
+def _link_arguments(folder: Path, env: Mapping[str, str], target: str) -> list[str]:
+    """The linker's arguments in a target's command, which may have steps before and after the link."""
+    for step in _ask(folder, env, "commands", "-s", target).split(" && "):
+        if " -o " in step:
+            return shlex.split(step)[1:]
+    return []
+
+
+def inputs(environment: Environment, project: Path, env: Mapping[str, str]) -> list[Path]:
     """The files that configuring read, and those that any command of the graph names, wherever they are."""
     folder = environment.build_folder(project).resolve()
-    configured = _INPUT.findall(_ask(folder, variables, "query", "build.ninja").partition("\n  outputs:")[0])
-    leaves = _ask(folder, variables, "targets", "rule").splitlines()
-    # A source of a target that is not built is no input, and the journal has the others.
-    names = (*configured, *(name for name in leaves if not name.endswith(languages.SOURCE_SUFFIXES)))
-    paths = dict.fromkeys(reads.absolute(name, str(folder)) for name in names)
-    skipped = (environment.state, environment.folder.resolve(), environment.toolchain.resolve())
-    return [Path(path) for path in paths if not any(is_within(path, f) for f in skipped) and os.path.isfile(path)]
+    read_by_configure = _INPUT.findall(_ask(folder, env, "query", "build.ninja").partition("\n  outputs:")[0])
+    # With no rule named, this lists the files that no command makes.
+    leaves = _ask(folder, env, "targets", "rule").splitlines()
+    # A source of a target that is not built is not an input, and the journal has the other sources.
+    names = (*read_by_configure, *(name for name in leaves if not name.endswith(languages.SOURCE_SUFFIXES)))
+    ignored = (environment.state, environment.folder.resolve(), environment.toolchain.resolve())
+    found = []
+    for path in dict.fromkeys(reads.absolute(name, str(folder)) for name in names):
+        if not any(is_within(path, each) for each in ignored) and os.path.isfile(path):
+            found.append(Path(path))
+    return found

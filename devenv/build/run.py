@@ -1,10 +1,10 @@
-"""Builds every project of a plan, in order."""
+"""Runs the build system of each project in a plan, in order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devenv.build import backends, cmake, editable, failure, hooks
+from devenv.build import backends, cmake, editable, failure, hooks, submodules
 from devenv.build.job import Job
 from devenv.config.plan import Plan
 from devenv.config.project import Project
@@ -14,28 +14,37 @@ from devenv.toolchain.packages import Uv
 
 @dataclass
 class Installed:
-    """The files that went into the venv, the scripts that the build ran, and modules imported from a build folder."""
+    """What a build installed."""
 
+    # The files that went into the venv.
     files: list[Path] = field(default_factory=list)
+    # The project's files that the back end ran or opened, or installed as scripts.
     scripts: list[Path] = field(default_factory=list)
+    # The extension modules that are imported from a build folder, with their names.
     modules: dict[Path, str] = field(default_factory=dict)
 
 
 def systems(plan: Plan) -> list[str]:
-    """The names of the build systems that the plan will run. Raises if a folder has none that we can."""
-    names = ["build.command"] if plan.settings.build.command else []
+    """The names of the build systems that the plan will run. Raises if a project has none that devenv can run."""
+    command = plan.settings.build.command
+    names = []
+    if command:
+        names.append("build.command")
     for project in plan.projects:
-        own = ["CMake"] if plan.uses_cmake(project) else []
-        own += [backends.backend_of(project).name] if project.packaged else []
-        if not own and not (plan.settings.build.command and project.folder == plan.root):
+        uses_cmake = plan.uses_cmake(project)
+        if uses_cmake:
+            names.append("CMake")
+        if project.packaged:
+            names.append(backends.backend_of(project).name)
+        if not (uses_cmake or project.packaged or (command and project.folder == plan.root)):
             raise _nothing_to_build(plan, project)
-        names += own
     return list(dict.fromkeys(names))
 
 
 def _nothing_to_build(plan: Plan, project: Project) -> BuildError | UsageError:
-    is_empty = not any(entry.name != ".git" for entry in project.folder.iterdir())
-    return (failure.submodule_error(plan.root) if is_empty else None) or UsageError(
+    if submodules.is_empty_checkout(project.folder) and (error := failure.submodule_error(plan.root)):
+        return error
+    return UsageError(
         f"{project.folder} has nothing to build: no pyproject.toml of a package, setup.py or CMakeLists.txt",
         hint="run devenv in the project's folder, or set `build.editable` or `build.command` in devenv.toml",
     )
@@ -43,34 +52,49 @@ def _nothing_to_build(plan: Plan, project: Project) -> BuildError | UsageError:
 
 def tools(plan: Plan) -> list[str]:
     """The programs that the build needs besides a compiler."""
-    needed = [tool for p in plan.projects if p.packaged for tool in backends.backend_of(p).tools]
-    return [*needed, *(cmake.TOOLS if any(map(plan.uses_cmake, plan.projects)) else ())]
+    needed = [tool for project in plan.projects if project.packaged for tool in backends.backend_of(project).tools]
+    if any(plan.uses_cmake(project) for project in plan.projects):
+        needed += cmake.TOOLS
+    return needed
 
 
 def may_write_in_tree(plan: Plan) -> bool:
-    own = (plan.uses_cmake(p) or not p.packaged or backends.backend_of(p).builds_in_tree for p in plan.projects)
-    return bool(plan.settings.build.command) or any(own)
+    """Whether the build may write libraries among the sources."""
+    if plan.settings.build.command:
+        return True
+    return any(
+        plan.uses_cmake(project) or not project.packaged or backends.backend_of(project).builds_in_tree
+        for project in plan.projects
+    )
 
 
 def build_all(
-    plan: Plan, uv: Uv, variables: Mapping[str, str], sources: list[Path], last: Installed | None = None
+    plan: Plan, uv: Uv, env: Mapping[str, str], sources: list[Path], last: Installed | None = None
 ) -> Installed:
-    """`last` is what the last build installed, if only compiled sources have been edited since."""
-    installed = Installed(list(last.files), list(last.scripts)) if last else Installed()
+    """Run `build.command`, then build and install each project.
+
+    `last` is what the last build installed. Give it if only compiled sources have been edited since: a back end may
+    then rebuild without making a new wheel.
+    """
+    installed = Installed()
+    if last:
+        installed = Installed(list(last.files), list(last.scripts))
     if command := plan.settings.build.command:
-        job = Job(plan, Project.read(plan.root), uv.environment, variables, uv.progress)
+        job = Job(plan, Project.read(plan.root), uv.environment, env, uv.progress)
         job.folder.mkdir(parents=True, exist_ok=True)
         job.run(job.expanded(command), {"DEVENV_DEBUG_BUILD_FOLDER": str(job.folder)})
     for project in plan.projects:
-        job = Job(plan, project, uv.environment, variables, uv.progress)
+        job = Job(plan, project, uv.environment, env, uv.progress)
         if plan.uses_cmake(project):
             cmake.build(job, only_edits=last is not None)
-        if project.packaged and last and backends.backend_of(project).refresh(job):
-            installed.modules |= backends.backend_of(project).modules(job)
-        elif project.packaged:
+        if not project.packaged:
+            continue
+        backend = backends.backend_of(project)
+        is_rebuilt = last is not None and backend.rebuild_in_place(job)
+        if not is_rebuilt:
             with hooks.wheel(job) as wheel:
                 installed.files += editable.install(uv, wheel, project.folder, sources)
             installed.scripts += hooks.scripts(job)
             installed.scripts += editable.copied_scripts(installed.files, sources, uv.environment.bin)
-            installed.modules |= backends.backend_of(project).modules(job)
+        installed.modules |= backend.modules(job)
     return installed

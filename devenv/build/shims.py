@@ -1,4 +1,4 @@
-"""Puts the compiler wrapper, and tools that would undo it, first on a build's PATH."""
+"""Writes the shims that come first on a build's PATH: the wrapper under each compiler's name, and an idle `strip`."""
 
 import json
 import os
@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from devenv import data
+from devenv import data, languages
 from devenv.build import cuda_home
 from devenv.build.journal import Journal
+from devenv.build.wrapper import nvcc
 from devenv.build.wrapper.config import WrapperConfig
 from devenv.config.plan import Plan
 from devenv.config.variables import expand
@@ -18,85 +19,103 @@ from devenv.config.workspace import Environment, cache_folder
 from devenv.files import write_atomic
 from devenv.toolchain.activation import prepend
 
-_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
+_ALWAYS_WRAPPED = [language for language in languages.LANGUAGES if language.compiler_env]
+# The environment variables that choose a compiler, each with the usual one: CC is `cc`.
+_DEFAULT_COMPILERS = {language.compiler_env: language.compilers[0] for language in _ALWAYS_WRAPPED}
+# conda's tools also go by their names with this prefix.
 _TRIPLE = f"{os.uname().machine}-conda-linux-gnu-"
 _LAUNCHERS = ("ccache", "sccache")
+_STRIP_NAMES = ("strip", "llvm-strip", f"{_TRIPLE}strip")
+# Cython also translates plain Python.
+_CYTHON_INPUT_SUFFIXES = (*languages.CYTHON.suffixes, *languages.PYTHON.sources)
 
 
 def install(
-    plan: Plan,
-    environment: Environment,
-    variables: Mapping[str, str],
-    journal: Journal,
-    files: Iterable[Path],
+    plan: Plan, environment: Environment, env: Mapping[str, str], journal: Journal, files: Iterable[Path]
 ) -> dict[str, str]:
-    """Write the shims, and return `variables` changed so that a build goes through them."""
+    """Write the shims, and return `env` changed so that a build goes through them. `files` are the project's."""
     folder = environment.folder / "wrappers"
-    path = variables["PATH"]
-    remote = expand(plan.settings.build.remote_cache, plan.root, variables)
+    remote_cache = expand(plan.settings.build.remote_cache, plan.root, env)
     config = WrapperConfig(
-        compilers=_compilers(variables) | _vendors_compilers(plan, variables),
+        compilers=_host_compilers(env) | _vendor_compilers(plan, env),
         flags=list(plan.settings.build.cflags),
-        own_flags={name: list(own) for name, own in plan.settings.build.compilers.items()},
-        ccache="" if variables.get("CCACHE_DISABLE") else shutil.which("ccache", path=path) or "",
+        own_flags={name: list(flags) for name, flags in plan.settings.build.compilers.items()},
+        ccache=_find_ccache(env),
         fast=plan.settings.build.fast,
-        shared_root=str(plan.root) if remote else "",
+        shared_root=str(plan.root) if remote_cache else "",
         wrappers=str(folder),
         journal=str(journal.folder),
         builds=str(environment.builds),
         fixed_folders=fixed_folders(environment, journal.folder),
-        cython_sources=[str(file.resolve()) for file in files if file.suffix in (".pyx", ".pxd", ".pxi", ".py")],
+        cython_sources=[str(file.resolve()) for file in files if file.suffix in _CYTHON_INPUT_SUFFIXES],
     )
-    write_atomic(folder / "config.json", json.dumps(config))
-    for name in config["compilers"]:
-        script = data.fill(
-            "state/compiler.sh.j2",
-            python=sys.executable,
-            home=data.PACKAGE.parent,
-            config=folder / "config.json",
-            name=name,
-        )
-        write_atomic(folder / name, script, executable=True)
-    for name in ("strip", "llvm-strip", f"{_TRIPLE}strip"):
-        write_atomic(folder / name, data.fill("state/strip.sh"), executable=True)
-    variables = prepend(variables, "PATH", folder)
-    if nvcc := config["compilers"].get("nvcc"):
-        home = cuda_home.make(environment.folder / "cuda", Path(nvcc[0]), folder / "nvcc")
-        named = {"CUDA_HOME": str(home), "CUDA_PATH": str(home), "CUDACXX": str(home / "bin/nvcc")}
-        variables = prepend(variables, "PATH", home / "bin") | named
-    return {
-        "CCACHE_DIR": str(cache_folder() / "ccache"),
-        **variables,
-        # By name, since build tools split these at the spaces that a path may hold.
-        "CC": "cc",
-        "CXX": "c++",
-        # A project's own ccache would stand in front of the wrapper and hide compiles from it.
-        "CCACHE_DISABLE": "1",
-        # With these, a cached object could name another checkout's sources.
-        "CCACHE_HASHDIR": "1",
-        "CCACHE_BASEDIR": "",
-        # Another machine has the same compiler under another date.
-        **({"CCACHE_REMOTE_STORAGE": remote, "CCACHE_COMPILERCHECK": "content"} if remote else {}),
-    }
+    _write_shims(folder, config)
+
+    # The compilers go by name, since build tools split these values at the spaces that a path may hold.
+    build_env = prepend(env, "PATH", folder) | _DEFAULT_COMPILERS
+    if real_nvcc := config["compilers"].get(nvcc.NAME):
+        home = cuda_home.make(environment.folder / "cuda", Path(real_nvcc[0]), folder / nvcc.NAME)
+        build_env = prepend(build_env, "PATH", home / "bin")
+        build_env |= {"CUDA_HOME": str(home), "CUDA_PATH": str(home), "CUDACXX": str(home / "bin/nvcc")}
+    return _with_ccache_settings(build_env, remote_cache)
 
 
 def fixed_folders(environment: Environment, journal: Path) -> list[str]:
-    """The folders whose files are no inputs of a build: the locked toolchain, which never changes, and the journal."""
+    """The folders whose files are not inputs of a build: the locked toolchain, which never changes, and the journal."""
     return [str(environment.toolchain), str(environment.toolchain.resolve()), str(journal)]
 
 
-def _vendors_compilers(plan: Plan, variables: Mapping[str, str]) -> dict[str, list[str]]:
-    """A vendor's compilers are mostly beside its debugger."""
-    folders = (expand(folder, plan.root, variables) for folder in plan.settings.debug.search)
-    path = os.pathsep.join((variables["PATH"], *folders))
+def _write_shims(folder: Path, config: WrapperConfig) -> None:
+    config_path = folder / "config.json"
+    write_atomic(config_path, json.dumps(config))
+    for name in config["compilers"]:
+        script = data.fill(
+            "state/compiler.sh.j2", python=sys.executable, home=data.PACKAGE.parent, config=config_path, name=name
+        )
+        write_atomic(folder / name, script, executable=True)
+    for name in _STRIP_NAMES:
+        write_atomic(folder / name, data.fill("state/strip.sh"), executable=True)
+
+
+def _find_ccache(env: Mapping[str, str]) -> str:
+    """The path of ccache. Empty if there is none, or if the user has turned it off."""
+    if env.get("CCACHE_DISABLE"):
+        return ""
+    return shutil.which("ccache", path=env["PATH"]) or ""
+
+
+def _with_ccache_settings(env: Mapping[str, str], remote_cache: str) -> dict[str, str]:
+    result = {
+        "CCACHE_DIR": str(cache_folder() / "ccache"),
+        **env,
+        # A project's own ccache would stand in front of the wrapper and hide compiles from it.
+        "CCACHE_DISABLE": "1",
+        # With other values, a cached object could name another checkout's sources.
+        "CCACHE_HASHDIR": "1",
+        "CCACHE_BASEDIR": "",
+    }
+    if remote_cache:
+        # Another machine has the same compiler with another date.
+        result |= {"CCACHE_REMOTE_STORAGE": remote_cache, "CCACHE_COMPILERCHECK": "content"}
+    return result
+
+
+def _host_compilers(env: Mapping[str, str]) -> dict[str, list[str]]:
+    """The real command behind each installed compiler's name. `cc` and `c++` follow CC and CXX."""
+    names = [name for language in _ALWAYS_WRAPPED for name in language.compilers]
+    commands = {name: [name] for name in (*names, *(_TRIPLE + name for name in names))}
+    for variable, name in _DEFAULT_COMPILERS.items():
+        if chosen := [word for word in shlex.split(env.get(variable, "")) if Path(word).name not in _LAUNCHERS]:
+            commands[name] = chosen
+    found = {}
+    for name, (program, *args) in commands.items():
+        if path := shutil.which(program, path=env["PATH"]):
+            found[name] = [path, *args]
+    return found
+
+
+def _vendor_compilers(plan: Plan, env: Mapping[str, str]) -> dict[str, list[str]]:
+    """The real command behind each installed one of `build.compilers`. Most are beside their vendor's debugger."""
+    folders = (expand(folder, plan.root, env) for folder in plan.settings.debug.search)
+    path = os.pathsep.join((env["PATH"], *folders))
     return {name: [found] for name in plan.settings.build.compilers if (found := shutil.which(name, path=path))}
-
-
-def _compilers(variables: Mapping[str, str]) -> dict[str, list[str]]:
-    """The real command behind each compiler's name. `cc` and `c++` follow CC and CXX."""
-    commands = {name: [name] for name in (*_COMPILERS, *(_TRIPLE + name for name in _COMPILERS))}
-    for name, variable in (("cc", "CC"), ("c++", "CXX")):
-        words = [word for word in shlex.split(variables.get(variable, "")) if Path(word).name not in _LAUNCHERS]
-        commands[name] = words or [name]
-    found = {name: shutil.which(command[0], path=variables["PATH"]) for name, command in commands.items()}
-    return {name: [path, *commands[name][1:]] for name, path in found.items() if path}

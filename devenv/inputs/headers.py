@@ -1,7 +1,7 @@
 """Finds the files that a compile could read in place of one of its headers.
 
 A compiler lists what it read, and not where it looked first. So a new header that hides an old one changes no listed
-file. It does change the compile's *namesakes*: the files, in the folders that were searched, that have an included name.
+file. It does change the *namesakes*: the files, in the folders that were searched, that have an included name.
 """
 
 import os

@@ -76,7 +76,7 @@ def _inputs(session: Session) -> tuple[list[str], list[str], frozenset[str]]:
     record, copies = freshness.usable_record(session), folder_requirements.recorded(session)
     found = record.inputs if record and record.inputs else inputs.Inputs()
     copied = [path for files in copies.folders.values() for path in files]
-    unread = found.unread if found.is_opaque(session.plan) else ()
+    unread = found.unread if inputs.may_have_read_any_source(session.plan, found.unrecorded) else ()
     records = map(session.environment.record, ("build", "build-setup", "folders"))
     outputs = record.stamps if record else ()
     files = [*found.compiled, *found.shared, *unread, *found.namesakes, *copied, *map(str, (*records, *outputs))]

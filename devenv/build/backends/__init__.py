@@ -1,4 +1,4 @@
-"""PEP 517 back ends. Each that needs more than the compiler wrapper is one module and one row."""
+"""The table of PEP 517 back ends. One that needs more than the compiler wrapper has a module and a row here."""
 
 from devenv.build.backends.generic import Backend
 from devenv.build.backends.meson import MesonPython
@@ -12,10 +12,12 @@ BACKENDS: dict[str, Backend] = {
     "scikit_build_core": ScikitBuildCore("scikit-build-core"),
     "mesonpy": MesonPython("meson-python"),
 }
+# Each with the reason.
 UNSUPPORTED = {"maturin": "it builds Rust, and devenv has no Rust toolchain"}
 
 
 def backend_of(project: Project) -> Backend:
+    """A project's back end, which is the generic one unless the table has it. Raises if it is not supported."""
     module = project.backend_module
     if module in UNSUPPORTED:
         raise UsageError(

@@ -1,4 +1,4 @@
-"""meson-python, whose editable install imports from the build folder."""
+"""The meson-python back end, whose editable install imports from the build folder."""
 
 import json
 import shutil
@@ -6,14 +6,17 @@ from pathlib import Path
 
 from devenv import data
 from devenv.build.backends.generic import Backend, ConfigSettings
-from devenv.build.editable import module_name
+from devenv.build.import_names import module_name
 from devenv.build.job import Job
 from devenv.files import write_atomic
 
+# How Meson's install plan names site-packages.
 _PLATLIB = "{py_platlib}/"
 
 
 class MesonPython(Backend):
+    """Builds with Ninja, and keeps an import from starting a rebuild that would bypass the wrapper."""
+
     tools = ("ninja",)
     builds_in_tree = False
 
@@ -25,23 +28,23 @@ class MesonPython(Backend):
             "build-dir": str(job.folder),
         }
 
-    def variables(self, job: Job, hook: str) -> dict[str, str]:
-        ninja = shutil.which("ninja", path=job.variables["PATH"])
+    def env(self, job: Job, hook: str) -> dict[str, str]:
+        ninja = shutil.which("ninja", path=job.env["PATH"])
         if ninja is None:
             return {}
         shim = job.environment.folder / "meson" / "ninja"
         write_atomic(shim, data.fill("state/ninja.sh.j2", ninja=ninja), executable=True)
         return {"NINJA": str(shim), "DEVENV_DEBUG_BUILDING": "1"}
 
-    def refresh(self, job: Job) -> bool:
-        job.run(["ninja", "-C", job.folder, f"-j{job.parallel}"], self.variables(job, ""))
+    def rebuild_in_place(self, job: Job) -> bool:
+        job.run(["ninja", "-C", job.folder, f"-j{job.parallel}"], self.env(job, hook=""))
         return True
 
     def modules(self, job: Job) -> dict[Path, str]:
-        plan = json.loads((job.folder / "meson-info" / "intro-install_plan.json").read_bytes())
-        places = {Path(path): item["destination"] for path, item in plan.get("targets", {}).items()}
-        return {
-            path: module_name(Path(place.removeprefix(_PLATLIB)))
-            for path, place in places.items()
-            if place.startswith(_PLATLIB) and place.endswith(".so")
-        }
+        install_plan = json.loads((job.folder / "meson-info" / "intro-install_plan.json").read_bytes())
+        modules = {}
+        for path, target in install_plan.get("targets", {}).items():
+            destination = target["destination"]
+            if destination.startswith(_PLATLIB) and destination.endswith(".so"):
+                modules[Path(path)] = module_name(Path(destination.removeprefix(_PLATLIB)))
+        return modules

@@ -1,13 +1,19 @@
-"""scikit-build-core, which installs copies of what CMake builds."""
+"""The scikit-build-core back end, which installs copies of what CMake builds."""
 
 import re
 import shlex
+from pathlib import Path
 
 from devenv.build.backends.generic import Backend, ConfigSettings
 from devenv.build.job import Job
 
+# The last wheel was installed to a temporary `platlib`, or to a folder below it.
+_INSTALL_PREFIX = re.compile(r"(?m)^CMAKE_INSTALL_PREFIX:\w+=.*/platlib(.*)$")
+
 
 class ScikitBuildCore(Backend):
+    """Builds with CMake in a folder that stays, and installs again after each build."""
+
     tools = ("cmake",)
     builds_in_tree = False
 
@@ -21,24 +27,41 @@ class ScikitBuildCore(Backend):
             "editable.rebuild": "false",
         }
 
-    def variables(self, job: Job, hook: str) -> dict[str, str]:
+    def env(self, job: Job, hook: str) -> dict[str, str]:
         # The `cmake.args` setting would replace the project's own arguments, and this adds to them.
         ours = shlex.join(job.expanded(job.plan.settings.build.cmake_args))
-        return {"CMAKE_ARGS": f"{job.variables.get('CMAKE_ARGS', '')} {ours}".strip()}
+        return {"CMAKE_ARGS": f"{job.env.get('CMAKE_ARGS', '')} {ours}".strip()}
 
-    def refresh(self, job: Job) -> bool:
-        """As its own rebuild at import does. The wheel would have to be configured anew, packed and unpacked."""
-        cache = job.folder / "CMakeCache.txt"
-        prefix = (
-            re.search(r"(?m)^CMAKE_INSTALL_PREFIX:\w+=.*/platlib(.*)$", cache.read_text()) if cache.exists() else None
-        )
-        own = job.project.pyproject.tool.get("scikit-build", {})
-        is_overridden = any({"install", "build"} & override.keys() for override in own.get("overrides", ()))
-        if prefix is None or is_overridden or job.plan.settings.build.config_settings:
+    def rebuild_in_place(self, job: Job) -> bool:
+        """Build and install with CMake, as the back end's own rebuild at import does.
+
+        A new wheel would have to be configured, packed and unpacked.
+        """
+        subfolder = _install_subfolder(job.folder)
+        settings = job.project.pyproject.tool.get("scikit-build", {})
+        # With overrides or `config_settings`, only the back end knows which targets and components it would choose.
+        has_overrides = any({"install", "build"} & override.keys() for override in settings.get("overrides", ()))
+        if subfolder is None or has_overrides or job.plan.settings.build.config_settings:
             return False
-        targets = own.get("build", {}).get("targets") or own.get("cmake", {}).get("targets") or ()
-        job.run(["cmake", "--build", job.folder, *(["--target", *targets] if targets else [])])
-        install = ["cmake", "--install", str(job.folder), "--prefix", f"{job.environment.site_packages}{prefix[1]}"]
-        for component in own.get("install", {}).get("components") or [None]:
-            job.run([*install, *(["--component", component] if component else [])])
+
+        build = ["cmake", "--build", str(job.folder)]
+        if targets := settings.get("build", {}).get("targets") or settings.get("cmake", {}).get("targets"):
+            build += ["--target", *targets]
+        job.run(build)
+
+        install = ["cmake", "--install", str(job.folder), "--prefix", f"{job.environment.site_packages}{subfolder}"]
+        # An empty name stands for all components.
+        for component in settings.get("install", {}).get("components") or [""]:
+            if component:
+                job.run([*install, "--component", component])
+            else:
+                job.run(install)
         return True
+
+
+def _install_subfolder(build_folder: Path) -> str | None:
+    """Where CMake installs below site-packages, such as `/pkg` or an empty string. None if that is not known."""
+    cache = build_folder / "CMakeCache.txt"
+    if cache.exists() and (prefix := _INSTALL_PREFIX.search(cache.read_text())):
+        return prefix[1]
+    return None

@@ -194,7 +194,8 @@ class CompilerCall:
 
         unit, source = self.units[0], self.sources[0]
         command = [*self.compiler, *(arg for arg in flags.without_outputs(self.args) if arg != source)]
-        fast = FastCompile(command, self.launcher, unit["source"], self.output, Path(self.config["journal"], "fast"))
+        folder = Path(self.config["journal"], records.FAST)
+        fast = FastCompile(command, self.launcher, unit["source"], self.output, folder)
         status = fast.run(depfile, flags.value_of("-MT", self.args) or self.output)
         if status != 0:
             return status

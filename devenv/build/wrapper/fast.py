@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from devenv.build.wrapper import flags, pch, unity
+from devenv.build.wrapper import flags, pch, records, unity
 from devenv.files import file_digest, value_digest, write_atomic
 from devenv.inputs.stamps import stamp
 
@@ -26,7 +26,7 @@ class FastCompile:
         self.folder = folder
         self.neighbours = unity.Neighbours(source, output)
         # The sources that the user is working on. `Journal` takes them out of their groups.
-        ungrouped = folder / "loose.json"
+        ungrouped = folder / records.UNGROUPED
         group = self.neighbours.group(json.loads(ungrouped.read_bytes()) if ungrouped.exists() else [])
         # Empty if the source is compiled alone.
         self.group = group if source in group else []
@@ -69,7 +69,8 @@ class FastCompile:
         header_files: list[str] = []
         if is_trial and self._header_pays_off():
             target = unity.target_of(self.output)
-            header, header_files = pch.ensure(self.command, target, self.neighbours.peers, self.folder / "headers")
+            folder = self.folder / records.PRECOMPILED_HEADERS
+            header, header_files = pch.ensure(self.command, target, self.neighbours.peers, folder)
             if header:
                 options += ["-include-pch", header]
         depfile = Path(f"{output}.rules")

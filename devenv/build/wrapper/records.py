@@ -13,6 +13,11 @@ from devenv.inputs.paths import is_within
 UNITS = "units"
 LINKS = "links"
 FAILURES = "failed"
+# The folder that fast builds keep in the journal. In it are the precompiled headers, and a list of the sources that
+# have left their unity groups.
+FAST = "fast"
+PRECOMPILED_HEADERS = "headers"
+UNGROUPED = "loose.json"
 
 
 def path_of(journal: Path | str, kind: str, *key: str) -> Path:
