@@ -15,7 +15,7 @@ class BreakpointContext:
     `Trial` implements it for a check, and `editor_breakpoints` for a breakpoint that comes with no check.
     """
 
-    place: ResolvedLocation
+    location: ResolvedLocation
     launch: Launch
     root: Path
     build_state: BuildState
@@ -37,9 +37,9 @@ class BreakpointContext:
     @property
     def at(self) -> str:
         """The location as reports show it: FILE:LINE, or a function's name."""
-        if self.place.file:
-            return f"{self.display_path(self.place.file)}:{self.place.line}"
-        return self.place.function
+        if self.location.file:
+            return f"{self.display_path(self.location.file)}:{self.location.line}"
+        return self.location.function
 
     @property
     def is_managed(self) -> bool:

@@ -28,8 +28,8 @@ class DeviceCheck:
 
     def __init__(self, context: BreakpointContext) -> None:
         self._context = context
-        file = context.place.file
-        self.kernel = source.kernel_at(file, context.place.line) if file else None
+        file = context.location.file
+        self.kernel = source.kernel_at(file, context.location.line) if file else None
         self._by_vendor = {
             name: ACCELERATORS.get(name, Accelerator)(vendor, context, self.kernel) for name, vendor in VENDORS.items()
         }
@@ -64,7 +64,7 @@ class DeviceCheck:
         for accelerator in self.accelerators:
             if observation.passed_over and accelerator.is_host_stub(observation.passed_over):
                 return accelerator
-            if accelerator.has_kernel_named(self._context.place.function, observation.loaded):
+            if accelerator.has_kernel_named(self._context.location.function, observation.loaded):
                 return accelerator
         return None
 

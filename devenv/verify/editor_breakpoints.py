@@ -18,7 +18,7 @@ from devenv.verify.report import Cause
 
 @dataclass(frozen=True)
 class _EditorBreakpoint(BreakpointContext):
-    place: ResolvedLocation
+    location: ResolvedLocation
     launch: Launch
     root: Path
     build_state: BuildState

@@ -110,7 +110,7 @@ def _judge_stop(trial: Trial, device: DeviceCheck, observation: Observation, sto
         return outcome
     build_problems = list(builds.check_debug_info(trial, Binary(stop.binary), file))
     # A line that is only a comment has no code at any level of optimisation, so the build is not the first suspect.
-    if outcome.causes[0].code == NO_CODE_AT_LINE and _is_blank_or_comment(trial.place):
+    if outcome.causes[0].code == NO_CODE_AT_LINE and _is_blank_or_comment(trial.location):
         return Outcome(outcome.verdict, [*outcome.causes, *build_problems])
     return Outcome(outcome.verdict, [*build_problems, *outcome.causes])
 
@@ -127,11 +127,11 @@ def _check_step_target(trial: Trial, stop: Stop, loaded: Sequence[Path]) -> list
 def _compare_with_check(trial: Trial, stop: Stop, file: Path) -> Outcome:
     """Compares the stop's location, its step and its values with those that the check asks for."""
     top = stop.stack[0]
-    if trial.place.file and not _is_at(top, trial.place):
+    if trial.location.file and not _is_at(top, trial.location):
         actual = f"{trial.display_path(file)}:{top.line}"
         detail = f"{trial.at} has no code, and the debugger stopped at {actual}"
         return Outcome("moved", [Cause(code=NO_CODE_AT_LINE, detail=detail, fix=f"pass `--break {actual}`")])
-    if trial.next_place and not (stop.after_step and _is_at(stop.after_step, trial.next_place)):
+    if trial.next_location and not (stop.after_step and _is_at(stop.after_step, trial.next_location)):
         return Outcome("moved", [_explain_wrong_step(trial, stop.after_step)])
     wrong_values = []
     for expression, expected in trial.expectations:

@@ -20,7 +20,7 @@ class NameClash:
 
     def __init__(self, context: BreakpointContext) -> None:
         self._context = context
-        without_parameters = context.place.function.partition("(")[0]
+        without_parameters = context.location.function.partition("(")[0]
         without_template_arguments = re.sub(r"<.*>", "", without_parameters)
         *self._scopes, self._name = without_template_arguments.split("::")
 

@@ -142,8 +142,8 @@ def _trial(
         )
     return judge.Trial(
         check=check,
-        place=place,
-        next_place=Location.parse(after).resolve(base, session.root)
+        location=place,
+        next_location=Location.parse(after).resolve(base, session.root)
         if (after := check.then_next or check.step_in)
         else None,
         launch=launcher.with_adapter(replace(launch, env={**launch.env, **overrides.variables})),

@@ -22,9 +22,9 @@ class Trial(BreakpointContext):
     """A check with its locations resolved and its launch entry read."""
 
     check: Check
-    place: ResolvedLocation
+    location: ResolvedLocation
     # Where the step after the stop must lead, if the check takes one.
-    next_place: ResolvedLocation | None
+    next_location: ResolvedLocation | None
     launch: Launch
     timeout: float
     root: Path
@@ -55,13 +55,13 @@ class Trial(BreakpointContext):
     def request(self) -> Request:
         """What to ask of a driver. It accepts every stop; `judge.request` adds the rules for which ones count."""
         return Request(
-            file=self.place.file,
-            line=self.place.line,
-            function=self.place.function,
+            file=self.location.file,
+            line=self.location.line,
+            function=self.location.function,
             timeout=self.timeout,
             condition=self.check.condition,
             expressions=tuple(dict.fromkeys((*self.check.expect, *self.check.print))),
-            step=self.next_place is not None,
+            step=self.next_location is not None,
             step_into=bool(self.check.step_in),
             follow_children=self.check.follow_children,
             is_lean=self._can_skip_python_symbols,
@@ -70,13 +70,13 @@ class Trial(BreakpointContext):
     @functools.cached_property
     def _can_skip_python_symbols(self) -> bool:
         """Whether the check can do without the interpreter's own debug information."""
-        if self.place.file is None or self.next_place:
+        if self.location.file is None or self.next_location:
             return False
         expressions = (*self.check.expect, *self.check.print, self.check.condition or "")
         if any(sign in expression for expression in expressions for sign in _SIGNS_OF_INTERPRETER_TYPES):
             return False
         program = shutil.which(self.launch.program, path=self.launch.env.get("PATH"))
-        return program is None or not _mentions(Path(program).resolve(), self.place.file.name)
+        return program is None or not _mentions(Path(program).resolve(), self.location.file.name)
 
 
 @functools.cache

@@ -32,7 +32,7 @@ class IntelDevice(Accelerator):
         return self._explain_unbound_on_cpu()
 
     def _explain_unbound_on_cpu(self) -> Outcome | None:
-        file = self.context.place.file
+        file = self.context.location.file
         if file is None or self.kernel is None or self.kernel.language not in _DEBUG_BUILDS:
             return None
         detail = f"the OpenCL CPU device got no debug information for {self.context.display_path(file)}"

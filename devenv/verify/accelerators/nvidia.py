@@ -23,19 +23,19 @@ class NvidiaGpu(Accelerator):
     @cached_property
     def _device_code(self) -> cuda.DeviceCodeFinder | None:
         """Finds the device code of the breakpoint's file. None for a breakpoint on a function."""
-        file = self.context.place.file
+        file = self.context.location.file
         return cuda.DeviceCodeFinder(self.context, file) if file else None
 
     @property
     def _is_in_compiled_file(self) -> bool:
         """Whether the breakpoint's file is one that nvcc compiles. No binary holds the code of a Python kernel."""
-        file = self.context.place.file
+        file = self.context.location.file
         return file is not None and file.suffix != ".py"
 
     def has_code_at_line(self, binaries: Sequence[Path]) -> bool:
         if self._device_code is None:
             return False
-        line = self.context.place.line
+        line = self.context.location.line
         return any(line in image.lines for path in binaries for image in self._device_code.images_in(path))
 
     def has_kernel_named(self, function: str, binaries: Sequence[Path]) -> bool:
@@ -48,7 +48,7 @@ class NvidiaGpu(Accelerator):
             return True
         # The stub of a template, or of a kernel with no parameters, has no such mark. A breakpoint on a line is known
         # to be a kernel's from its own source. For one on a function, the source at the stop must tell.
-        if self.context.place.file or self.context.wants_device is False:
+        if self.context.location.file or self.context.wants_device is False:
             return False
         if top.file is None or not top.file.is_file():
             return False

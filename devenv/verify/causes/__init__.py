@@ -29,7 +29,7 @@ def explain_miss(trial: Trial, observation: Observation) -> list[Cause]:
 
 
 def _is_python_breakpoint(trial: Trial) -> bool:
-    debugger, file = trial.launch.tool, trial.place.file
+    debugger, file = trial.launch.tool, trial.location.file
     if debugger.is_python_only:
         return True
     return debugger.stops_in_python and file is not None and file.suffix == ".py"

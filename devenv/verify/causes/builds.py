@@ -20,8 +20,8 @@ def _rebuild_advice(context: BreakpointContext, binary: Binary, how: str) -> str
 
 def explain_no_lines(context: BreakpointContext, binary: Binary, *, is_certain: bool = True) -> Cause:
     """Says why a binary has no debug information for the location. If not `is_certain`, the code may be in another."""
-    file = context.place.file
-    wanted = context.display_path(file) if file else f"`{context.place.function}`"
+    file = context.location.file
+    wanted = context.display_path(file) if file else f"`{context.location.function}`"
     name = context.display_path(binary.path)
     if not is_certain:
         name += f", which the program loaded and which may hold {wanted},"

@@ -145,8 +145,8 @@ def _check_binary(context: BreakpointContext, finder: DeviceCodeFinder, binary: 
         detail = f"the device code of {file_name} in {binary_name} was compiled with {flags}"
         fix = "rebuild with `nvcc -g -G`, or run `devenv up --profile cuda-debug`"
         yield Cause(code="no-device-debug-info", detail=detail, fix=fix)
-    elif context.place.line not in debug_lines:
-        next_line = min((line for line in debug_lines if line > context.place.line), default=None)
+    elif context.location.line not in debug_lines:
+        next_line = min((line for line in debug_lines if line > context.location.line), default=None)
         fix = f"pass `--break {file_name}:{next_line}`" if next_line else "`--break` on a statement of a kernel"
         yield Cause(code=NO_CODE_AT_LINE, detail=f"{context.at} has no device code in {binary_name}", fix=fix)
 

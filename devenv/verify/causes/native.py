@@ -20,9 +20,9 @@ from devenv.verify.report import Cause
 def explain(context: BreakpointContext, observation: Observation) -> Diagnosis:
     """Explains a missed breakpoint on a line or a function of native code."""
     miss = _NativeMiss(context, observation)
-    if context.place.file:
-        return miss.explain_line(SourceFile(context.place.file, context.root))
-    return miss.explain_function(context.place.function)
+    if context.location.file:
+        return miss.explain_line(SourceFile(context.location.file, context.root))
+    return miss.explain_function(context.location.function)
 
 
 def _first(binaries: Iterable[Binary], test: Callable[[Binary], bool]) -> Binary | None:
@@ -122,7 +122,7 @@ class _NativeMiss:
         name = context.display_path(binary.path)
         stale = list(staleness.check_binary(context, binary.path, source.file))
         optimised = list(builds.check_optimisation(context, binary, unit))
-        if any(location.line == context.place.line for location in bound):
+        if any(location.line == context.location.line for location in bound):
             unreached = not_reached(context, f"the program loaded {name} and the breakpoint was set")
             return Diagnosis.did_not_run(*stale, *self._check_earlier_copies(binary), unreached, *optimised)
         if missing_dwo := list(builds.check_split_dwarf(context, binary, unit)):

@@ -36,7 +36,7 @@ class _Remarks:
 
 def explain(context: BreakpointContext, observation: Observation) -> Diagnosis:
     """Explains a missed breakpoint on a line or a function of Python code."""
-    file = context.place.file
+    file = context.location.file
     if file is None:
         return Diagnosis.did_not_run(not_reached(context, "the program ran"))
     remarks = _Remarks.parse(observation.remarks)
