@@ -20,6 +20,7 @@ class Language:
         debug_flags: str = "",
         is_built: bool = True,
         is_wrapped: bool = False,
+        is_in_symbol_table: bool = False,
     ) -> None:
         self.name = name
         # The suffixes of files that are compiled or run, of headers, and of files that only make sense when included.
@@ -32,12 +33,14 @@ class Language:
         # The environment variable that chooses the compiler. If there is one, every build wraps `compilers`.
         # Any other compiler is wrapped only when a profile lists it under `build.compilers`.
         self.compiler_env = compiler_env
-        # What to advise someone who compiles it by hand. devenv's own builds take their flags from the profile.
+        # What to advise someone who compiles it by hand, if a message does. devenv's builds use the profile's flags.
         self.debug_flags = debug_flags
         # False if the program reads the sources when it runs, so that an edit needs no build.
         self.is_built = is_built
         # Whether the compiler wrapper records what each compile reads. If not, an edit makes every binary stale.
         self.is_wrapped = is_wrapped
+        # Whether a binary's symbol table is known to name each of these sources that went into it.
+        self.is_in_symbol_table = is_in_symbol_table
 
     @property
     def debug_command(self) -> str:
@@ -57,6 +60,7 @@ C = Language(
     compiler_env="CC",
     debug_flags="-O0 -g",
     is_wrapped=True,
+    is_in_symbol_table=True,
 )
 CPP = Language(
     "C++",
@@ -67,19 +71,22 @@ CPP = Language(
     compiler_env="CXX",
     debug_flags="-O0 -g",
     is_wrapped=True,
+    is_in_symbol_table=True,
 )
-CUDA = Language("CUDA", sources=(".cu",), headers=(".cuh",), compilers=("nvcc",), debug_flags="-g -G", is_wrapped=True)
-HIP = Language("HIP", sources=(".hip",), compilers=("hipcc", "amdclang++"), debug_flags="-O0 -ggdb", is_wrapped=True)
-ASCEND_C = Language(
-    "Ascend C",
-    sources=(".asc",),
-    compilers=("bisheng", "ccec"),
-    debug_flags="-O0 -g --cce-ignore-always-inline=true",
+CUDA = Language(
+    "CUDA",
+    sources=(".cu",),
+    headers=(".cuh",),
+    compilers=("nvcc",),
+    debug_flags="-g -G",
     is_wrapped=True,
+    is_in_symbol_table=True,
 )
+HIP = Language("HIP", sources=(".hip",), is_wrapped=True)
+ASCEND_C = Language("Ascend C", sources=(".asc",), is_wrapped=True)
 # SYCL is written in C++ files.
-SYCL = Language("SYCL", compilers=("icpx", "icx"), debug_flags="-fsycl -g -O0", is_wrapped=True)
-ASSEMBLY = Language("assembly", sources=(".s", ".S"), debug_flags="-g", is_wrapped=True)
+SYCL = Language("SYCL", compilers=("icpx",), debug_flags="-fsycl -g -O0", is_wrapped=True)
+ASSEMBLY = Language("assembly", sources=(".s", ".S"), is_wrapped=True)
 CYTHON = Language("Cython", sources=(".pyx",), headers=(".pxd",), fragments=(".pxi",))
 FORTRAN = Language("Fortran", sources=(".f", ".f90"))
 OPENCL = Language("OpenCL C", sources=(".cl",), debug_flags="-g -cl-opt-disable", is_built=False)
@@ -89,9 +96,14 @@ LANGUAGES = (C, CPP, CUDA, HIP, ASCEND_C, SYCL, ASSEMBLY, CYTHON, FORTRAN, OPENC
 
 _WRAPPED = [language for language in LANGUAGES if language.is_wrapped]
 _UNWRAPPED = [language for language in LANGUAGES if language.is_built and not language.is_wrapped]
-# What the compiler wrapper takes for a source on a command line.
+# What the compiler wrapper takes for a source on a command line, and the headers of those languages.
 SOURCE_SUFFIXES = tuple(suffix for language in _WRAPPED for suffix in language.sources)
-# Those sources, and what they include.
+HEADER_SUFFIXES = tuple(suffix for language in _WRAPPED for suffix in language.headers)
+# Those sources, and all that they include.
 COMPILED_SUFFIXES = tuple(suffix for language in _WRAPPED for suffix in language.suffixes)
 # The files of languages that a build compiles or translates without the wrapper.
 UNWRAPPED_SUFFIXES = tuple(suffix for language in _UNWRAPPED for suffix in language.suffixes)
+# The sources that a binary's symbol table names.
+SYMBOL_TABLE_SUFFIXES = tuple(
+    suffix for language in LANGUAGES if language.is_in_symbol_table for suffix in language.sources
+)

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from devenv import records
+from devenv import languages, records
 from devenv.build import backends, freshness, in_tree, inputs, run
 from devenv.build.execute import Attempt
 from devenv.build.freshness import BuildRecord
@@ -19,7 +19,7 @@ _LARGE = 100
 
 def _suggest_fast(session: Session, files: list[Path]) -> None:
     plan = session.plan
-    units = sum(file.suffix in (".cc", ".cpp", ".cxx") for file in files)
+    units = sum(file.suffix in languages.COMMON_CPP_SUFFIXES for file in files)
     if (
         units > _LARGE
         and not plan.settings.build.fast
@@ -58,7 +58,7 @@ def _must_start_empty(session: Session, record: BuildRecord | None, changes: lis
 def _must_run_cython(session: Session, changes: list[Change]) -> bool:
     """Cython keeps its C while that is newer than the .pyx, whatever has become of its options."""
     has_other_options = any(change.reach is Reach.EVERY_BINARY and not change.is_edit for change in changes)
-    sources = (change.path for change in changes if change.path.endswith((".pyx", ".pxd", ".pxi")))
+    sources = (change.path for change in changes if change.path.endswith(languages.CYTHON.suffixes))
     return has_other_options or any(_is_backdated(session, path) for path in sources)
 
 

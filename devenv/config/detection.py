@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from devenv import languages
 from devenv.config import tree
 from devenv.config.layers import package_name
 from devenv.config.model import Detect, Settings
@@ -17,7 +18,7 @@ from devenv.config.project import Project
 from devenv.errors import UsageError
 from devenv.log import suppress
 
-_SEARCHED_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".hip", ".py"}
+_SEARCHED_SUFFIXES = {*languages.SOURCE_SUFFIXES, *languages.HEADER_SUFFIXES, *languages.PYTHON.sources}
 # Includes and imports are at the top, and a kernel's file is seldom longer.
 _BYTES_SEARCHED = 1 << 16
 _THIRD_PARTY_FOLDERS = {"3rdparty", "third_party", "thirdparty", "third-party", "external", "extern", "vendor"}

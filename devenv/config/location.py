@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv import languages
 from devenv.errors import UsageError
 
 _AT_PATTERN = re.compile(r"(.+?):/(.+)/", re.DOTALL)
 _AT_LINE = re.compile(r"(.+):(\d+)", re.DOTALL)
-_FILE_NAME = re.compile(r".*/.*|.*\.(py|pyx|pxi|c|cc|cpp|cxx|cu|h|hh|hpp)", re.DOTALL)
+# These suffixes could as well end a dotted function name, such as `Counter.inc`.
+_AMBIGUOUS_SUFFIXES = {".asc", ".C", ".cl", ".cp", ".f", ".hip", ".inc", ".s", ".S"}
+_FILE_SUFFIXES = tuple({suffix for row in languages.LANGUAGES for suffix in row.suffixes} - _AMBIGUOUS_SUFFIXES)
 _MATCHES_LISTED = 8
 FORMS = "FILE:LINE, FILE:/REGEX/ or FUNCTION"
 
@@ -77,7 +80,7 @@ class Location:
 
 def _is_function_name(text: str) -> bool:
     # C++'s `operator/` has a slash, and is no path.
-    is_file = _FILE_NAME.fullmatch(text) and "operator" not in text
+    is_file = ("/" in text or text.endswith(_FILE_SUFFIXES)) and "operator" not in text
     has_single_colon = ":" in text.replace("::", "")
     return bool(text.strip()) and text.isprintable() and not is_file and not has_single_colon
 

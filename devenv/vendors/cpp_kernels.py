@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv import languages
 from devenv.vendors.kernel_languages import ASCEND_C, CUDA, HIP, SYCL, KernelLanguage
 
 # A raw string that spans lines is read as code, since it may be a kernel that is compiled at run time.
@@ -54,9 +55,9 @@ def language_at(file: Path, line: int) -> KernelLanguage | None:
 def _language_of_function(head: str, file: Path, text: str) -> KernelLanguage:
     if "__aicore__" in head:
         return ASCEND_C
-    if file.suffix in (".cu", ".cuh"):
+    if file.suffix in languages.CUDA.suffixes:
         return CUDA
-    if file.suffix == ".hip" or "hip/" in text:
+    if file.suffix in languages.HIP.suffixes or "hip/" in text:
         return HIP
     return CUDA
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from devenv import log
+from devenv import languages, log
 from devenv.vendors import cpp_kernels
 from devenv.vendors.kernel_languages import OPENCL_C, PYTHON_COMPILERS, KernelLanguage
 
@@ -39,7 +39,7 @@ class Kernel:
 
 def kernel_at(file: Path, line: int) -> Kernel | None:
     """The kernel that a line is in, or None for ordinary host code."""
-    if file.suffix == ".cl":
+    if file.suffix in languages.OPENCL.sources:
         return Kernel(OPENCL_C)
     if file.suffix == ".py":
         return _python_kernel_at(file, line)

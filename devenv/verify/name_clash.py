@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries.elf import Binary
 from devenv.inputs.paths import is_users
 from devenv.target.values import Stop
@@ -12,7 +13,7 @@ from devenv.verify.causes import source_match
 from devenv.verify.device import evidence
 from devenv.verify.source_search import project_files
 
-_NATIVE_SUFFIXES = (*source_match.UNIT_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".cuh")
+_NATIVE_SUFFIXES = (*languages.SYMBOL_TABLE_SUFFIXES, *languages.HEADER_SUFFIXES)
 
 
 class NameClash:

@@ -1,5 +1,6 @@
 """What is particular to breakpoints on an Intel GPU or on the OpenCL CPU device."""
 
+from devenv import languages
 from devenv.vendors import intel
 from devenv.vendors.kernel_languages import OPENCL_C, SYCL
 from devenv.verify import causes
@@ -10,7 +11,10 @@ from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
 
-_DEBUG_BUILDS = {OPENCL_C: "the options `-g -cl-opt-disable -s {file}`", SYCL: "`icpx -fsycl -g -O0`"}
+_DEBUG_BUILDS = {
+    OPENCL_C: f"the options `{languages.OPENCL.debug_flags} -s {{file}}`",
+    SYCL: f"`{languages.SYCL.debug_command}`",
+}
 
 
 class IntelDevice(Accelerator):

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
 from devenv.verify.breakpoint_context import BreakpointContext
@@ -36,11 +37,13 @@ def explain_no_lines(context: BreakpointContext, binary: Binary, *, is_certain: 
 
     if not binary.source_names and not binary.units:
         lost = "debug sections" if ".symtab" in binary.sections else "symbol table"
-        fix = _rebuild_advice(context, binary, "with `-O0 -g`, and with no `-s`, `strip` or `install --strip`")
+        how = f"with `{languages.C.debug_flags}`, and with no `-s`, `strip` or `install --strip`"
+        fix = _rebuild_advice(context, binary, how)
         return Cause(code="stripped", detail=f"{name} was stripped: it has no {lost}", fix=fix)
 
     fact = f"has debug information, but none for {wanted}" if binary.units else "has symbols, but no debug information"
-    fix = _rebuild_advice(context, binary, "with `CFLAGS='-O0 -g' CXXFLAGS='-O0 -g'` or `-DCMAKE_BUILD_TYPE=Debug`")
+    flags = f"CFLAGS='{languages.C.debug_flags}' CXXFLAGS='{languages.CPP.debug_flags}'"
+    fix = _rebuild_advice(context, binary, f"with `{flags}` or `-DCMAKE_BUILD_TYPE=Debug`")
     return Cause(code="no-debug-info", detail=f"{name} {fact}: it was compiled without -g, or linked with -S", fix=fix)
 
 

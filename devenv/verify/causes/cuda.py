@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.target.values import FailedCall, Stop
@@ -117,7 +118,10 @@ def explain_build(context: BreakpointContext, observation: Observation, finder: 
         detail = f"{absent}, and the program loaded NVRTC, whose kernels by default have no lines and no file name"
         yield Cause(code="compiled-at-run-time", detail=detail, fix=nvrtc_advice)
     elif likely is None:
-        fix = f"build it with `nvcc -g -G`, as `devenv up` does. If the program compiles it, {nvrtc_advice}"
+        fix = (
+            f"build it with `{languages.CUDA.debug_command}`, as `devenv up` does."
+            f" If the program compiles it, {nvrtc_advice}"
+        )
         yield Cause(code=NEVER_LOADED, detail=absent, fix=fix)
 
 
@@ -143,7 +147,7 @@ def _check_binary(context: BreakpointContext, finder: DeviceCodeFinder, binary: 
     if not debug_lines:
         flags = "only -lineinfo" if with_lines else "no -G"
         detail = f"the device code of {file_name} in {binary_name} was compiled with {flags}"
-        fix = "rebuild with `nvcc -g -G`, or run `devenv up --profile cuda-debug`"
+        fix = f"rebuild with `{languages.CUDA.debug_command}`, or run `devenv up --profile cuda-debug`"
         yield Cause(code="no-device-debug-info", detail=detail, fix=fix)
     elif context.location.line not in debug_lines:
         next_line = min((line for line in debug_lines if line > context.location.line), default=None)
@@ -162,7 +166,8 @@ def explain_stop_without_lines(stop: Stop) -> Cause:
     """The cause for a stop in a kernel with no debug information, where a breakpoint on its name still stops."""
     function = stop.stack[0].function[:FUNCTION_NAME_LIMIT]
     detail = f"it stopped in `{function}` on the GPU, which has no lines: it was compiled with no -G"
-    return Cause(code="no-device-debug-info", detail=detail, fix="give nvcc the options `-g -G`, or NVRTC `-G`")
+    fix = f"give nvcc the options `{languages.CUDA.debug_flags}`, or NVRTC `-G`"
+    return Cause(code="no-device-debug-info", detail=detail, fix=fix)
 
 
 def _architecture_advice(gpus: Sequence[int]) -> str:

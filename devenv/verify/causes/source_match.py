@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary, is_elf
 from devenv.config.tree import is_library
@@ -25,8 +26,6 @@ _FUNCTION_DEFINITION = re.compile(
 # Keywords that look like a definition, and functions that any program may have.
 _UNINFORMATIVE_NAMES = {"if", "for", "while", "switch", "catch", "constexpr", "main", "operator", "defined"}
 _MODULE_DECLARATION = re.compile(r"\bPyInit_(\w+)|\b[A-Z0-9_]*MODULE\(\s*(\w+)")
-# The suffixes of files that are compiled on their own, unlike headers.
-UNIT_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".C")
 _FUNCTIONS_SAMPLED = 40
 # The share of a file's functions that a binary must define, if it names the file and if it does not.
 _SHARE_WITH_FILE_NAME = 0.3
@@ -61,7 +60,7 @@ class SourceFile:
     def modules(self) -> set[str]:
         """The Python extension modules that it declares."""
         modules = _declared_modules(self.text)
-        if self.file.suffix == ".pyx":
+        if self.file.suffix in languages.CYTHON.sources:
             modules.add(self.file.stem)
         return modules
 
@@ -73,7 +72,7 @@ class SourceFile:
         for path in project_files(self.root):
             if time.monotonic() >= deadline:
                 break
-            if path.suffix in UNIT_SUFFIXES and path.is_file():
+            if path.suffix in languages.SYMBOL_TABLE_SUFFIXES and path.is_file():
                 modules |= _declared_modules(path.read_text(errors="replace"))
         return modules
 
@@ -121,14 +120,14 @@ def may_contain(binary: Binary, source: SourceFile) -> bool:
 def _symbol_table_names(binary: Binary, file: Path) -> bool:
     """Whether the symbol table lists the file, or the C or C++ file that Cython makes of it."""
     names = {file.name}
-    if file.suffix == ".pyx":
-        names |= {file.stem + suffix for suffix in UNIT_SUFFIXES}
+    if file.suffix in languages.CYTHON.sources:
+        names |= {file.stem + suffix for suffix in languages.SYMBOL_TABLE_SUFFIXES}
     return not names.isdisjoint(binary.source_names)
 
 
 def _would_be_named(binary: Binary, file: Path) -> bool:
     """Whether the symbol table would list the file if the binary had it. It lists compile units, and no headers."""
-    return file.suffix in UNIT_SUFFIXES and bool(binary.source_names)
+    return file.suffix in languages.SYMBOL_TABLE_SUFFIXES and bool(binary.source_names)
 
 
 def _share_defined(binary: Binary, source: SourceFile) -> float:
