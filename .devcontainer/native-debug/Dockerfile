@@ -27,7 +27,7 @@ RUN /opt/devenv/venv/bin/python /opt/devenv/install_toolchain.py
 # devenv, from a folder that is mounted when the container starts.
 RUN cd /opt/devenv/venv/lib/python3*/site-packages && echo /opt/devenv/source > devenv.pth
 
-# The dev container's user, who gets the host user's number when it starts. That cannot be done for root, hence this.
+# The dev container's user, who gets the host user's UID at start-up. Root's cannot be given then, so it is set here.
 ARG HOST_HOME
 RUN number=1000 && if [ "$HOST_HOME" = /root ]; then number=0; fi \
     && sed -i -e '/^dev:/d' -e '/^[^:]*:[^:]*:1000:/d' /etc/passwd /etc/group \

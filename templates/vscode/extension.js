@@ -10,7 +10,7 @@ function devenvOf(folder) {
   return fs.existsSync(own) ? own : "devenv-debug";
 }
 
-// An answer imports the project, so it is kept for a while.
+// `devenv where` imports the project, which is slow, so its answers are cached for a while.
 const answers = new Map();
 const MILLISECONDS_KEPT = 60_000;
 
@@ -38,7 +38,7 @@ async function provideDefinition(document, position) {
   const isQuoted = /["']$/.test(document.lineAt(position).text.slice(0, dotted.start.character));
   const name = document.getText(isQuoted ? dotted : dotted.with({ end: word.end }));
   const found = await where(cwd, isQuoted ? [name] : ["--from", document.fileName, name]);
-  // Python's own definitions are the Python extension's.
+  // Definitions in Python files are left to the Python extension.
   if (!found || found.file.endsWith(".py")) {
     return undefined;
   }

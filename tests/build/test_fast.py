@@ -1,4 +1,4 @@
-"""`build.fast`, on a generated CMake project whose units share a header, and two of which clash."""
+"""`build.fast`, on a generated CMake project whose sources share a header. Two of them define the same name."""
 
 import json
 import signal
@@ -25,8 +25,9 @@ def generate(project):
 
 
 def groups(project):
-    pages = (json.loads(page.read_text()) for page in project.root.glob(".devenv-state/envs/*/journal/units/*.json"))
-    return {page["source"].rpartition("/")[2]: len(page.get("group", ())) for page in pages}
+    """The size of each compiled source's unity group, by the source's name."""
+    units = (json.loads(path.read_text()) for path in project.root.glob(".devenv-state/envs/*/journal/units/*.json"))
+    return {unit["source"].rpartition("/")[2]: len(unit.get("group", ())) for unit in units}
 
 
 def test_groups_a_header_a_clash_an_interruption_and_edits(empty):

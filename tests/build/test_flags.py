@@ -1,3 +1,5 @@
+"""How the compiler wrapper parses and rewrites a command line."""
+
 import pytest
 
 from devenv.build.wrapper import flags

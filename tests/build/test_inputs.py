@@ -1,4 +1,4 @@
-"""Every input of a build counts, and only its own outputs are ever removed."""
+"""A change to any input makes a build stale, and devenv removes only the outputs that its own build made."""
 
 import shutil
 

@@ -1,3 +1,5 @@
+"""Rebuilds with setuptools: what is compiled again, and what a failed build or a foreign library leads to."""
+
 import os
 
 import pytest
@@ -36,10 +38,10 @@ def test_setuptools_recompiles_only_what_changed(calc):
 
 def test_a_failed_build_shows_the_first_error_and_leaves_the_old_binary_stale(calc):
     calc.devenv("build")
-    calc.edit("src/scale.cpp", "doubled + 1", "dubled + second_fault")
+    calc.edit("src/scale.cpp", "doubled + 1", "dubled + second_error")
     error = calc.report("up", status=3)["error"]
     assert error["excerpt"].startswith("src/scale.cpp:12:18: error: ")
-    assert "second_fault" in calc.read(error["log"])
+    assert "second_error" in calc.read(error["log"])
     assert calc.check(*AT_RETURN)["verdict"] == "stale"
 
     calc.edit("setup.py", '"calc._calc",', '"calc._calc", optional=True, sources=')

@@ -66,7 +66,8 @@ import('python').find_installation(pure: false).extension_module(
 """
 MESON_OPTIONS = "option('term', type: 'string', value: '100')\noption('variable', type: 'string')\n"
 BY_CMAKE = "cmake_args = ['-DVARIABLE=${env:SUMS_VARIABLE}']"
-# Each system's back end, its build files, of which the last has the option's default, and how it takes a variable.
+# For each system: its back end, its build files (the last has the option's default), and the setting that passes it
+# an environment variable.
 SYSTEMS = {
     "setuptools": (
         ("setuptools", "setuptools.build_meta"),
@@ -93,7 +94,7 @@ LONG_AGO = (10**9, 10**9)
 
 
 class Project:
-    """Each change takes a new term of three digits, so that no file's size changes."""
+    """The project, for one build system. Each change takes a term of three digits, so that no file changes size."""
 
     def __init__(self, system, root, toolchain):
         self.system, self.root, self.tools = system, root, toolchain / "bin"
@@ -141,7 +142,7 @@ class Project:
         self._write(f"{self.beside}/beside.h", f"#define BESIDE {term}\n")
 
     def hiding_header(self, term):
-        """Adds one that comes before another in the search, or removes it."""
+        """Add a header that an include finds before the one that it found so far, or remove that header again."""
         name, macro = [("src/own.h", "OWN"), ("first/system.h", "SYSTEM"), ("inc/linked.h", "LINKED")][term % 3]
         if (self.root / name).exists():
             (self.root / name).unlink()
@@ -196,7 +197,7 @@ class Project:
         return done.stdout.split()
 
     def branch(self, term):
-        """Commits all to a new branch, and switches to an earlier one."""
+        """Commit everything to a new branch, then switch to one of the branches."""
         if not (self.root / ".git").exists():
             self.git("init", "-q")
             self.workspace.write(".git/info/exclude", "*.so\n*.egg-info\n__pycache__\n.vscode\n*.lock\n")

@@ -11,12 +11,12 @@ CHANGES = (
     *("static_library", "new_source", "removed_source", "renamed_source", "option", "setting", "variable"),
     *("module_outside", "branch", "branch"),
 )
-PLACES = ("python-packages/my sums", "site-packages/sümmen", "a.b+c/sums (1)")
+FOLDERS = ("python-packages/my sums", "site-packages/sümmen", "a.b+c/sums (1)")
 
 
 def run(system, seed, steps, tmp_path, toolchain):
     chance = random.Random(f"{system} {seed}")
-    project = Project(system, tmp_path / "tree" / chance.choice(PLACES), toolchain)
+    project = Project(system, tmp_path / "tree" / chance.choice(FOLDERS), toolchain)
     terms = iter(chance.sample(range(101, 1000), 2 * steps))
     project.branch(100)
     value, history = project.proven(), []

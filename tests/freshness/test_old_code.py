@@ -1,4 +1,4 @@
-"""Each kind of change that alters what runs makes `verify` say `stale`, and `up` rebuild."""
+"""Each kind of change to a build's inputs makes `verify` report `stale`, and makes `up` rebuild."""
 
 import json
 import shutil
@@ -188,9 +188,9 @@ def test_in_a_build_that_is_not_ours_a_header_of_macros_counts(bare, folder, fla
     bare.write("src/plain.c", bare.read("src/plain.c") + '#include "outer.h"\n')
     bare.compile("-g", *flags)
     bare.write(f"{folder}/other.h", "")
-    places = ("src/plain.c:6", "main.py:3")
-    assert [bare.check(place, "--", "python", "main.py")["verdict"] for place in places] == ["hit", "hit"]
+    locations = ("src/plain.c:6", "main.py:3")
+    assert [bare.check(location, "--", "python", "main.py")["verdict"] for location in locations] == ["hit", "hit"]
     bare.write(f"{folder}/inner.h", "#define UNUSED 2\n")
-    for place in places:
-        check = bare.check(place, "--", "python", "main.py")
+    for location in locations:
+        check = bare.check(location, "--", "python", "main.py")
         assert (check["verdict"], "inner.h" in check["causes"][0]["detail"]) == ("stale", True)
