@@ -1,4 +1,4 @@
-"""tvm-ffi's values: each object by its real type, and `Any`, strings, containers and tensors by their content."""
+"""Prints tvm-ffi's values: each object by its real type, and `Any`, strings, containers and tensors by content."""
 
 from __future__ import annotations
 
@@ -8,150 +8,282 @@ import struct
 from collections.abc import Iterator
 
 from ..cpython.objects import Unreadable
-from .api import Item, Target, Type
-from .ffi_types import Field, TypeTable
+from .api import C_INT_MASK, CppType, Item, Recognised, StoppedProgram
+from .ffi_types import POINTER_SIZE, ObjectField, TypeTable
 
-# The kinds of item.
+# The kinds of item. A small string is stored inside its `Any`, and an opaque item is one of unknown type.
 OBJECT, ANY, INT, BOOL, FLOAT, POINTER, DTYPE, DEVICE, TENSOR, STD_STRING, C_STRING, SMALL, OPAQUE = range(16, 29)
-# tvm-ffi's type indices.
-_PLAIN = {1: INT, 2: BOOL, 3: FLOAT, 4: POINTER, 5: DTYPE, 6: DEVICE}
-_POINTED = {7: TENSOR, 8: C_STRING}
-_RVALUE, _SMALL_STRINGS, _FIRST_OBJECT = 10, (11, 12), 64
-_STRINGS, _SHAPE, _TENSOR, _SEQUENCES, _MAPS = (65, 66), 69, 70, (71, 75), (72, 76)
-_BODY = 24
 
+
+class _Index:
+    """The values of `TVMFFITypeIndex`."""
+
+    ANY = -1
+    NONE = 0
+    RVALUE_REFERENCE = 10
+    SMALL_STRINGS = (11, 12)
+    FIRST_OBJECT = 64
+    STRINGS = (65, 66)
+    SHAPE = 69
+    TENSOR = 70
+    SEQUENCES = (71, 75)
+    MAPS = (72, 76)
+
+
+# The kind of item for each type index whose value is in the `Any` itself, and for each where it points to the value.
+_INLINE_KINDS = {1: INT, 2: BOOL, 3: FLOAT, 4: POINTER, 5: DTYPE, 6: DEVICE}
+_POINTED_KINDS = {7: TENSOR, 8: C_STRING}
+
+
+class _Any:
+    """Offsets and sizes in `TVMFFIAny`, which begins with a type index."""
+
+    SMALL_LENGTH = 4
+    PAYLOAD = 8
+    PAYLOAD_SIZE = 8
+    LONGEST_SMALL = 7
+    SIZEOF = 16
+
+
+class _Object:
+    """Offsets in an object. Strings, shapes and containers begin their body with a pointer and a length."""
+
+    TYPE_INDEX = 8
+    BODY = 24
+    LENGTH = 32
+
+
+class _Map:
+    """Offsets and sizes in a map object. A dense one has blocks of slots, which are linked in order of insertion."""
+
+    SLOTS = 40
+    IS_SMALL_BIT = 63
+    FIRST_SLOT = 64
+    PAIR_SIZE = 2 * _Any.SIZEOF
+    SLOT_NEXT = 40
+    SLOT_SIZE = 48
+    SLOTS_PER_BLOCK = 16
+    BLOCK_HEADER = 16
+    BLOCK_SIZE = BLOCK_HEADER + SLOTS_PER_BLOCK * SLOT_SIZE
+
+
+class _Tensor:
+    """Offsets in `DLTensor`."""
+
+    DEVICE = 8
+    DIMENSIONS = 16
+    DTYPE = 20
+    SHAPE = 24
+
+
+class _Scratch:
+    """Offsets in the memory that a call to `ffi.ReprPrint` uses, and its size."""
+
+    NAME = 0
+    FUNCTION = 16
+    ARGUMENT = 24
+    RESULT = 40
+    NAME_TEXT = 56
+    SIZEOF = 80
+
+
+_STD_STRING_SIZE = 32
+_FLOAT_FORMATS = {2: "<e", 4: "<f"}
 _DTYPES = {0: "int", 1: "uint", 2: "float", 3: "handle", 4: "bfloat", 5: "complex", 6: "bool"}
 _DEVICES = {1: "cpu", 2: "cuda", 3: "cuda_host", 4: "opencl", 7: "vulkan", 8: "metal", 10: "rocm", 14: "oneapi"}
-_CLASSES = {
-    "tvm::ffi::ObjectRef": (OBJECT, True),
-    "tvm::ffi::ObjectPtr": (OBJECT, True),
-    **dict.fromkeys(("tvm::ffi::Any", "tvm::ffi::AnyView", "tvm::ffi::String", "tvm::ffi::Bytes"), (ANY, False)),
-    "TVMFFIAny": (ANY, False),
-    "DLTensor": (TENSOR, False),
-    "DLDataType": (DTYPE, False),
-    "DLDevice": (DEVICE, False),
+
+# The kind of item for each C++ class: one that a pointer points to, one that holds a pointer, and a plain value.
+_POINTED_CLASSES = {"tvm::ffi::Object": OBJECT, "DLTensor": TENSOR}
+_REFERENCE_CLASSES = ("tvm::ffi::ObjectRef", "tvm::ffi::ObjectPtr")
+_VALUE_CLASSES = {
+    "tvm::ffi::Any": ANY,
+    "tvm::ffi::AnyView": ANY,
+    "tvm::ffi::String": ANY,
+    "tvm::ffi::Bytes": ANY,
+    "TVMFFIAny": ANY,
+    "DLTensor": TENSOR,
+    "DLDataType": DTYPE,
+    "DLDevice": DEVICE,
 }
-_SHOWN, _DEEPEST, _LONGEST = 12, 4, 700
+
+_CHILDREN_SHOWN = 12
+_MAX_DEPTH = 4
+_KEY_DEPTH = 2
+_MAX_DIMENSIONS = 64
+_LONGEST_TEXT = 700
+_LONGEST_REPR = 1 << 24
 
 
 class FfiValues:
+    """The printer of tvm-ffi's values."""
+
     kinds = range(OBJECT, OPAQUE + 1)
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.memory = target.memory
-        self.types = TypeTable(target)
+    def __init__(self, program: StoppedProgram) -> None:
+        self.program = program
+        self.memory = program.memory
+        self.types = TypeTable(program)
 
     @staticmethod
-    def recognise(kind: Type) -> tuple[int, bool] | None:
+    def recognise(kind: CppType) -> Recognised | None:
         if kind.is_pointer:
-            return (
-                (OBJECT, True) if kind.is_a("tvm::ffi::Object") else (TENSOR, True) if kind.is_a("DLTensor") else None
-            )
+            for name, item_kind in _POINTED_CLASSES.items():
+                if kind.is_a(name):
+                    return Recognised(item_kind, is_indirect=True)
+            return None
         if kind.is_a("tvm::ffi::Optional", "tvm::ffi::Variant") and kind.member in ("tvm::ffi::Any", "TVMFFIAny"):
-            return ANY, False
-        return next((how for name, how in _CLASSES.items() if kind.is_a(name)), None)
-
-    def _inner(self, item: Item) -> Item:
-        """What an `Any` holds."""
-        if item.kind != ANY:
-            return item
-        index, payload = self.memory.number(item.address, 4, signed=True), item.address + 8
-        if index in _PLAIN:
-            return Item(_PLAIN[index], payload, 8)
-        if index in _SMALL_STRINGS:
-            return Item(SMALL, payload, min(self.memory.number(item.address + 4, 4), 7))
-        pointer = self.memory.number(payload) if index else 0
-        if index == _RVALUE:
-            return Item(OBJECT, self.memory.number(pointer))
-        if index in _POINTED or index == 0 or index >= _FIRST_OBJECT:
-            return Item(_POINTED.get(index, OBJECT), pointer)
-        raise Unreadable("not an Any")
-
-    def _index(self, item: Item) -> int:
-        return self.memory.number(item.address + 8, 4) if item.kind == OBJECT and item.address else 0
-
-    def _field(self, owner: int, field: Field) -> Item:
-        address, static = owner + field.offset, field.static_type
-        if static in _PLAIN and field.size <= 8:
-            return Item(_PLAIN[static], address, field.size)
-        if field.size == 8 and (static >= _FIRST_OBJECT or static == -1):
-            return Item(OBJECT, self.memory.number(address))
-        if field.size == 32 and "std::string" in field.schema:
-            return Item(STD_STRING, address)
-        return Item(ANY if field.size == 16 else OPAQUE, address)
-
-    def _entries(self, address: int) -> Iterator[int]:
-        """Where a map's pairs are. A small map is an array, and a dense one a list through blocks of sixteen."""
-        number = self.memory.number
-        data, size = number(address + _BODY), self.memory.count(address + _BODY + 8)
-        is_small = number(address + _BODY + 16) >> 63
-        slot = 0 if is_small else number(address + _BODY + 40)
-        for place in range(size):
-            pair = data + 32 * place if is_small else data + slot // 16 * 784 + 16 + slot % 16 * 48
-            yield pair
-            slot = 0 if is_small else number(pair + 40)
+            return Recognised(ANY, is_indirect=False)
+        if kind.is_a(*_REFERENCE_CLASSES):
+            return Recognised(OBJECT, is_indirect=True)
+        for name, item_kind in _VALUE_CLASSES.items():
+            if kind.is_a(name):
+                return Recognised(item_kind, is_indirect=False)
+        return None
 
     def length(self, item: Item) -> int:
-        item = self._inner(item)
-        index = self._index(item)
-        if index in (*_SEQUENCES, *_MAPS):
-            return self.memory.count(item.address + _BODY + 8)
-        return len(self.types.fields(index)) if index and index not in (*_STRINGS, _SHAPE, _TENSOR) else 0
+        item = self._unwrap(item)
+        index = self._type_index(item)
+        if index in (*_Index.SEQUENCES, *_Index.MAPS):
+            return self.memory.count(item.address + _Object.LENGTH)
+        if index in (_Index.NONE, *_Index.STRINGS, _Index.SHAPE, _Index.TENSOR):
+            return 0
+        return len(self.types.fields(index))
 
     def children(self, item: Item, start: int) -> Iterator[tuple[str, Item]]:
-        item = self._inner(item)
-        index = self._index(item)
-        if index in _SEQUENCES:
-            data = self.memory.number(item.address + _BODY)
-            return ((f"[{place}]", Item(ANY, data + 16 * place)) for place in range(start, self.length(item)))
-        if index in _MAPS:
-            pairs = itertools.islice(self._entries(item.address), start, None)
-            return ((self._text(Item(ANY, pair), 2), Item(ANY, pair + 16)) for pair in pairs)
-        fields = self.types.fields(index)[start:] if self.length(item) else []
-        return ((field.name, self._field(item.address, field)) for field in fields)
+        item = self._unwrap(item)
+        index = self._type_index(item)
+        if index in _Index.SEQUENCES:
+            data = self.memory.number(item.address + _Object.BODY)
+            for position in range(start, self.length(item)):
+                yield f"[{position}]", Item(ANY, data + _Any.SIZEOF * position)
+        elif index in _Index.MAPS:
+            for pair in itertools.islice(self._pairs(item.address), start, None):
+                yield self._text(Item(ANY, pair), _KEY_DEPTH), Item(ANY, pair + _Any.SIZEOF)
+        elif self.length(item):
+            for field in self.types.fields(index)[start:]:
+                yield field.name, self._field(item.address, field)
 
     def text(self, item: Item) -> str:
-        """As deep as fits in a line or two."""
-        shown = self._text(item, 1)
-        for depth in range(2, _DEEPEST + 1):
+        """The item, to the greatest depth that fits in a few lines."""
+        text = self._text(item, 1)
+        for depth in range(2, _MAX_DEPTH + 1):
             deeper = self._text(item, depth)
-            if len(deeper) > _LONGEST:
+            if len(deeper) > _LONGEST_TEXT:
                 break
-            shown = deeper
-        return shown
+            text = deeper
+        return text
+
+    def own_repr(self, item: Item) -> str:
+        """Call `ffi.ReprPrint` on the item, through the C ABI."""
+        program, name, inner = self.program, b"ffi.ReprPrint", self._unwrap(item)
+        if inner.kind != OBJECT or not inner.address:
+            return self.text(item)
+        scratch = program.call("malloc", _Scratch.SIZEOF)
+        content = bytearray(_Scratch.NAME_TEXT) + name
+        struct.pack_into("<QQ", content, _Scratch.NAME, scratch + _Scratch.NAME_TEXT, len(name))
+        struct.pack_into("<i4xQ", content, _Scratch.ARGUMENT, self._type_index(inner), inner.address)
+        program.write(scratch, bytes(content))
+
+        program.call("TVMFFIFunctionGetGlobal", scratch + _Scratch.NAME, scratch + _Scratch.FUNCTION)
+        function = self.memory.number(scratch + _Scratch.FUNCTION)
+        argument, result = scratch + _Scratch.ARGUMENT, scratch + _Scratch.RESULT
+        if not function or program.call("TVMFFIFunctionCall", function, argument, 1, result) & C_INT_MASK:
+            return "<ffi.ReprPrint failed>"
+        string = self._unwrap(Item(ANY, result))
+        if string.kind == OBJECT:
+            text = self.types.text_at(string.address + _Object.BODY, _LONGEST_REPR)
+        else:
+            text = self._plain_text(string).removeprefix('"').removesuffix('"')
+        program.call("free", scratch)
+        return text
+
+    def _unwrap(self, item: Item) -> Item:
+        """What an `Any` holds. Any other item is returned as it is."""
+        if item.kind != ANY:
+            return item
+        index, payload = self.memory.number(item.address, 4, signed=True), item.address + _Any.PAYLOAD
+        if index == _Index.NONE:
+            return Item(OBJECT, 0)
+        if index in _INLINE_KINDS:
+            return Item(_INLINE_KINDS[index], payload, _Any.PAYLOAD_SIZE)
+        if index in _Index.SMALL_STRINGS:
+            length = self.memory.number(item.address + _Any.SMALL_LENGTH, 4)
+            return Item(SMALL, payload, min(length, _Any.LONGEST_SMALL))
+        pointer = self.memory.number(payload)
+        if index == _Index.RVALUE_REFERENCE:
+            return Item(OBJECT, self.memory.number(pointer))
+        if index in _POINTED_KINDS:
+            return Item(_POINTED_KINDS[index], pointer)
+        if index >= _Index.FIRST_OBJECT:
+            return Item(OBJECT, pointer)
+        raise Unreadable("not an Any")
+
+    def _type_index(self, item: Item) -> int:
+        if item.kind != OBJECT or not item.address:
+            return _Index.NONE
+        return self.memory.number(item.address + _Object.TYPE_INDEX, 4)
+
+    def _field(self, owner: int, field: ObjectField) -> Item:
+        """The value of a field in the object at `owner`."""
+        address, static = owner + field.offset, field.static_type
+        if static in _INLINE_KINDS and field.size <= _Any.PAYLOAD_SIZE:
+            return Item(_INLINE_KINDS[static], address, field.size)
+        if field.size == POINTER_SIZE and (static >= _Index.FIRST_OBJECT or static == _Index.ANY):
+            return Item(OBJECT, self.memory.number(address))
+        if field.size == _STD_STRING_SIZE and "std::string" in field.schema:
+            return Item(STD_STRING, address)
+        return Item(ANY if field.size == _Any.SIZEOF else OPAQUE, address)
+
+    def _pairs(self, address: int) -> Iterator[int]:
+        """The address of each key and value in a map. A small map is a plain array of them."""
+        number = self.memory.number
+        data, length = number(address + _Object.BODY), self.memory.count(address + _Object.LENGTH)
+        if number(address + _Map.SLOTS) >> _Map.IS_SMALL_BIT:
+            yield from range(data, data + length * _Map.PAIR_SIZE, _Map.PAIR_SIZE)
+            return
+        slot = number(address + _Map.FIRST_SLOT)
+        for _ in range(length):
+            block, position = divmod(slot, _Map.SLOTS_PER_BLOCK)
+            pair = data + block * _Map.BLOCK_SIZE + _Map.BLOCK_HEADER + position * _Map.SLOT_SIZE
+            yield pair
+            slot = number(pair + _Map.SLOT_NEXT)
 
     def _text(self, item: Item, depth: int) -> str:
         try:
-            inner = self._inner(item)
-            return self._object(inner, depth) if inner.kind == OBJECT else self._plain(inner)
+            inner = self._unwrap(item)
+            return self._object_text(inner, depth) if inner.kind == OBJECT else self._plain_text(inner)
         except Unreadable:
             return "<unreadable>"
 
-    def _object(self, item: Item, depth: int) -> str:
-        index, body = self._index(item), item.address + _BODY
+    def _object_text(self, item: Item, depth: int) -> str:
         if not item.address:
             return "None"
-        if index in _STRINGS:
-            return _quoted(self.types.span(body))
-        if index == _SHAPE:
-            return self._shape(self.memory.number(body), self.memory.count(body + 8))
-        if index == _TENSOR:
-            return self._plain(Item(TENSOR, body))
-        forms = {**dict.fromkeys(_SEQUENCES, ("[", "", "]")), **dict.fromkeys(_MAPS, ("{", "{}: ", "}"))}
-        opening, label, closing = forms.get(index) or (f"{self.types.key(index)}(", "{}=", ")")
+        index, body = self._type_index(item), item.address + _Object.BODY
+        if index in _Index.STRINGS:
+            return _quoted(self.types.text_at(body))
+        if index == _Index.SHAPE:
+            return self._shape_text(self.memory.number(body), self.memory.count(item.address + _Object.LENGTH))
+        if index == _Index.TENSOR:
+            return self._tensor_text(body)
+        if index in _Index.SEQUENCES:
+            return "[" + self._children_text(item, "{value}", depth) + "]"
+        if index in _Index.MAPS:
+            return "{" + self._children_text(item, "{name}: {value}", depth) + "}"
+        return self.types.key(index) + "(" + self._children_text(item, "{name}={value}", depth) + ")"
+
+    def _children_text(self, item: Item, form: str, depth: int) -> str:
+        """The first children, each in this `form`, and an ellipsis for the rest."""
         length = self.length(item)
-        page = itertools.islice(self.children(item, 0), _SHOWN if depth else 0)
-        parts = [label.format(name) + self._text(child, depth - 1) for name, child in page]
-        rest = ["..." if length <= _SHOWN or not parts else f"... {length} in all"] * (len(parts) < length)
-        return opening + ", ".join(parts + rest) + closing
+        first = itertools.islice(self.children(item, 0), _CHILDREN_SHOWN if depth else 0)
+        parts = [form.format(name=name, value=self._text(child, depth - 1)) for name, child in first]
+        if parts and length > _CHILDREN_SHOWN:
+            parts.append(f"... {length} in all")
+        elif len(parts) < length:
+            parts.append("...")
+        return ", ".join(parts)
 
-    def _shape(self, address: int, count: int) -> str:
-        if count > 64:
-            raise Unreadable("not a shape")
-        return str(tuple(self.memory.number(address + 8 * axis, signed=True) for axis in range(count)))
-
-    def _plain(self, item: Item) -> str:
+    def _plain_text(self, item: Item) -> str:
+        """The text of an item that is not an object."""
         kind, address, size = item
         number, read = self.memory.number, self.memory.read
         if not address:
@@ -161,40 +293,50 @@ class FfiValues:
         if kind == BOOL:
             return str(bool(number(address, 1)))
         if kind == FLOAT:
-            return repr(struct.unpack({2: "<e", 4: "<f"}.get(size, "<d"), read(address, size))[0])
+            return repr(struct.unpack(_FLOAT_FORMATS.get(size, "<d"), read(address, size))[0])
         if kind == DTYPE:
-            code, bits, lanes = struct.unpack("<BBH", read(address, 4))
-            name = _DTYPES.get(code, f"dtype{code}_") + ("" if code in (3, 6) else str(bits))
-            return "void" if not lanes else name + (f"x{lanes}" if lanes != 1 else "")
+            return self._dtype_text(address)
         if kind == DEVICE:
-            return f"{_DEVICES.get(number(address, 4), f'device{number(address, 4)}')}:{number(address + 4, 4)}"
+            return self._device_text(address)
         if kind == TENSOR:
-            shape = self._shape(number(address + 24), number(address + 16, 4))
-            dtype, device = self._plain(Item(DTYPE, address + 20)), self._plain(Item(DEVICE, address + 8))
-            return f"Tensor(shape={shape}, dtype={dtype}, device={device})"
-        if kind in (POINTER, OPAQUE):
-            return f"{number(address):#x}" if kind == POINTER else f"<at {address:#x}>"
+            return self._tensor_text(address)
+        if kind == POINTER:
+            return f"{number(address):#x}"
+        if kind == OPAQUE:
+            return f"<at {address:#x}>"
         if kind == SMALL:
             return _quoted(read(address, size).decode(errors="replace") if size else "")
-        return _quoted(self.memory.c_string(address) if kind == C_STRING else self.types.span(address))
+        if kind == C_STRING:
+            return _quoted(self.memory.c_string(address))
+        return _quoted(self.types.text_at(address))
 
-    def own_repr(self, item: Item) -> str:
-        """Calls `ffi.ReprPrint`, through the C ABI."""
-        target, name, inner = self.target, b"ffi.ReprPrint", self._inner(item)
-        if inner.kind != OBJECT or not inner.address:
-            return self.text(item)
-        scratch = target.call("malloc", 80)
-        function, argument, result = scratch + 16, scratch + 24, scratch + 40
-        layout = struct.pack("<QQQiIQ16x", scratch + 56, len(name), 0, self._index(inner), 0, inner.address)
-        target.write(scratch, layout + name)
-        target.call("TVMFFIFunctionGetGlobal", scratch, function)
-        handle = self.memory.number(function)
-        if not handle or target.call("TVMFFIFunctionCall", handle, argument, 1, result) & 0xFFFFFFFF:
-            return "<ffi.ReprPrint failed>"
-        text = self._inner(Item(ANY, result))
-        shown = self.types.span(text.address + _BODY, 1 << 24) if text.kind == OBJECT else self._plain(text)[1:-1]
-        target.call("free", scratch)
-        return shown
+    def _shape_text(self, address: int, dimensions: int) -> str:
+        if dimensions > _MAX_DIMENSIONS:
+            raise Unreadable("not a shape")
+        return str(self._unpack(f"<{dimensions}q", address)) if dimensions else "()"
+
+    def _dtype_text(self, address: int) -> str:
+        code, bits, lanes = self._unpack("<BBH", address)
+        if not lanes:
+            return "void"
+        name = _DTYPES.get(code, f"dtype{code}_")
+        if name not in ("handle", "bool"):
+            name += str(bits)
+        return name if lanes == 1 else f"{name}x{lanes}"
+
+    def _device_text(self, address: int) -> str:
+        code, number = self._unpack("<II", address)
+        name = _DEVICES.get(code, f"device{code}")
+        return f"{name}:{number}"
+
+    def _tensor_text(self, address: int) -> str:
+        number = self.memory.number
+        shape = self._shape_text(number(address + _Tensor.SHAPE), number(address + _Tensor.DIMENSIONS, 4))
+        dtype, device = self._dtype_text(address + _Tensor.DTYPE), self._device_text(address + _Tensor.DEVICE)
+        return f"Tensor(shape={shape}, dtype={dtype}, device={device})"
+
+    def _unpack(self, layout: str, address: int) -> tuple[int, ...]:
+        return struct.unpack(layout, self.memory.read(address, struct.calcsize(layout)))
 
 
 def _quoted(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Our printers in gdb, and its commands `devenv-printers` and `devenv-repr`."""
+"""Connects the printers to gdb, and adds the commands `devenv-printers` and `devenv-repr`."""
 
 from __future__ import annotations
 
@@ -8,19 +8,22 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..cpython.objects import Memory, Unreadable
 from . import registry
-from .api import HANDLE_SIZE, Item, Type
+from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS
 
 gdb: Any = importlib.import_module("gdb")
-_known: dict[tuple[str, bool], tuple[int, bool] | None] = {}
+# What the printers said of each type, by its name and whether it was behind a pointer.
+_recognised: dict[tuple[str, bool], Recognised | None] = {}
 
 
-class _Target:
+class _Program:
+    """The `StoppedProgram` of gdb's selected inferior."""
+
     def __init__(self) -> None:
         self.inferior = gdb.selected_inferior()
         self.pid = self.inferior.pid
@@ -47,84 +50,97 @@ class _Target:
 
 
 def _names(kind: Any) -> Iterator[str]:
+    """The names of a class, with and without typedefs, and those of its bases."""
     yield from filter(None, (kind.name, kind.strip_typedefs().name))
     for field in kind.strip_typedefs().fields():
         if field.is_base_class:
             yield from _names(field.type)
 
 
-def _recognise(kind: Any, *, is_pointer: bool) -> tuple[int, bool] | None:
+def _recognise(kind: Any, *, is_pointer: bool) -> Recognised | None:
     plain = kind.strip_typedefs()
     if plain.code != gdb.TYPE_CODE_STRUCT:
         return None
     key = (plain.name or kind.name or "", is_pointer)
-    if key not in _known or not key[0]:
+    if key not in _recognised or not key[0]:
         members = (field.type for field in plain.fields() if hasattr(field, "bitpos") and not field.is_base_class)
         member = next((each.strip_typedefs().name or each.name or "" for each in members), "")
-        _known[key] = PRINTERS.recognise(Type(list(_names(kind)), is_pointer, member))
-    return _known[key]
+        _recognised[key] = PRINTERS.recognise(CppType(list(_names(kind)), is_pointer, member))
+    return _recognised[key]
 
 
 def _item(value: Any) -> Item | None:
+    """The item that a `gdb.Value` stands for, or None if no printer knows its type."""
     kind = value.type.strip_typedefs()
     if kind.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
         return _item(value.referenced_value())
     # Asking for a handle's address would make gdb copy it into the program, by a call.
     if kind.code == gdb.TYPE_CODE_ARRAY and kind.sizeof == HANDLE_SIZE and kind.target().sizeof == 1:
         return Item.unpack(bytes(int(value[index]) & 0xFF for index in range(HANDLE_SIZE)))
-    is_pointer = kind.code == gdb.TYPE_CODE_PTR
-    how = _recognise(kind.target() if is_pointer else value.type, is_pointer=is_pointer)
-    if how is None or value.is_optimized_out or not (is_pointer or value.address):
+    if kind.code == gdb.TYPE_CODE_PTR:
+        recognised = _recognise(kind.target(), is_pointer=True)
+        if recognised is None or value.is_optimized_out:
+            return None
+        return Item(recognised.kind, int(value))
+    recognised = _recognise(value.type, is_pointer=False)
+    if recognised is None or value.is_optimized_out or not value.address:
         return None
-    address = int(value if is_pointer else value.address)
-    return Item(how[0], _Target().memory.number(address) if how[1] and not is_pointer else address)
+    address = int(value.address)
+    if recognised.is_indirect:
+        address = _Program().memory.number(address)
+    return Item(recognised.kind, address)
 
 
 class _Printer:
-    """Where gdb prints a value, it would follow every child to the end, through shared nodes and cycles.
+    """gdb's pretty-printer for one item. It gives children to an editor's variable, and none to `print`.
 
-    The text is enough there. Such printing asks for the hint first, and an editor's variable asks for the text first.
+    `print` would follow every child to the end, through shared nodes and cycles, and the text is enough there.
+    The order of calls tells them apart: `print` asks for the hint first, and a variable asks for the text first.
     """
 
     def __init__(self, item: Item) -> None:
         self._item = item
-        self._target = _Target()
+        self._program = _Program()
         self._is_printed: bool | None = None
 
     def display_hint(self) -> None:
-        self._is_printed = self._is_printed is not False
+        if self._is_printed is None:
+            self._is_printed = True
 
     def to_string(self) -> str:
-        self._is_printed = bool(self._is_printed)
-        return PRINTERS.text(self._item, self._target)
+        if self._is_printed is None:
+            self._is_printed = False
+        return PRINTERS.text(self._item, self._program)
 
     def children(self) -> Iterator[tuple[str, Any]]:
+        if self._is_printed:
+            return
         handle = gdb.lookup_type("unsigned char").array(HANDLE_SIZE - 1)
-        for name, child in () if self._is_printed else PRINTERS.children(self._item, self._target):
+        for name, child in PRINTERS.children(self._item, self._program):
             yield name, gdb.Value(child.pack(), handle)
 
 
 def _look_up(value: Any) -> _Printer | None:
     with contextlib.suppress(gdb.error, Unreadable):
-        item = _item(value)
-        return item and _Printer(item)
+        if item := _item(value):
+            return _Printer(item)
     return None
 
 
 def _enable(argument: str) -> None:
-    _known.clear()
+    _recognised.clear()
     registry.enable(argument, "gdb", lambda path: gdb.execute(f"source {path}"))
 
 
 def _print_repr(expression: str) -> None:
     item = _item(gdb.parse_and_eval(expression))
     if item is None or not item.address:
-        raise gdb.GdbError(f"`{expression}` is no object that devenv knows")
-    print(PRINTERS.of(item, _Target()).own_repr(item))
+        raise gdb.GdbError(f"`{expression}` is not an object that devenv knows")
+    print(PRINTERS.printer_for(item, _Program()).own_repr(item))
 
 
 def _register_libstdcxx() -> None:
-    """gdb's own auto-loading finds these only beside a distribution's libstdc++, and only in its safe path."""
+    """Load GCC's printers. gdb finds them itself only beside a distribution's libstdc++, and only in its safe path."""
     prefix = os.path.dirname(os.path.dirname(os.path.realpath("/proc/self/exe")))
     for root in (prefix, "/usr/local", "/usr"):
         if found := sorted(glob.glob(os.path.join(glob.escape(root), "share/gcc*/python/libstdcxx"))):
@@ -133,13 +149,16 @@ def _register_libstdcxx() -> None:
             return
 
 
+def _add_command(name: str, action: Callable[[str], None], help_text: str) -> None:
+    """Define a gdb command. gdb takes its help from the docstring of its class."""
+    members = {"invoke": lambda self, argument, from_tty: action(argument), "__doc__": help_text}
+    type("Command", (gdb.Command,), members)(name, gdb.COMMAND_DATA)
+
+
 def install() -> None:
+    """Register the printers and the commands."""
     if "libstdcxx.v6" not in sys.modules:
         _register_libstdcxx()
     gdb.pretty_printers.insert(0, _look_up)
-    for name, action, help_text in (
-        ("devenv-printers", _enable, "Turn on more printers: tvm-ffi, or those in a Python file."),
-        ("devenv-repr", _print_repr, "Print an object's own repr. This runs code in the program."),
-    ):
-        members = {"invoke": lambda self, argument, from_tty, action=action: action(argument), "__doc__": help_text}
-        type("Command", (gdb.Command,), members)(name, gdb.COMMAND_DATA)
+    _add_command("devenv-printers", _enable, "Turn on more printers: tvm-ffi, or those in a Python file.")
+    _add_command("devenv-repr", _print_repr, "Print an object's own repr. This runs code in the program.")

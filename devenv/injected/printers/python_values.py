@@ -1,28 +1,35 @@
-"""`PyObject *`, and the handles of pybind11 and nanobind, as their Python values."""
+"""Prints `PyObject *`, and the handles of pybind11 and nanobind, as their Python values."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from ..cpython.objects import Objects
-from .api import Item, Target, Type
+from .api import C_INT_MASK, CppType, Item, Recognised, StoppedProgram
 
 _OBJECT = 1
+# `Py_Version` has the minor version in this byte. Python has had that variable since 3.11.
+_MINOR_VERSION_BYTE = 2
+_LAST_MINOR_WITHOUT_VERSION = 10
+_LONGEST_REPR = 1 << 20
 
 
 class PythonValues:
+    """The printer of Python objects."""
+
     kinds = range(_OBJECT, _OBJECT + 1)
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        # Python has had this variable since 3.11.
-        stated = target.symbol("Py_Version")
-        self.objects = Objects(target.memory, (3, target.memory.number(stated + 2, 1) if stated else 10))
+    def __init__(self, program: StoppedProgram) -> None:
+        self.program = program
+        minor = _LAST_MINOR_WITHOUT_VERSION
+        if version := program.symbol("Py_Version"):
+            minor = program.memory.number(version + _MINOR_VERSION_BYTE, 1)
+        self.objects = Objects(program.memory, (3, minor))
 
     @staticmethod
-    def recognise(kind: Type) -> tuple[int, bool] | None:
+    def recognise(kind: CppType) -> Recognised | None:
         names = ("_object", "PyObject") if kind.is_pointer else ("pybind11::handle", "nanobind::handle")
-        return (_OBJECT, True) if kind.is_a(*names) else None
+        return Recognised(_OBJECT, is_indirect=True) if kind.is_a(*names) else None
 
     def text(self, item: Item) -> str:
         return self.objects.text(item.address)
@@ -34,13 +41,13 @@ class PythonValues:
         return ((name, Item(_OBJECT, address)) for name, address in self.objects.children(item.address, start))
 
     def own_repr(self, item: Item) -> str:
-        call = self.target.call
-        if not call("PyGILState_Check") & 0xFFFFFFFF:
+        call = self.program.call
+        if not call("PyGILState_Check") & C_INT_MASK:
             return "<this thread does not hold the GIL>"
         text = call("PyObject_Repr", item.address)
         if not text:
             call("PyErr_Clear")
             return "<its repr raised an exception>"
-        shown = self.objects.string(text, 1 << 20)
+        result = self.objects.string(text, _LONGEST_REPR)
         call("Py_DecRef", text)
-        return shown
+        return result

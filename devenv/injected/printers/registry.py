@@ -1,4 +1,4 @@
-"""The printers of this debugger, and which of them the settings turn on."""
+"""The table of devenv's printers, and those that are turned on in this debugger."""
 
 from __future__ import annotations
 
@@ -9,17 +9,21 @@ from .api import Printer, Printers
 from .ffi_values import FfiValues
 from .python_values import PythonValues
 
+# An import of a debugger's module, or lldb's `__lldb_init_module`.
+_DEBUGGER_API = re.compile(r"\b(?:import |from |__)(gdb|lldb)(?:\b|_init_module)")
+
 OPTIONAL: dict[str, type[Printer]] = {"tvm-ffi": FfiValues}
 PRINTERS = Printers()
 PRINTERS.enabled.append(PythonValues)
 
 
 def enable(name: str, debugger: str, load: Callable[[str], object]) -> None:
-    """A name of ours, or a project's file. One that imports only the other debugger's module is left out."""
+    """Turn on a built-in printer, or `load` a project's file of them unless it is only for the other debugger."""
     if name in OPTIONAL:
-        PRINTERS.enabled += [OPTIONAL[name]] if OPTIONAL[name] not in PRINTERS.enabled else []
+        if OPTIONAL[name] not in PRINTERS.enabled:
+            PRINTERS.enabled.append(OPTIONAL[name])
         return
     with open(name, errors="replace") as stream:
-        meant_for = re.findall(r"\b(?:import |from |__)(gdb|lldb)(?:\b|_init_module)", stream.read())
+        meant_for = _DEBUGGER_API.findall(stream.read())
     if debugger in meant_for or not meant_for:
         load(name)
