@@ -1,1 +1,1 @@
-"""Facts from ELF and DWARF."""
+"""Reads ELF files, their DWARF debug information, and the CUDA device code in them."""

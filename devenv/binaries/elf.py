@@ -1,13 +1,12 @@
-"""Facts about one ELF file."""
+"""Reads an ELF file: its sections, symbols and code, and where its debug information is."""
 
-import contextlib
 import dataclasses
 import functools
 import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,35 +18,44 @@ from elftools.elf.elffile import ELFFile
 from devenv.binaries import dwarf
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.encoding import Bytes, Sections
+from devenv.log import suppress
+
+ELF_MAGIC = b"\x7fELF"
+# What our own readers raise on damaged debug information.
+DAMAGED = (IndexError, KeyError, ValueError, ZeroDivisionError, zlib.error, cramjam.DecompressionError)
+# What pyelftools raises on a file that is absent, damaged or not ELF.
+_UNREADABLE = (OSError, ELFError, DWARFError, AssertionError, KeyError, ValueError)
 
 _INIT_PREFIX = "PyInit_"
-DAMAGED = (IndexError, KeyError, ValueError, ZeroDivisionError, zlib.error, cramjam.DecompressionError)
-_COMPRESSED = 0x800
 _DEBUG_ROOT = Path("/usr/lib/debug")
+
+_SHF_COMPRESSED = 0x800
+_ELFCOMPRESS_ZLIB = 1
+# The header of a compressed section, by the file's class, and that of GNU's older `.zdebug_` sections.
+_COMPRESSION_HEADER_SIZES = {32: 12, 64: 24}
+_ZDEBUG_HEADER_SIZE = 12
+
+# A symbol's name, type, section, address and size.
+_SYMBOL_FORMAT = "IBxHQQ"
+_SYMBOL_TYPE_MASK = 0xF
+_STT_FUNC, _STT_FILE = 2, 4
+
+_BUILD_ID_NOTE_HEADER_SIZE = 16
+_CRC_SIZE = 4
 
 
 def is_elf(path: Path) -> bool:
-    try:
-        with path.open("rb") as stream:
-            return stream.read(4) == b"\x7fELF"
-    except OSError:
-        return False
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(len(ELF_MAGIC)) == ELF_MAGIC
+    return False
 
 
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[list[Any]]:
-    """One file, or none if it is not sound ELF. A fault met while reading it ends the block quietly."""
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.suppress(OSError, ELFError, DWARFError, AssertionError, KeyError, ValueError))
-        try:
-            files = [ELFFile(stack.enter_context(path.open("rb")))]
-        except (OSError, ELFError):
-            files = []
-        yield files
+def _no_sections(name: str) -> tuple[Bytes, int, int]:
+    return b"", 0, 0
 
 
 def debug_sections(elf: Any, content: Bytes) -> Sections:
-    """`content` is the whole file. A compressed section is unpacked when it is first read."""
+    """The DWARF sections of an ELF file whose bytes are `content`. A compressed one is unpacked when first read."""
     headers = {section.name: section.header for section in elf.iter_sections() if section["sh_type"] != "SHT_NOBITS"}
 
     @functools.cache
@@ -57,10 +65,11 @@ def debug_sections(elf: Any, content: Bytes) -> Sections:
             return b"", 0, 0
         start, end = header.sh_offset, header.sh_offset + header.sh_size
         if f".zdebug_{name}" in headers:
-            plain = zlib.decompress(content[start + 12 : end])
-        elif header.sh_flags & _COMPRESSED:
-            packed = content[start + (24 if elf.elfclass == 64 else 12) : end]
-            plain = zlib.decompress(packed) if content[start] == 1 else bytes(cramjam.zstd.decompress(packed))
+            plain = zlib.decompress(content[start + _ZDEBUG_HEADER_SIZE : end])
+        elif header.sh_flags & _SHF_COMPRESSED:
+            packed = content[start + _COMPRESSION_HEADER_SIZES[elf.elfclass] : end]
+            is_zlib = content[start] == _ELFCOMPRESS_ZLIB
+            plain = zlib.decompress(packed) if is_zlib else bytes(cramjam.zstd.decompress(packed))
         else:
             return content, start, end
         return plain, 0, len(plain)
@@ -70,57 +79,62 @@ def debug_sections(elf: Any, content: Bytes) -> Sections:
 
 @dataclass(frozen=True)
 class Binary:
-    """A file that cannot be read, or is not ELF, has no sections and no units."""
+    """A program, library or object file. One that cannot be read, or is not ELF, has no sections and no units."""
 
     path: Path
 
     @functools.cached_property
     def sections(self) -> set[str]:
-        with _opened(self.path) as files:
-            return {section.name for elf in files for section in elf.iter_sections()}
+        """The names of its sections."""
+        with suppress(*_UNREADABLE), self.path.open("rb") as stream:
+            return {section.name for section in ELFFile(stream).iter_sections()}
         return set()
 
     def content(self, section: str) -> bytes:
-        with _opened(self.path) as files:
-            return b"".join(found.data() for elf in files if (found := elf.get_section_by_name(section)))
+        """The bytes of a section, or none if it has no such section."""
+        with suppress(*_UNREADABLE), self.path.open("rb") as stream:
+            if found := ELFFile(stream).get_section_by_name(section):
+                return bytes(found.data())
         return b""
 
-    def _names(self, section: str, wanted: Any) -> set[str]:
-        """Reads the symbol table in bulk, which pyelftools does a hundred times slower."""
-        with _opened(self.path) as files:
-            for elf in files:
-                if (
-                    (table := elf.get_section_by_name(section))
-                    and elf.elfclass == 64
-                    and table["sh_type"] != "SHT_NOBITS"
-                ):
-                    strings = elf.get_section(table["sh_link"]).data()
-                    rows = struct.iter_unpack("<IBxH16x" if elf.little_endian else ">IBxH16x", table.data())
-                    starts = (start for start, kind, index in rows if wanted(kind & 0xF, index))
-                    return {os.fsdecode(strings[start : strings.index(0, start)]) for start in starts}
-        return set()
+    def _symbols(self, section: str, symbol_type: int) -> list[tuple[bytes, int, int]]:
+        """The name, address and size of each defined symbol of this type.
+
+        It reads the table in bulk, which pyelftools does a hundred times slower.
+        """
+        with suppress(*_UNREADABLE), self.path.open("rb") as stream:
+            elf = ELFFile(stream)
+            table = elf.get_section_by_name(section)
+            if not table or elf.elfclass != 64 or table["sh_type"] == "SHT_NOBITS":
+                return []
+            strings = elf.get_section(table["sh_link"]).data()
+            byte_order = "<" if elf.little_endian else ">"
+            rows = struct.iter_unpack(byte_order + _SYMBOL_FORMAT, table.data())
+            return [
+                (strings[name : strings.index(0, name)], address, size)
+                for name, info, defined_in, address, size in rows
+                if info & _SYMBOL_TYPE_MASK == symbol_type and defined_in
+            ]
+        return []
+
+    def _names(self, section: str, symbol_type: int) -> set[str]:
+        return {os.fsdecode(name) for name, _, _ in self._symbols(section, symbol_type)}
 
     @functools.cached_property
     def function_symbols(self) -> dict[int, tuple[str, int]]:
         """Each function's address, with its name and size."""
-        with _opened(self.path) as files:
-            for elf in files:
-                if (table := elf.get_section_by_name(".symtab")) and elf.elfclass == 64 and elf.little_endian:
-                    strings = elf.get_section(table["sh_link"]).data()
-                    return {
-                        address: (strings[start : strings.index(0, start)].decode(errors="replace"), size)
-                        for start, kind, index, address, size in struct.iter_unpack("<IBxHQQ", table.data())
-                        if kind & 0xF == 2 and index and size
-                    }
-        return {}
+        symbols = self._symbols(".symtab", _STT_FUNC)
+        return {address: (name.decode(errors="replace"), size) for name, address, size in symbols if size}
 
     @functools.cached_property
     def _segments(self) -> list[tuple[int, int]]:
-        with _opened(self.path) as files:
-            return sorted((s["p_vaddr"], s["p_offset"]) for elf in files for s in elf.iter_segments("PT_LOAD"))
+        """The address and the file offset of each loaded segment, in order."""
+        with suppress(*_UNREADABLE), self.path.open("rb") as stream:
+            return sorted((load["p_vaddr"], load["p_offset"]) for load in ELFFile(stream).iter_segments("PT_LOAD"))
         return []
 
     def code(self, address: int, size: int) -> bytes:
+        """The bytes at an address that it was linked for."""
         start, offset = max(segment for segment in self._segments if segment[0] <= address)
         with self.path.open("rb") as stream:
             return os.pread(stream.fileno(), size, offset + address - start)
@@ -133,25 +147,27 @@ class Binary:
     @functools.cached_property
     def exports(self) -> set[str]:
         """The functions that it defines for others."""
-        return self._names(".dynsym", lambda kind, index: kind == 2 and index != 0)
+        return self._names(".dynsym", _STT_FUNC)
 
     @functools.cached_property
     def source_names(self) -> set[str]:
         """The file names in the symbol table, which a compiler writes even without -g, and any strip removes."""
-        return {os.path.basename(name) for name in self._names(".symtab", lambda kind, index: kind == 4) if name}
+        return {os.path.basename(name) for name in self._names(".symtab", _STT_FILE) if name}
 
     @functools.cached_property
     def functions(self) -> set[str]:
-        return self.exports | self._names(".symtab", lambda kind, index: kind == 2 and index != 0)
+        """Every function that it defines, as far as its symbol tables tell."""
+        return self.exports | self._names(".symtab", _STT_FUNC)
 
     @functools.cached_property
-    def _functions(self) -> str:
+    def _function_lines(self) -> str:
+        """The names of its functions in one text, which is quick to search."""
         return "\n".join(("", *self.functions, ""))
 
     def defines(self, function: str) -> bool:
         """Whether it has a function of this plain name, as it is or within a mangled one."""
         forms = (f"\n{function}\n", f"\n{function}.", f"{len(function)}{function}")
-        return any(form in self._functions for form in forms)
+        return any(form in self._function_lines for form in forms)
 
     @property
     def module(self) -> str | None:
@@ -161,7 +177,7 @@ class Binary:
 
     @functools.cached_property
     def build_id(self) -> str:
-        return self.content(".note.gnu.build-id")[16:].hex()
+        return self.content(".note.gnu.build-id")[_BUILD_ID_NOTE_HEADER_SIZE:].hex()
 
     @property
     def debug_link(self) -> str:
@@ -172,8 +188,10 @@ class Binary:
     def linked_debug_files(self) -> list[Path]:
         """Files of that name where debuggers look, whether or not they belong to this build."""
         folder, name = self.path.parent, self.debug_link
-        places = (folder, folder / ".debug", _DEBUG_ROOT / folder.relative_to("/")) if name else ()
-        return [place / name for place in places if (place / name).is_file() and place / name != self.path]
+        if not name:
+            return []
+        candidates = (folder / name, folder / ".debug" / name, _DEBUG_ROOT / folder.relative_to("/") / name)
+        return [file for file in candidates if file.is_file() and file != self.path]
 
     @functools.cached_property
     def debug_file(self) -> Path | None:
@@ -183,26 +201,29 @@ class Binary:
         by_id = _DEBUG_ROOT / ".build-id" / self.build_id[:2] / f"{self.build_id[2:]}.debug"
         if self.build_id and by_id.is_file():
             return by_id
-        checksum = int.from_bytes(self.content(".gnu_debuglink")[-4:], "little")
+        checksum = int.from_bytes(self.content(".gnu_debuglink")[-_CRC_SIZE:], "little")
         return next((file for file in self.linked_debug_files if zlib.crc32(file.read_bytes()) == checksum), None)
 
     @functools.cached_property
     def dwarf(self) -> Sections:
-        with _opened(self.debug_file or Path(os.devnull)) as files:
-            for elf in files:
-                return debug_sections(elf, mmap.mmap(elf.stream.fileno(), 0, access=mmap.ACCESS_READ))
-        return lambda name: (b"", 0, 0)
+        """Its DWARF sections, wherever they are kept."""
+        if self.debug_file is None:
+            return _no_sections
+        with suppress(*_UNREADABLE), self.debug_file.open("rb") as stream:
+            return debug_sections(ELFFile(stream), mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+        return _no_sections
 
     @functools.cached_property
     def units(self) -> list[CompileUnit]:
+        """Its compile units, up to the first that is damaged."""
         found: list[CompileUnit] = []
-        with contextlib.suppress(*DAMAGED):
+        with suppress(*DAMAGED):
             found.extend(dwarf.units(self.dwarf))
         return found
 
     def files_of(self, units: Iterable[CompileUnit], name: str = "") -> dict[CompileUnit, dict[Path, bytes]]:
         """Each unit's sources and headers, or those with this name, with their MD5 where the compiler recorded one."""
-        with contextlib.suppress(*DAMAGED):
+        with suppress(*DAMAGED):
             return {unit: dwarf.files(self.dwarf, unit, name) for unit in units}
         return {}
 
@@ -212,7 +233,7 @@ class Binary:
         return {path: unit for unit, paths in self.files_of(ordered, name).items() for path in paths}
 
     def optimisation(self, unit: CompileUnit) -> str:
-        """A split unit keeps its flags in its .dwo file."""
+        """How a unit was optimised, or an empty string if it was not. A split unit has its flags in its .dwo file."""
         if unit.dwo and not unit.producer:
             strings = Binary(unit.dwo).content(".debug_str.dwo").split(b"\0")
             producer = next((text for text in strings if text.startswith(b"GNU C")), b"")
@@ -221,15 +242,14 @@ class Binary:
 
     def mentions_folder(self, folder: Path) -> bool:
         """A quick test of whether its debug information may name a file in this folder."""
-        forms = [os.fsencode(folder) + end for end in (b"/", b"\0")]
-        with contextlib.suppress(*DAMAGED):
-            tables = map(self.dwarf, ("line_str", "line"))
-            return any(data.find(form, *span) >= 0 for data, *span in tables for form in forms)
-        return False
+        path = os.fsencode(folder)
+        return self._line_tables_contain(path + b"/") or self._line_tables_contain(path + b"\0")
 
     def mentions(self, name: str) -> bool:
         """A quick test of whether a file of this name may be in its debug information."""
-        ending = os.fsencode(name) + b"\0"
-        with contextlib.suppress(*DAMAGED):
-            return any(data.find(ending, *span) >= 0 for data, *span in map(self.dwarf, ("line_str", "line")))
+        return self._line_tables_contain(os.fsencode(name) + b"\0")
+
+    def _line_tables_contain(self, text: bytes) -> bool:
+        with suppress(*DAMAGED):
+            return any(data.find(text, start, end) >= 0 for data, start, end in map(self.dwarf, ("line_str", "line")))
         return False

@@ -1,4 +1,4 @@
-"""DWARF's line tables: the files that a unit was made from, and the line of each address."""
+"""Reads DWARF's line tables: the files that a unit was made from, and the line of each address."""
 
 import functools
 import os
@@ -6,9 +6,18 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from devenv.binaries.encoding import LEB, Bytes, Cursor, Sections
+from devenv.binaries.encoding import LEB, LEB_BITS, LEB_CONTINUES, Bytes, Cursor, Sections
 
-_PATH, _FOLDER, _MD5 = 1, 2, 5
+# The parts of a file's entry, `DW_LNCT_*`.
+_PATH, _FOLDER, _TIMESTAMP, _SIZE, _MD5 = 1, 2, 3, 4, 5
+# A line program's standard opcodes, `DW_LNS_*`, and its extended ones, `DW_LNE_*`.
+_EXTENDED, _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _CONST_ADD_PC, _FIXED_ADVANCE_PC = 0, 1, 2, 3, 4, 8, 9
+_END_SEQUENCE, _SET_ADDRESS = b"\1", b"\2"
+# The special opcodes each add a row. The patterns below hold only where they begin at the usual number.
+_USUAL_FIRST_SPECIAL, _LAST_SPECIAL = 13, 255
+# The file that every sequence begins in.
+_FIRST_FILE = 1
+
 # A line program's instructions that set the address or the discriminator, or add a fixed amount to the address.
 _LONG = rb"\x00\x09\x02.{8}|\x00[\x02-\x05]\x04%b|\x09.." % LEB
 # A run of those that have no operand, and any one of those that have.
@@ -32,50 +41,58 @@ def _sequence_end(data: Bytes, start: int, limit: int) -> int | None:
 
 @functools.lru_cache(maxsize=4)
 def _switches(files: frozenset[int]) -> re.Pattern[bytes]:
-    """It goes by the first byte of a file's number, so it may also match where there is no such switch."""
-    firsts = bytes({number if number < 0x80 else number & 0x7F | 0x80 for number in files})
+    """A pattern for a switch to one of these files. It tests only a number's first byte, so it may match too much."""
+    firsts = bytes({number if number < LEB_CONTINUES else number & LEB_BITS | LEB_CONTINUES for number in files})
     return re.compile(b"\x04[%b]" % re.escape(firsts))
 
 
 @functools.lru_cache(maxsize=16384)
 def real_path(*parts: str) -> Path:
-    """A path that the build mapped away stays relative."""
+    """Join a recorded path's parts and resolve its links. One that the build mapped away stays relative."""
     joined = os.path.join(*parts)
     return Path(os.path.realpath(joined) if joined.startswith("/") else os.path.normpath(joined))
 
 
 class Table:
-    """`base` is the folder of the compile. Files are numbered as the rows number them."""
+    """One compile unit's line table. `base` is the folder of the compile. Files are numbered as in the rows."""
 
     def __init__(self, sections: Sections, offset: int, base: str = "") -> None:
         self._cursor = cursor = Cursor(sections, "line", offset)
         self._base = base
-        self._end = cursor.length()
+        self._end = cursor.unit_end()
         self.next_offset = self._end - cursor.start
         version = cursor.number(2)
-        cursor.take(2 if version >= 5 else 0)
-        self._program = cursor.number(cursor.offset_size) + cursor.at
+        if version >= 5:
+            cursor.take(2)  # address_size and segment_selector_size
+        header_length = cursor.number(cursor.offset_size)
+        self._program = cursor.position + header_length
         self._step = cursor.number(1)
-        cursor.take(2 if version >= 4 else 1)
+        if version >= 4:
+            cursor.take(1)  # maximum_operations_per_instruction
+        cursor.take(1)  # default_is_stmt
         self._line_base = int.from_bytes(cursor.take(1), signed=True)
         self._line_range = cursor.number(1)
-        self._operands = cursor.take(cursor.number(1) - 1)
+        self._operand_counts = cursor.take(cursor.number(1) - 1)
         if version >= 5:
             self._folders = [os.fsdecode(_bytes(entry[_PATH])) for entry in self._entries()]
             self._files = dict(enumerate(self._entries()))
         else:
             self._folders = ["", *map(os.fsdecode, iter(cursor.text, b""))]
-            listed = (
-                {_PATH: n, _FOLDER: cursor.leb(), 3: cursor.leb(), 4: cursor.leb()} for n in iter(cursor.text, b"")
-            )
-            self._files = dict(enumerate(listed, 1))  # type: ignore[arg-type]
+            self._files = dict(enumerate(self._files_before_version_5(), 1))
 
     def _entries(self) -> list[dict[int, int | bytes]]:
+        """Read a list of folders or files, which from DWARF 5 on begins with its own layout."""
         cursor = self._cursor
         layout = [(cursor.leb(), cursor.leb()) for _ in range(cursor.number(1))]
         return [{kind: cursor.value(form) for kind, form in layout} for _ in range(cursor.leb())]
 
+    def _files_before_version_5(self) -> Iterator[dict[int, int | bytes]]:
+        cursor = self._cursor
+        while name := cursor.text():
+            yield {_PATH: name, _FOLDER: cursor.leb(), _TIMESTAMP: cursor.leb(), _SIZE: cursor.leb()}
+
     def path(self, number: int) -> Path:
+        """The path of the file with this number."""
         entry = self._files[number]
         return real_path(self._base, self._folders[int(entry.get(_FOLDER, 0))], os.fsdecode(_bytes(entry[_PATH])))
 
@@ -90,55 +107,58 @@ class Table:
         return found
 
     def numbers(self, wanted: Callable[[Path], bool]) -> set[int]:
+        """The numbers of the files whose paths are wanted."""
         return {number for number in self._files if wanted(self.path(number))}
 
     def _skip(self, files: set[int]) -> None:
         """Move past the sequences that never switch to one of these files. Most of a C++ unit's are templates'."""
         cursor = self._cursor
         switches = _switches(frozenset(files))
-        while end := _sequence_end(cursor.data, cursor.at, self._end):
-            begins_in_first = 1 in files and not _SWITCHES_AT_ONCE.match(cursor.data, cursor.at, end)
-            if begins_in_first or switches.search(cursor.data, cursor.at, end):
+        while end := _sequence_end(cursor.data, cursor.position, self._end):
+            begins_in_first = _FIRST_FILE in files and not _SWITCHES_AT_ONCE.match(cursor.data, cursor.position, end)
+            if begins_in_first or switches.search(cursor.data, cursor.position, end):
                 return
-            cursor.at = end
+            cursor.position = end
 
     def rows(self, files: set[int] | None = None) -> Iterator[tuple[int, int, int]]:
         """Each row's address, file number and line. With `files`, rows of other files may be left out."""
-        cursor, data, first_special = self._cursor, self._cursor.data, len(self._operands) + 1
+        cursor, data, first_special = self._cursor, self._cursor.data, len(self._operand_counts) + 1
         step, line_base, line_range = self._step, self._line_base, self._line_range
-        cursor.at = self._program
-        address, file, line = 0, 1, 1
-        if files := files if first_special == 13 else None:
+        cursor.position = self._program
+        address, file, line = 0, _FIRST_FILE, 1
+        if first_special != _USUAL_FIRST_SPECIAL:
+            files = None
+        if files:
             self._skip(files)
-        while cursor.at < self._end:
-            code = data[cursor.at]
-            cursor.at += 1
+        while cursor.position < self._end:
+            code = data[cursor.position]
+            cursor.position += 1
             if code >= first_special:
                 advance, change = divmod(code - first_special, line_range)
                 address, line = address + advance * step, line + line_base + change
                 yield address, file, line
-            elif code == 0:
+            elif code == _EXTENDED:
                 body = cursor.take(cursor.leb())
-                if body[:1] == b"\1":
-                    address, file, line = 0, 1, 1
+                if body[:1] == _END_SEQUENCE:
+                    address, file, line = 0, _FIRST_FILE, 1
                     if files:
                         self._skip(files)
-                elif body[:1] == b"\2":
+                elif body[:1] == _SET_ADDRESS:
                     address = int.from_bytes(body[1:], "little")
-            elif code == 1:
+            elif code == _COPY:
                 yield address, file, line
-            elif code == 2:
+            elif code == _ADVANCE_PC:
                 address += cursor.leb() * step
-            elif code == 3:
+            elif code == _ADVANCE_LINE:
                 line += cursor.leb(signed=True)
-            elif code == 4:
+            elif code == _SET_FILE:
                 file = cursor.leb()
-            elif code == 8:
-                address += (255 - first_special) // line_range * step
-            elif code == 9:
+            elif code == _CONST_ADD_PC:
+                address += (_LAST_SPECIAL - first_special) // line_range * step
+            elif code == _FIXED_ADVANCE_PC:
                 address += cursor.number(2)
             else:
-                for _ in range(self._operands[code - 1]):
+                for _ in range(self._operand_counts[code - 1]):
                     cursor.leb()
 
 
@@ -151,5 +171,6 @@ def tables(sections: Sections) -> Iterator[Table]:
     _, start, end = sections("line")
     offset = 0
     while start + offset < end:
-        yield (table := Table(sections, offset))
+        table = Table(sections, offset)
+        yield table
         offset = table.next_offset

@@ -1,4 +1,4 @@
-"""Where things are: the workspace, its state folder, its environments and the shared cache."""
+"""The paths of the workspace, its state folder, its environments and the shared cache."""
 
 import os
 import re
@@ -17,6 +17,7 @@ STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
 # The stages that keep a log. `clean` removes these logs, and no other file beside them.
 Log = Literal["build", "image", "packages"]
+_SLUG_DIGEST_LENGTH = 6
 
 
 def find_root(start: Path) -> Path:
@@ -25,6 +26,7 @@ def find_root(start: Path) -> Path:
 
 
 def cache_folder() -> Path:
+    """The folder of the cache that all workspaces share."""
     chosen = os.environ.get("DEVENV_DEBUG_CACHE")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("devenv-debug")
 
@@ -38,18 +40,19 @@ def slug(text: str) -> str:
     """A file name for `text`, distinct from that of any other text."""
     if re.fullmatch(r"\w[\w.-]*", text, re.ASCII):
         return text
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(text).stem).strip('-') or 'x'}-{value_digest(text)[:6]}"
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", Path(text).stem).strip("-") or "x"
+    return f"{readable}-{value_digest(text)[:_SLUG_DIGEST_LENGTH]}"
 
 
 def split_environment_name(name: str) -> tuple[str, str] | None:
-    """The profile's slug and the place in the name of an environment. None if devenv gives no such name."""
+    """Split an environment's name into its profile's slug and its runtime. None if devenv gives no such name."""
     found = re.fullmatch(r"(.+?)-(local|system|(?:dev)?container(?:-system)?)", name)
     return (found[1], found[2]) if found else None
 
 
 @dataclass(frozen=True)
 class Environment:
-    """The folder of one profile in one place, such as `native-debug-local`."""
+    """The folder of one profile in one runtime, such as `native-debug-local`."""
 
     root: Path
     name: str
@@ -88,6 +91,7 @@ class Environment:
         return self.folder / "builds"
 
     def build_folder(self, project_folder: Path) -> Path:
+        """The folder in which a project of the workspace is built."""
         relative = os.path.relpath(project_folder, self.root)
         return self.builds / ("main" if relative == "." else f"in-{slug(relative)}")
 
@@ -109,6 +113,7 @@ class Environment:
         }
 
     def record(self, stage: str) -> Path:
+        """The file in which a stage records what it last did."""
         return self.folder / "records" / f"{stage}.json"
 
     def log(self, stage: Log) -> Path:
