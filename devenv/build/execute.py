@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from devenv import data, process
-from devenv.build import backends, hidden_failures, in_tree, inputs, ninja, run, shims
+from devenv import process
+from devenv.build import backends, hidden_failures, import_script, in_tree, inputs, ninja, run, shims
 from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal, Unit
 from devenv.build.provenance import Artifact
@@ -134,7 +134,7 @@ class Attempt:
 
     def _write_import_script(self, record: BuildRecord) -> None:
         modules = sorted({artifact.module for artifact in record.provenance.artifacts.values() if artifact.module})
-        script = data.fill("state/import_extensions.py.j2", modules=[*record.packages, *modules])
+        script = import_script.source([*record.packages, *modules])
         write_atomic(self.session.environment.bin / Path(IMPORT_SCRIPT).name, script)
 
 

@@ -1,1 +1,1 @@
-"""The plan as files for editors."""
+"""Renders a plan as files: for editors, for the container image and dev container, and for CI."""

@@ -13,11 +13,17 @@ GITLAB_INCLUDE = PurePath(".gitlab/devenv.yml")
 
 
 def workflow(plan: Plan, service: str) -> str:
-    """It installs devenv from where the image does."""
-    here, source = image.folder(plan), image.source(plan)
-    package = f"{here}/devenv_debug-*.whl" if source.wheel else shlex.quote(source.url or f"./{source.folder}")
+    """The text of a service's workflow. It installs devenv from the same source as the image does."""
+    folder = image.folder(plan)
+    source = image.source(plan)
+    if source.wheel:
+        package = f"{folder}/devenv_debug-*.whl"
+    elif source.url:
+        package = shlex.quote(source.url)
+    else:
+        package = shlex.quote(f"./{source.folder}")
     install = [
-        f"python -m pip install --require-hashes --requirement {here}/requirements.txt",
+        f"python -m pip install --require-hashes --requirement {folder}/requirements.txt",
         f"python -m pip install {package}",
     ]
     return data.fill(f"ci/{service}.yml.j2", profile=plan.profile, install=install)

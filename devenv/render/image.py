@@ -21,7 +21,7 @@ _COPIED = ("prepare.sh", "host-ca.sh", "install_toolchain.py", "requirements.txt
 
 
 @dataclass(frozen=True)
-class Source:
+class DevenvSource:
     """Where the image and CI get devenv: exactly one of these is set. `folder` is a path from the workspace."""
 
     wheel: str = ""
@@ -29,25 +29,28 @@ class Source:
     folder: str = ""
 
 
-def source(plan: Plan) -> Source:
+def source(plan: Plan) -> DevenvSource:
+    """The source that `container.devenv` names. By default it is a wheel of the running devenv."""
     named = plan.settings.container.devenv
     if named is None:
-        return Source(wheel=wheel.NAME)
+        return DevenvSource(wheel=wheel.NAME)
     if "://" in named:
-        return Source(url=named if named.startswith("git+") else f"git+{named}")
+        return DevenvSource(url=named if named.startswith("git+") else f"git+{named}")
     if not (plan.root / named / "devenv" / "__main__.py").is_file():
         raise UsageError(
             f"{plan.source}: `container.devenv` names `{named}`, which is no checkout of devenv",
             hint="give a git URL or a folder, or remove the key and devenv packs itself as a wheel",
         )
-    return Source(folder=os.path.relpath(plan.root / named, plan.root))
+    return DevenvSource(folder=os.path.relpath(plan.root / named, plan.root))
 
 
 def folder(plan: Plan) -> PurePath:
+    """The folder of the profile's dev container, from the workspace's root."""
     return PurePath(".devcontainer", slug(plan.profile))
 
 
 def _toolchains(root: Path, profile: str) -> str:
+    """The text of `toolchain.json`: the locked conda packages of each platform."""
     sections = lockfile.read(root / LOCK_FILE).profiles.get(profile, {})
     toolchains = {
         platform: {
@@ -61,6 +64,7 @@ def _toolchains(root: Path, profile: str) -> str:
 
 
 def files(plan: Plan) -> dict[str, bytes]:
+    """The image's build context, by file name."""
     origin = source(plan)
     dockerfile = data.fill(
         "container/Dockerfile.j2",
@@ -71,9 +75,9 @@ def files(plan: Plan) -> dict[str, bytes]:
         source_mount=SOURCE_MOUNT,
         cache=CACHE,
     )
-    return {
-        "Dockerfile": dockerfile.encode(),
-        "toolchain.json": _toolchains(plan.root, plan.profile).encode(),
-        **{name: (data.TEMPLATES / "container" / name).read_bytes() for name in _COPIED},
-        **({origin.wheel: wheel.pack()} if origin.wheel else {}),
-    }
+    context = {"Dockerfile": dockerfile.encode(), "toolchain.json": _toolchains(plan.root, plan.profile).encode()}
+    for name in _COPIED:
+        context[name] = (data.TEMPLATES / "container" / name).read_bytes()
+    if origin.wheel:
+        context[origin.wheel] = wheel.pack()
+    return context

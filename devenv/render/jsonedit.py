@@ -1,4 +1,4 @@
-"""Edits JSON with comments in place, so that every byte that is not ours stays."""
+"""Edits JSON with comments in place, so that every byte that is not devenv's stays."""
 
 import bisect
 import functools
@@ -15,8 +15,15 @@ from devenv.jsonc import Node
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _LAST_BREAK = re.compile(r"(\r\n|\n|\r)[ \t]*\Z")
 _INDENT = re.compile(r"[ \t]*")
+_EMPTY = {"{": "{}", "[": "[]"}
 
+# The name of a list's item if the item is devenv's, and None if it is the user's.
 Identity = Callable[[Any], str | None]
+
+
+def _first_match(pattern: str, text: str, default: str) -> str:
+    found = re.search(pattern, text)
+    return found[1] if found else default
 
 
 class _Source:
@@ -80,13 +87,16 @@ class JsonDocument:
 
     def __init__(self, text: str, path: Path, opening: str = "{") -> None:
         self.path = path
-        self.newline = found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
-        self.step = found[1] if (found := re.search(r'[\r\n]([ \t]+)"', text)) else "    "
+        self.newline = _first_match(r"(\r\n|\n|\r)", text, default="\n")
+        # One level of indentation.
+        self.step = _first_match(r'[\r\n]([ \t]+)"', text, default="    ")
         self._opening = opening
         self._source = _Source(text, path, opening)
         if self._source.root is None:
-            empty = "{}" if opening == "{" else "[]"
-            self._set_text(text + (self.newline if text.strip() else "") + empty + self.newline)
+            if text.strip():
+                # The text is only comments, and the last may run to the end of its line.
+                text += self.newline
+            self._set_text(text + _EMPTY[opening] + self.newline)
 
     @property
     def text(self) -> str:
@@ -98,10 +108,12 @@ class JsonDocument:
         return self._source.root
 
     def set_default(self, key: str, value: object) -> None:
+        """Adds a member to the root, unless the root has that key."""
         if self.root.member(key) is None:
             self._append(self.root, [value], f"{json.dumps(key)}: ")
 
     def add_missing(self, key: str, items: Sequence[object]) -> None:
+        """Appends to the list under `key` those of `items` that it lacks."""
         parent = self._list(key)
         missing: list[object] = []
         for item in items:
@@ -110,7 +122,7 @@ class JsonDocument:
         self._append(parent, missing)
 
     def sync(self, key: str, items: Sequence[Any], identity: Identity) -> None:
-        """Make our items in a list equal `items`, each in its old place. `identity` is None for the user's."""
+        """Makes devenv's items in the list under `key` equal `items`. Those that are there keep their positions."""
         if missing := self._update(self._list(key), items, identity):
             self._append(self._list(key), missing)
 
@@ -134,12 +146,12 @@ class JsonDocument:
         return json.dumps(value, indent=self.step, ensure_ascii=False).replace("\n", self.newline + indent)
 
     def _comments(self, node: Node) -> str:
-        """What the user wrote inside an item of ours, to be kept above it."""
+        """The user's comments inside one of devenv's items, to be kept above it."""
         found = filter(None, _STRING_OR_COMMENT.findall(self.text, node.start, node.end))
         return "".join(comment + self.newline + self._source.indent(node.start) for comment in found)
 
     def _update(self, parent: Node, items: Sequence[Any], identity: Identity) -> list[Any]:
-        """Changes or removes each item of ours in a list. Returns those of `items` that the list lacks."""
+        """Changes or removes each of devenv's items in a list. Returns those of `items` that the list lacks."""
         wanted = {identity(item): item for item in items}
         rewrite = _Rewrite(self.text)
         # A list that had no comma after its last item does not gain one when that item goes.
@@ -197,6 +209,6 @@ def prefixed_name(item: Any, *, key: str, prefix: str) -> str | None:
 def sync_list(text: str, path: Path, items: Sequence[Any], identity: Identity) -> str:
     """`JsonDocument.sync` for a file whose root is the list."""
     document = JsonDocument(text, path, "[")
-    document.step = found[1] if (found := re.search(r"[\r\n]([ \t]+)\{", text)) else "  "
+    document.step = _first_match(r"[\r\n]([ \t]+)\{", text, default="  ")
     document.sync_root(items, identity)
     return document.text

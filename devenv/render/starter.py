@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from devenv import data
 from devenv.config.plan import Plan
@@ -10,14 +11,22 @@ _EXAMPLE_FOLDERS = ("examples", "example", "demo", "scripts")
 
 
 def settings_file(plan: Plan, systems: Sequence[str], vendored: Sequence[str] = ()) -> str:
-    scripts = [script for folder in _EXAMPLE_FOLDERS for script in sorted((plan.root / folder).glob("*.py"))]
+    """The file's text. `systems` are the build systems found, and `vendored` the folders of other projects."""
     values = {
         "profile": plan.profile,
         "python": plan.python,
         "extras": sorted(name for project in plan.projects for name in project.metadata.extras),
         "groups": sorted(name for project in plan.projects for name in project.pyproject.groups),
         "editable": [*vendored, "."],
-        "command": ["python", str(scripts[0].relative_to(plan.root)) if scripts else "main.py"],
+        "command": ["python", _example_script(plan.root)],
     }
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items() if value}
     return data.fill("devenv.toml.j2", systems=systems, **quoted)
+
+
+def _example_script(root: Path) -> str:
+    """The script that the file shows as an example of a target."""
+    for folder in _EXAMPLE_FOLDERS:
+        if scripts := sorted((root / folder).glob("*.py")):
+            return str(scripts[0].relative_to(root))
+    return "main.py"

@@ -5,12 +5,14 @@ import json
 import zipfile
 
 from devenv import __version__, data
+from devenv.render.archive import reproducible_member
 
 NAME = "devenv-debug.vsix"
 IDENTITY = "devenv.devenv-debug"
 
 
 def pack() -> bytes:
+    """The content of the `.vsix` file."""
     folder = data.TEMPLATES / "vscode"
     package = json.loads((folder / "package.json").read_bytes()) | {"version": __version__}
     files = {
@@ -22,7 +24,5 @@ def pack() -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, text in files.items():
-            member = zipfile.ZipInfo(name)
-            member.external_attr = 0o100644 << 16
-            archive.writestr(member, text)
+            archive.writestr(reproducible_member(name), text)
     return content.getvalue()

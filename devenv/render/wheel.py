@@ -1,33 +1,62 @@
 """Packs the running devenv as a wheel, with the same bytes however it was installed."""
 
-import base64
-import hashlib
 import importlib.metadata
-import io
-import zipfile
+import tempfile
 from pathlib import Path
+from typing import Any
+from zipfile import ZipInfo
 
 from packaging.requirements import Requirement
+from wheel.wheelfile import WheelFile
 
 from devenv import __version__, data
 from devenv.errors import UsageError
+from devenv.render.archive import reproducible_member
 
 NAME = f"devenv_debug-{__version__}-py3-none-any.whl"
-# The files are stored as they are, so this line can be found in the wheel's bytes.
+# The files are not compressed, so this line can be found in the wheel's bytes.
 GENERATOR = "Generator: devenv\n"
-_INFO = f"devenv_debug-{__version__}.dist-info"
+_DIST_INFO = f"devenv_debug-{__version__}.dist-info"
+
+
+class _ReproducibleWheel(WheelFile):
+    """A wheel with no timestamps. `WheelFile` would give its RECORD the current time."""
+
+    def writestr(self, zinfo_or_arcname: str | ZipInfo, *args: Any, **kwargs: Any) -> None:
+        if isinstance(zinfo_or_arcname, str):
+            zinfo_or_arcname = reproducible_member(zinfo_or_arcname)
+        super().writestr(zinfo_or_arcname, *args, **kwargs)
+
+
+def pack() -> bytes:
+    """The content of the wheel."""
+    package = {
+        **_files(data.PACKAGE, "devenv"),
+        **_files(data.PROFILES, "devenv/_data/profiles"),
+        **_files(data.TEMPLATES, "devenv/_data/templates"),
+    }
+    members = dict(sorted(package.items())) | _dist_info()
+    # `WheelFile` takes only a path, from which it reads the distribution's name.
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, NAME)
+        with _ReproducibleWheel(path, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return path.read_bytes()
 
 
 def _files(folder: Path, prefix: str) -> dict[str, bytes]:
-    found = ((path.relative_to(folder), path) for path in folder.rglob("*") if path.is_file())
-    return {
-        f"{prefix}/{relative.as_posix()}": path.read_bytes()
-        for relative, path in found
-        if "__pycache__" not in relative.parts and not relative.name.startswith(".")
-    }
+    """The files below a folder, by their names in the wheel."""
+    files = {}
+    for path in folder.rglob("*"):
+        relative = path.relative_to(folder)
+        if path.is_file() and "__pycache__" not in relative.parts and not path.name.startswith("."):
+            files[f"{prefix}/{relative.as_posix()}"] = path.read_bytes()
+    return files
 
 
-def _information() -> dict[str, bytes]:
+def _dist_info() -> dict[str, bytes]:
+    """The files of the `.dist-info` folder, except RECORD."""
     try:
         installed = importlib.metadata.distribution("devenv-debug")
     except importlib.metadata.PackageNotFoundError:
@@ -36,33 +65,11 @@ def _information() -> dict[str, bytes]:
         ) from None
     requires = sorted(str(Requirement(text)) for text in installed.requires or () if "extra ==" not in text)
     metadata = ["Metadata-Version: 2.1", "Name: devenv-debug", f"Version: {__version__}", "Requires-Python: >=3.11"]
+    metadata += [f"Requires-Dist: {text}" for text in requires]
     texts = {
-        "METADATA": "".join(f"{line}\n" for line in (*metadata, *(f"Requires-Dist: {text}" for text in requires))),
+        "METADATA": "".join(f"{line}\n" for line in metadata),
         "WHEEL": f"Wheel-Version: 1.0\n{GENERATOR}Root-Is-Purelib: true\nTag: py3-none-any\n",
         "entry_points.txt": "[console_scripts]\ndevenv = devenv.entry:main\ndevenv-debug = devenv.entry:main\n",
         "licenses/LICENSE": installed.read_text("licenses/LICENSE") or "",
     }
-    return {f"{_INFO}/{name}": text.encode() for name, text in texts.items()}
-
-
-def _record_line(name: str, content: bytes) -> str:
-    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-    return f"{name},sha256={digest},{len(content)}\n"
-
-
-def pack() -> bytes:
-    package = {
-        **_files(data.PACKAGE, "devenv"),
-        **_files(data.PROFILES, "devenv/_data/profiles"),
-        **_files(data.TEMPLATES, "devenv/_data/templates"),
-    }
-    files = dict(sorted(package.items())) | _information()
-    record = "".join(_record_line(name, content) for name, content in files.items()) + f"{_INFO}/RECORD,,\n"
-    buffer = io.BytesIO()
-    # Stored, not deflated: zlib's output differs between builds, and git compresses it anyway.
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in (files | {f"{_INFO}/RECORD": record.encode()}).items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, content)
-    return buffer.getvalue()
+    return {f"{_DIST_INFO}/{name}": text.encode() for name, text in texts.items()}

@@ -1,4 +1,4 @@
-"""The one place that writes rendered files, so that `render --check` takes the same path."""
+"""Works out which rendered files would change, and writes them. `render --check` does the first step alone."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
@@ -11,7 +11,7 @@ Edit = Callable[[str, Path], str]
 
 
 def pending(root: Path, edits: Mapping[PurePath, Edit]) -> dict[Path, bytes]:
-    """The files that would change, with no content for those that would go.
+    """The files that would change, with their new content. A file to remove has none.
 
     All are worked out before any is written, so one bad file stops them all.
     """
@@ -26,6 +26,7 @@ def pending(root: Path, edits: Mapping[PurePath, Edit]) -> dict[Path, bytes]:
 
 
 def write(changes: Mapping[Path, bytes]) -> None:
+    """Applies the changes that `pending` returns."""
     for path, content in changes.items():
         if content:
             # An editor's file may be a link into the user's dotfiles. Its edit has checked what is there.

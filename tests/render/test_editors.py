@@ -78,6 +78,7 @@ def test_the_projects_files_choose_the_editor(calc, name, text, chosen):
     [
         (".devenv-debug/nvim.lua", "-- mine\n", "in the way"),
         (".devenv-debug/gdbinit.py", "# mine\n", "in the way"),
+        (".devenv-debug/targets.json", "{}", "in the way"),
         (".run/devenv-build.run.xml", '<component><configuration name="mine" /></component>', "in the way"),
         (".run/devenv-pytest-native.run.xml", "<component>", "in the way"),
         (".zed/debug.json", "{}", "must hold one list"),
@@ -186,7 +187,7 @@ def test_the_ide_gets_the_same_words_back(words):
         ("${input:size}", False, False),
     ],
 )
-def test_an_entry_that_an_editor_cannot_say_is_left_out(calc, word, in_jetbrains, in_zed):
+def test_an_entry_that_an_editor_cannot_express_is_left_out(calc, word, in_jetbrains, in_zed):
     render(calc, OTHERS, f'[targets.demo]\ncommand = ["python", "main.py", "{word}"]')
     for side in ("native", "Python"):
         assert (f"devenv: demo ({side})" in configurations(calc)) == in_jetbrains

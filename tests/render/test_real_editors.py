@@ -169,6 +169,11 @@ def test_gdb_keeps_a_hook_of_the_users(with_gdb, tmp_path):
     assert output.count("devenv-build") == 1
 
 
+def test_gdb_completes_targets_and_writes_no_bytecode(with_gdb):
+    assert "devenv-target in a shell\n" in gdb(with_gdb, "complete devenv-target in a")
+    assert not (with_gdb.root / ".devenv-debug/__pycache__").exists()
+
+
 def test_gdb_takes_zeds_scenario(with_gdb):
     def launch(label):
         def fill(match):

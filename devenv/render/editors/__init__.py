@@ -1,40 +1,43 @@
-"""Editors. Each is one module and one row."""
+"""The table of editors. A new editor is a name in the settings' `EditorName`, and a module of that name here."""
 
+import importlib
 from collections.abc import Collection
 from pathlib import Path, PurePath
-from typing import Protocol
+from typing import Protocol, cast, get_args
 
 from devenv.config.model import EditorName
 from devenv.config.plan import Plan
-from devenv.render.editors import clion, emacs, neovim, pycharm, terminal, vscode, zed
 from devenv.render.writer import Edit
 
+DEFAULT: EditorName = "vscode"
 
-class Editor(Protocol):
+
+class EditorRenderer(Protocol):
+    """What an editor's module has."""
+
     def is_used(self, root: Path) -> bool:
         """Whether the project already has files of this editor's."""
 
     def render(self, plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-        """`packages` are the names of the Python packages that the environment has."""
+        """The edit for each of the editor's files. `packages` names the environment's Python packages."""
 
 
-EDITORS: dict[EditorName, Editor] = {
-    "vscode": vscode,
-    "clion": clion,
-    "pycharm": pycharm,
-    "zed": zed,
-    "neovim": neovim,
-    "emacs": emacs,
-    "terminal": terminal,
+EDITORS: dict[EditorName, EditorRenderer] = {
+    name: cast(EditorRenderer, importlib.import_module(f"{__name__}.{name}")) for name in get_args(EditorName)
 }
 
 
 def chosen(plan: Plan) -> list[EditorName]:
-    """Those that the settings name, or else those that the project already uses, or else VS Code."""
+    """The editors that the settings name, or else those that the project already uses, or else the default."""
     if plan.settings.editor.use is not None:
         return list(dict.fromkeys(plan.settings.editor.use))
-    return [name for name, editor in EDITORS.items() if editor.is_used(plan.root)] or ["vscode"]
+    used = [name for name, editor in EDITORS.items() if editor.is_used(plan.root)]
+    return used or [DEFAULT]
 
 
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    return {path: edit for name in chosen(plan) for path, edit in EDITORS[name].render(plan, packages).items()}
+    """The edits of every chosen editor, by each file's path from the workspace's root."""
+    edits: dict[PurePath, Edit] = {}
+    for name in chosen(plan):
+        edits |= EDITORS[name].render(plan, packages)
+    return edits

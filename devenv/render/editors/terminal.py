@@ -1,4 +1,4 @@
-"""Init files for gdb and lldb at a prompt.
+"""Init files for gdb and lldb at a prompt: copies of `injected/editors`, and the `targets.json` that they read.
 
 They are Python, because neither debugger's own commands can find the workspace or quote every text.
 """
@@ -6,43 +6,49 @@ They are Python, because neither debugger's own commands can find the workspace 
 from collections.abc import Collection
 from pathlib import Path, PurePath
 
+from devenv import data
 from devenv.config.plan import Plan
+from devenv.launch.tools import DEVENV_SCRIPT
 from devenv.render.editors import launches, owned
 from devenv.render.editors.dialect import Dialect
 from devenv.render.writer import Edit
 
-_FILES = ("gdbinit.py", "lldbinit", "devenv_lldb.py")
+_SCRIPTS = ("gdbinit.py", "devenv_gdb.py", "devenv_lldb.py", "devenv_targets.py")
+_LLDB_INIT = "lldbinit"
+_TARGETS = "targets.json"
 
-# A debugger may read its scripts in the C locale, so they are ASCII.
-_python = Dialect(
-    ascii, {"root": "ROOT", "basename": "os.path.basename(ROOT)"}, lambda name: f"HOST.get({name!a}, '')", " + ".join
+# The syntax that `devenv_targets.py` expands.
+_translate = Dialect(
+    lambda text: text.replace("$", "$$"),
+    {"root": "${root}", "basename": "${basename}"},
+    lambda name: f"${{env:{name}}}",
 )
 
 
 def is_used(root: Path) -> bool:
-    return any((root / owned.FOLDER / name).is_file() for name in _FILES)
-
-
-def _list(texts: list[str]) -> str:
-    return f"[{', '.join(map(_python, texts))}]"
-
-
-def _target(launch: launches.GdbLaunch) -> dict[str, str]:
-    return {
-        "name": ascii(launch.target),
-        "program": _python(launch.run.program),
-        "args": _list(list(launch.run.args)),
-        "cwd": _python(launch.run.cwd),
-        "env": "{" + ", ".join(f"{name!a}: {_python(value)}" for name, value in launch.run.env.items()) + "}",
-    }
+    return any((root / owned.FOLDER / name).is_file() for name in (*_SCRIPTS, _LLDB_INIT))
 
 
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
-    natives = launches.under_gdb(plan, packages)
-    values = {
-        "targets": launches.expressible(_target, natives),
-        "gdb_commands": launches.expressible(_python, natives[0].setup.gdb_commands),
-        "printers": launches.expressible(_python, natives[0].setup.printer_commands),
-        "devenv": launches.DEVENV,
+    setup = launches.debugger_setup(plan)
+    content = {
+        "devenv": _translate(DEVENV_SCRIPT),
+        "printers_script": _translate(setup.tools.gdb_init),
+        "printer_commands": launches.expressible(_translate, setup.printer_commands),
+        "gdb_commands": launches.expressible(_translate, setup.gdb_commands),
+        "targets": dict(launches.expressible(_target, launches.under_gdb(plan, packages))),
     }
-    return {owned.FOLDER / name: owned.from_template(name, **values) for name in _FILES}
+    edits = {owned.FOLDER / name: owned.from_script(data.INJECTED / "editors" / name) for name in _SCRIPTS}
+    edits[owned.FOLDER / _LLDB_INIT] = owned.from_template(_LLDB_INIT)
+    edits[owned.FOLDER / _TARGETS] = owned.from_json(content)
+    return edits
+
+
+def _target(launch: launches.GdbLaunch) -> tuple[str, dict[str, object]]:
+    run = launch.run
+    return launch.target, {
+        "program": _translate(run.program),
+        "args": [_translate(word) for word in run.args],
+        "cwd": _translate(run.cwd),
+        "env": {name: _translate(value) for name, value in run.env.items()},
+    }
