@@ -1,1 +1,1 @@
-"""The lock, the conda prefix and the Python packages."""
+"""Locks and installs an environment's tools: the conda prefix and the Python packages."""

@@ -1,3 +1,5 @@
+"""Parsing and resolving a breakpoint's location."""
+
 import pytest
 
 from devenv.config.location import Location, ResolvedLocation
@@ -19,7 +21,7 @@ def test_anything_else_is_a_function(empty, name):
     ("text", "message"),
     [("b.c:1", "no file b.c"), ("a.c:9", "has 2 lines"), ("a.c:/z/", "no line"), ("a.c:/x/", "lines 1, 2")],
 )
-def test_a_place_that_is_not_one_line_is_refused(empty, text, message):
+def test_a_location_that_is_not_one_line_is_refused(empty, text, message):
     empty.write("a.c", "x\nx\n")
     with pytest.raises(UsageError, match=message):
         Location.parse(text).resolve(empty.root)

@@ -73,7 +73,7 @@ def test_yaml_with_too_many_values_is_not_read_to_its_end(empty):
 
 
 @pytest.mark.parametrize("form", ['"{}"', "'{}'", '"\\"{}"', '"""\n""{}\\\n""""', "'''\n''{}''''", "1 # {}"])
-def test_marks_in_toml_strings_and_comments_are_not_levels(empty, form):
+def test_punctuation_in_toml_strings_and_comments_are_not_levels(empty, form):
     text = f"a = {form.format('[{.' * 200)}\nb = [{'1.5, [], ' * 200}]\n"
     assert read_toml(empty.write("file", text)) == tomllib.loads(text, parse_float=str)
     with pytest.raises(UsageError, match=REFUSAL):

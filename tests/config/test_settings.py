@@ -1,3 +1,5 @@
+"""Reading, validating and merging settings and profiles."""
+
 import pytest
 
 from devenv.config.plan import load_plan

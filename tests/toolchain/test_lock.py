@@ -1,3 +1,5 @@
+"""The lock: what it pins, when it changes, and what it refuses."""
+
 import re
 import subprocess
 import tomllib

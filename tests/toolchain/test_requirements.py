@@ -1,3 +1,5 @@
+"""Collecting a project's requirements, with its extras and dependency groups."""
+
 import pytest
 
 from devenv.config.plan import load_plan

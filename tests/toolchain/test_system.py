@@ -1,3 +1,5 @@
+"""The `system` runtime, which uses the machine's own tools."""
+
 import subprocess
 
 import uv
