@@ -22,8 +22,8 @@ def launch_line(name):
 
 def operator(workspace, *stems, soc="ascend910b", kernels=()):
     for stem in stems:
-        for twin in ("", "_relocatable"):
-            workspace.write(f"kernel/{soc}/op/{stem}{twin}.o", "")
+        for variant in ("", "_relocatable"):
+            workspace.write(f"kernel/{soc}/op/{stem}{variant}.o", "")
         described = {"binFileName": stem, "kernelName": stem, "kernelList": [{"kernelName": name} for name in kernels]}
         workspace.write(f"kernel/{soc}/op/{stem}.json", json.dumps(described))
 
@@ -46,20 +46,20 @@ def objects(workspace, *names, status=0, search="kernel"):
         ("_Z10add_customPh", "device"),
     ],
 )
-def test_a_name_decides_its_object(empty, name, stem):
+def test_a_name_matches_one_object(empty, name, stem):
     operator(empty, f"Add_{A}", f"Add_{B}", f"AddV2_{A}", f"{LONG}_{A}", f"{LONG}_{B}")
     operator(empty, f"Mul_{A}_high_performance", f"Mul_{A}_high_precision")
     operator(empty, "device", kernels=["_Z10add_customPh_mix_aiv"])
     assert objects(empty, name, name)[0] == [f"ascend910b/op/{stem}.o"]
 
 
-def test_where_the_name_does_not_decide_it_lists_the_candidates(empty):
+def test_an_ambiguous_name_lists_the_candidates(empty):
     operator(empty, f"{LONG}Longer_{A}", f"{LONG}Longer_{B}", f"Add_{A}", f"Sub_{A}")
     operator(empty, f"Add_{A}", soc="ascend310p")
-    printed, said = objects(empty, f"{LONG}Longer_{A}_1", f"Sub_{A}_0", status=1)
-    assert (printed, f"{A}.o" in said, f"{B}.o" in said) == ([f"ascend910b/op/Sub_{A}.o"], True, True)
-    printed, said = objects(empty, f"Add_{A}_0", status=1)
-    assert (printed, "ascend310p" in said, "_relocatable" in said) == ([], True, False)
+    printed, stderr = objects(empty, f"{LONG}Longer_{A}_1", f"Sub_{A}_0", status=1)
+    assert (printed, f"{A}.o" in stderr, f"{B}.o" in stderr) == ([f"ascend910b/op/Sub_{A}.o"], True, True)
+    printed, stderr = objects(empty, f"Add_{A}_0", status=1)
+    assert (printed, "ascend310p" in stderr, "_relocatable" in stderr) == ([], True, False)
     assert len(objects(empty, f"Add_{A}_0", f"Sub_{A}_0", search="kernel/ascend910b")[0]) == 2
     assert objects(empty, "anonymous", status=1)[0] == objects(empty, f"Sub_{B}_0", status=1)[0] == []
     assert "no line" in objects(empty, status=1)[1]

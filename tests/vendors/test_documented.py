@@ -3,6 +3,7 @@
 import pytest
 from pygdbmi.gdbmiparser import parse_response
 
+from devenv.config.model import Settings
 from devenv.target.values import Frame, Stop
 from devenv.vendors import VENDORS, ascend
 from devenv.verify.device import evidence
@@ -45,6 +46,12 @@ def test_the_evidence_of_a_device_stop(device_stop, facts):
 )
 def test_a_stop_without_evidence_is_on_the_host(console):
     assert evidence(stop(console=console)) is None
+
+
+@pytest.mark.parametrize("vendor", VENDORS.values(), ids=VENDORS)
+def test_the_settings_accept_each_vendor_and_its_debugger(vendor):
+    debug = Settings.model_validate({"debug": {"vendor": vendor.NAME, "native": vendor.DEBUGGER}}).debug
+    assert (debug.vendor, debug.native) == (vendor.NAME, vendor.DEBUGGER)
 
 
 def test_launches_among_noise():

@@ -1,4 +1,4 @@
-"""Sound and broken set-ups, each with its verdict and first cause, under both native debuggers."""
+"""Working and broken set-ups, each with its verdict and first cause, under both native debuggers."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ UNDER_LLDB = {
 class Answer:
     verdict: str
     cause: str | None = None
-    says: str = ""
+    detail_contains: str = ""
     at: str = "src/plain.c:6"
     expect: str = "doubled=42"
     options: tuple = ()
@@ -53,7 +53,7 @@ def move(bare, name):
 
 
 @setup
-def sound(bare):
+def working(bare):
     debug_build(bare)
     return Answer("hit")
 
@@ -332,7 +332,7 @@ def test_the_verdict_and_the_first_cause(bare, debugger, name):
     expected = (UNDER_LLDB if debugger == "lldb" else {}).get(name, (answer.verdict, answer.cause))
     assert (check["verdict"], next(iter(codes(check)), None)) == expected, check
     assert all(cause["detail"] and cause["fix"] for cause in check["causes"])
-    assert not answer.says or answer.says in check["causes"][0]["detail"]
+    assert not answer.detail_contains or answer.detail_contains in check["causes"][0]["detail"]
 
 
 POOL = """

@@ -23,7 +23,7 @@ def findings(workspace, status):
     return {finding["name"]: finding for finding in workspace.report("doctor", status=status)["findings"]}
 
 
-def test_a_sound_machine(bare, debugger):
+def test_a_working_machine(bare, debugger):
     found = findings(bare, 0)
     assert {"ptrace", "yama", "seccomp", "engine", "disk", debugger} <= found.keys()
     assert "with Python 3." in found[debugger]["detail"]
@@ -45,6 +45,14 @@ def test_a_debugger_that_does_not_start_or_has_no_python(bare, script, state):
     bare.write("bin/gdb", f"#!/bin/sh\n{script}\n").chmod(0o755)
     bare.env["PATH"] = f"{bare.root}/bin:{bare.env['PATH']}"
     assert findings(bare, int(state == "fault"))["gdb"]["state"] == state
+
+
+def test_an_absent_debugger_is_listed_only_if_the_settings_name_it(bare):
+    bare.env["PATH"] = bare.env["PATH"].partition(":")[0]
+    assert "lldb" not in findings(bare, 0)
+    bare.write("devenv.toml", 'debug.native = "lldb"')
+    finding = findings(bare, 1)["lldb"]
+    assert (finding["detail"], sorted(finding)) == ("not found", ["detail", "fix", "name", "state"])
 
 
 def test_an_absent_engine_is_a_fault_only_where_it_is_needed(bare):

@@ -65,12 +65,12 @@ def test_without_debug_information_nothing_is_a_hit(bare, at):
     assert bare.check(at, *RUN)["verdict"] == "missed"
 
 
-def test_a_source_newer_than_a_foreign_binary_is_stale(built):
+def test_a_source_newer_than_a_binary_built_by_hand_is_stale(built):
     os.utime(built.root / "plain.so", (1e9, 1e9))
     assert built.check("src/plain.c:/nothing runs/", *RUN)["verdict"] == "stale"
 
 
-def test_a_namesake_in_another_folder_is_not_the_file(built):
+def test_a_file_of_the_same_name_in_another_folder_is_no_hit(built):
     built.write("other/src/plain.c", built.read("src/plain.c"))
     assert built.check("other/src/plain.c:6", *RUN)["verdict"] == "missed"
 
@@ -82,7 +82,7 @@ def test_a_program_cannot_print_its_way_to_a_hit(built):
 
 
 @pytest.mark.parametrize("at", [TOTAL, "main.py:/^plain/"])
-def test_arguments_and_variables_reach_the_program_unchanged(built, at):
+def test_arguments_and_environment_variables_reach_the_program_unchanged(built, at):
     variables = {f"V{index}": word for index, word in enumerate(ODD_WORDS)}
     built.env |= variables
     seen = "json.dump([sys.argv[1:], dict(os.environ)], open('seen', 'w'))"

@@ -9,7 +9,7 @@ from tests.adapter.client import Editor
 from tests.support import codes
 
 RUN = ("--", "python", "main.py")
-NAMESAKE = "int list_append(int x) {\n    return x + 1;\n}\n"
+SAME_NAME_AS_IN_PYTHON = "int list_append(int x) {\n    return x + 1;\n}\n"
 LATE = """
 long late(long given) {
     long unset, set, filled;
@@ -25,7 +25,7 @@ long late(long given) {
 
 
 def test_another_librarys_function_of_the_same_name_is_no_hit(bare, debugger):
-    bare.write("src/plain.c", bare.read("src/plain.c") + NAMESAKE)
+    bare.write("src/plain.c", bare.read("src/plain.c") + SAME_NAME_AS_IN_PYTHON)
     bare.compile("-g")
     bare.write("main.py", "import plain\n[].append(1)\n")
     check = bare.check("list_append", "--debugger", debugger, *RUN)
