@@ -7,9 +7,10 @@ from typing import Any
 
 from devenv.build import freshness
 from devenv.build.provenance import BuildState
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.location import ResolvedLocation
 from devenv.errors import UsageError
-from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
+from devenv.launch.entry import Launch
 from devenv.launch.types import MixedEntry, as_usage_errors
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
@@ -38,12 +39,12 @@ def prepare_step_in(session: Session) -> None:
 
 def under_gdb(session: Session, command: list[str], feature: str, debugger: str | None = None) -> Launch:
     """`feature` names what is to run, for an error."""
-    if debugger and debugger not in GDB_FAMILY:
-        usable = (name for name in GDB_FAMILY if name not in ONE_PROCESS_ONLY)
+    if debugger and not (debugger in DEBUGGERS and DEBUGGERS[debugger].speaks_mi):
+        usable = (name for name, row in DEBUGGERS.items() if row.can_host_mixed)
         raise UsageError(f"`debugger` cannot be {debugger}", hint=f"choose from {', '.join(usable)}")
     launcher = Launcher(session)
     # Entries of a CUDA profile name gdb, and it may be absent.
-    asked = None if debugger == "gdb" and launcher.native in ONE_PROCESS_ONLY else debugger
+    asked = None if debugger == "gdb" and DEBUGGERS[launcher.native].is_single_process else debugger
     return launcher.for_command(command, launcher.non_stop_gdb(feature, asked))
 
 

@@ -7,12 +7,6 @@ from typing import Any
 
 from devenv.config.debuggers import DEBUGGERS, Debugger
 
-# The debuggers that speak GDB/MI.
-GDB_FAMILY = ("gdb", "cuda-gdb", "gdb-oneapi", "rocgdb")
-# Those that hang in gdb's non-stop mode, which following children and the mixed debugger need. CUDA's driver forks a
-# helper when it starts under cuda-gdb, and waits for it for ever if the debugger keeps that child.
-ONE_PROCESS_ONLY = ("cuda-gdb",)
-
 
 @dataclass(frozen=True)
 class SetupCommand:

@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from devenv import data, records
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.variables import expand
 from devenv.errors import UsageError
 from devenv.files import symlink_atomic, value_digest, write_atomic
 from devenv.launch.debugger_setup import DebuggerSetup
-from devenv.launch.entry import GDB_FAMILY
 from devenv.launch.tools import Tools, find_lldb
 from devenv.runtimes.choice import Session
 from devenv.toolchain import activation, cache_folders, debuggers, environments
@@ -119,7 +119,7 @@ def write_tools(session: Session) -> None:
             arguments = [expand(word, plan.root, os.environ) for word in setup.gdb_printer_arguments]
             program = found or environment.bin / "gdb"
             scripts[name] = data.fill("state/cuda-gdb.sh.j2", program=program, arguments=arguments)
-        elif not found and name == plan.settings.debug.native and name in GDB_FAMILY:
+        elif not found and name == plan.settings.debug.native and DEBUGGERS[name].speaks_mi:
             # The host's code, and Intel's CPU device, need no more than gdb.
             scripts[name] = scripts["gdb"]
         else:

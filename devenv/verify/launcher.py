@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv import data
+from devenv.config.debuggers import DEBUGGERS
 from devenv.errors import UsageError
 from devenv.launch import handwritten, read
 from devenv.launch.context import LaunchContext
-from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
+from devenv.launch.entry import Launch
 from devenv.launch.factory import LaunchFactory
 from devenv.launch.make import PREFIX, Entries, entry_name
 from devenv.launch.tools import DEVENV, STATE_FOLDER, Tools, find_lldb
@@ -54,26 +55,27 @@ class Launcher:
 
     def non_stop_gdb(self, feature: str, asked: str | None = None) -> str:
         """The gdb for a feature that follows children: the one asked for, or the profile's if it can, or plain gdb."""
-        if asked in ONE_PROCESS_ONLY:
+        if asked in DEBUGGERS and DEBUGGERS[asked].is_single_process:
             hint = (
                 f"leave the choice of debugger to devenv, which uses gdb for host code; {asked} alone stops in kernels"
             )
             raise UsageError(f"{feature} cannot run under {asked}, which would hang at the first CUDA call", hint=hint)
         if asked:
             return asked
-        if self.native in ONE_PROCESS_ONLY and not debuggers.find("gdb", self.session.plan, self.session.environment):
+        native = DEBUGGERS[self.native]
+        if native.is_single_process and not debuggers.find("gdb", self.session.plan, self.session.environment):
             raise UsageError(
                 f"{feature} cannot run under {self.native}, and there is no gdb to run it under",
                 hint="install gdb, or use `--runtime local`, which brings it",
             )
-        return self.native if self.native in GDB_FAMILY and self.native not in ONE_PROCESS_ONLY else "gdb"
+        return self.native if native.can_host_mixed else "gdb"
 
     def for_target(self, name: str, debugger: str) -> Launch:
         """The entry as launch.json has it, since that is what the editor will run."""
         plan = self.session.plan
         if (
             debugger == self.native != plan.settings.debug.native
-            and plan.settings.debug.native in GDB_FAMILY
+            and DEBUGGERS[plan.settings.debug.native].speaks_mi
             and not self.is_bare
         ):
             # The entry names the vendor's debugger, and that name leads to gdb here.

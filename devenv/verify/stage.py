@@ -7,10 +7,11 @@ from pathlib import Path
 from devenv import records
 from devenv.build import freshness
 from devenv.build.provenance import BuildState
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
-from devenv.launch.entry import GDB_FAMILY, ONE_PROCESS_ONLY, Launch
+from devenv.launch.entry import Launch
 from devenv.runtimes.choice import Session
 from devenv.vendors import source
 from devenv.verify import batch, discover, judge
@@ -52,7 +53,7 @@ def configured(session: Session) -> list[Asked]:
     if record is None:
         return []
     session.progress.start("verify", "looking for lines to check")
-    debugger = (str(session.environment.bin / (launcher.native if launcher.native in GDB_FAMILY else "gdb")),)
+    debugger = (str(session.environment.bin / (launcher.native if DEBUGGERS[launcher.native].speaks_mi else "gdb")),)
     native: list[Asked] = list(discover.native_checks(session.plan, record.provenance.artifacts, debugger))
     return [*native, (discover.python_check(session.plan, record.packages), None)] if native else []
 
@@ -119,7 +120,7 @@ def _trial(
     launch = launch_under(debugger)
     if kernel and kernel.is_simulated(launch.env) and not check.debugger:
         launch = launch_under("debugpy")
-    if launch.debugger == "mixed" or (check.follow_children and launch.debugger in ONE_PROCESS_ONLY):
+    if launch.debugger == "mixed" or (check.follow_children and launch.tool.is_single_process):
         feature = "the mixed debugger" if launch.debugger == "mixed" else "`--follow-children`"
         if _is_for_cuda(launcher, check, kernel, launch) or _names_a_kernel(launcher, provenance, check, place):
             raise _not_in_kernels(feature, launch)
@@ -159,11 +160,11 @@ def _is_for_cuda(launcher: Launcher, check: Check, kernel: source.Kernel | None,
     """Whether the check is known, before it runs, to need a stop on an NVIDIA GPU."""
     if kernel and kernel.vendor and check.device is not False:
         return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
-    return bool(check.device) and (launch.debugger in ONE_PROCESS_ONLY or launcher.native in ONE_PROCESS_ONLY)
+    return bool(check.device) and (launch.tool.is_single_process or DEBUGGERS[launcher.native].is_single_process)
 
 
 def _names_a_kernel(launcher: Launcher, provenance: BuildState, check: Check, place: ResolvedLocation) -> bool:
-    if not place.function or check.device is False or launcher.native not in ONE_PROCESS_ONLY:
+    if not place.function or check.device is False or not DEBUGGERS[launcher.native].is_single_process:
         return False
     return cuda.is_kernel_name(place.function, provenance.artifacts or source_match.binaries_in(launcher.session.root))
 
