@@ -1,1 +1,1 @@
-"""Each figure beside its peer, in one run. See docs/speed.md."""
+"""Benchmarks that time devenv and a comparable tool in the same run. See docs/speed.md."""

@@ -1,4 +1,4 @@
-"""Everyday commands beside their peers, on examples/shapes: python -m benchmarks.everyday
+"""Times everyday commands against comparable tools, on examples/shapes: python -m benchmarks.everyday
 
 The container rows need an engine, as the tests do.
 """
@@ -15,21 +15,26 @@ from pathlib import Path
 
 import tomli_w
 
-from benchmarks.measure import medians, row, seconds, shown
+from benchmarks.measure import format_time, medians, print_comparison, print_row, seconds
 from devenv.toolchain import lockfile
 from tests.container.test_devcontainer import CLI
 from tests.support import Workspace, conda_tools
 
-INSTALL = """
+INSTALL_TOOLCHAIN = """
 import sys; from pathlib import Path
 from devenv.toolchain import conda, lockfile; from devenv.cli.terminal import Terminal
 section = lockfile.read(Path("devenv.toml.lock")).section("native-debug", "linux-64")
 conda.install(section.conda.packages, "linux-64", Path(sys.argv[1]), Terminal())
 """
-PEAK = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+PRINT_PEAK_KB = """
+import os, sys
+_, _, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+"""
 
 
 def timed(workspace: Workspace, *command: object, before: Callable[[], object] = lambda: None) -> Callable[[], float]:
+    """A function that runs `before`, then the command, and returns the command's seconds."""
     words = [str(workspace.program if word == "devenv" else word) for word in command]
     options = {"cwd": workspace.root, "env": workspace.environ, "stdin": subprocess.DEVNULL, "capture_output": True}
 
@@ -41,11 +46,12 @@ def timed(workspace: Workspace, *command: object, before: Callable[[], object] =
 
 
 def compare(work: str, ours: Callable[[], float], peer: str, theirs: Callable[[], float], target: str, runs: int = 9):
-    mine, other = medians(ours, theirs, runs=runs)
-    row(work, mine, peer, other, target)
+    """Times devenv and another tool in turn, and prints their row."""
+    our_time, their_time = medians(ours, theirs, runs=runs)
+    print_comparison(work, our_time, peer, their_time, target)
 
 
-def beside_pixi(shapes: Workspace, folder: Path) -> None:
+def compare_with_pixi(shapes: Workspace, folder: Path) -> None:
     pixi = conda_tools("pixi", folder=folder) / "bin/pixi"
     locked = lockfile.read(shapes.root / "devenv.toml.lock").section("native-debug", "linux-64").conda.packages
     peer = Workspace(folder / "pixi", {"PIXI_CACHE_DIR": str(folder / "pixi-cache")})
@@ -54,7 +60,14 @@ def beside_pixi(shapes: Workspace, folder: Path) -> None:
     prefix = folder / "prefix"
     compare(
         "Toolchain from the lock, warm cache",
-        timed(shapes, sys.executable, "-c", INSTALL, prefix, before=lambda: shutil.rmtree(prefix, ignore_errors=True)),
+        timed(
+            shapes,
+            sys.executable,
+            "-c",
+            INSTALL_TOOLCHAIN,
+            prefix,
+            before=lambda: shutil.rmtree(prefix, ignore_errors=True),
+        ),
         "`pixi install`",
         timed(peer, pixi, "install", before=lambda: shutil.rmtree(peer.root / ".pixi", ignore_errors=True)),
         "1",
@@ -64,14 +77,17 @@ def beside_pixi(shapes: Workspace, folder: Path) -> None:
     compare("`run -- true`, `local`", ours, "`pixi run true`", theirs, "1.25", runs=21)
 
 
-def beside_devcontainer(shapes: Workspace, folder: Path) -> None:
+def compare_with_devcontainer(shapes: Workspace, folder: Path) -> None:
     subprocess.run(["npm", "install", "--silent", "--prefix", folder / "cli", CLI], check=True)
     peer = Workspace(folder / "peer")
     image = os.environ.get("DEVENV_DEBUG_BASE_IMAGE", "debian:bookworm-slim")
     peer.write(".devcontainer.json", json.dumps({"image": image, "runArgs": ["--network=none"]}))
-    # With no network it does not wait for a manifest that it would fetch.
-    cli = (*(["unshare", "--net"] if os.geteuid() == 0 else []), folder / "cli/node_modules/.bin/devcontainer")
-    up, run = (timed(peer, *cli, name, "--workspace-folder", ".", *more) for name, *more in (["up"], ["exec", "true"]))
+    cli = [folder / "cli/node_modules/.bin/devcontainer"]
+    if os.geteuid() == 0:
+        # Without a network, the CLI skips a manifest that it would otherwise wait for.
+        cli = ["unshare", "--net", *cli]
+    up = timed(peer, *cli, "up", "--workspace-folder", ".")
+    run = timed(peer, *cli, "exec", "--workspace-folder", ".", "true")
     inside = Workspace.of("shapes", folder / "inside", env={"DEVENV_DEBUG_RUNTIME": "container"})
     try:
         compare("`up`, nothing changed, `local`", timed(shapes, "devenv", "up"), "`devcontainer up`", up, "0.25")
@@ -90,7 +106,7 @@ def beside_devcontainer(shapes: Workspace, folder: Path) -> None:
             subprocess.run(["docker", "rm", "-f", container], capture_output=True, check=True)
 
 
-def checks(shapes: Workspace) -> None:
+def time_checks(shapes: Workspace) -> None:
     state, settings = shapes.root / ".devenv-state", shapes.read("devenv.toml")
     steps = ("set breakpoint pending on", "break src/geometry.cpp:11", "run", "print result")
     gdb = timed(
@@ -111,7 +127,7 @@ def checks(shapes: Workspace) -> None:
     shapes.write("devenv.toml", settings)
 
 
-def builds(shapes: Workspace, folder: Path) -> None:
+def time_builds(shapes: Workspace, folder: Path) -> None:
     numbers, state = itertools.count(), shapes.root / ".devenv-state"
 
     def edit() -> None:
@@ -124,39 +140,38 @@ def builds(shapes: Workspace, folder: Path) -> None:
     ]
     timed(peer, "cmake", "-S", shapes.root, "-B", ".", "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", *found)()
     ours, theirs = medians(timed(shapes, "devenv", "build", before=edit), timed(peer, "ninja"), runs=5)
-    print(
-        f"| Edit one file, then `build` | {shown(ours)} | `ninja`, {shown(theirs)} | {ours - theirs:+.2f} s | +0.5 s |"
-    )
+    ninja, overhead = f"`ninja`, {format_time(theirs)}", f"{ours - theirs:+.2f} s"
+    print_row("Edit one file, then `build`", format_time(ours), peer=ninja, ratio=overhead, target="+0.5 s")
     shapes.env["CCACHE_DIR"] = str(folder / "ccache")
     clean = ("devenv", "build", "--clean")
     cold = timed(shapes, *clean, before=lambda: shutil.rmtree(folder / "ccache", ignore_errors=True))
     compare("`build --clean`, warm compiler cache", timed(shapes, *clean), "a cold one", cold, "0.25", runs=2)
 
 
-def many_files(shapes: Workspace) -> None:
+def time_large_tree(shapes: Workspace) -> None:
     for number in range(50_000):
         shapes.write(f"many/{number // 100}/{number}.h", "")
     shapes.devenv("up")
     (unchanged,) = medians(timed(shapes, "devenv", "up"), runs=5)
     peak = subprocess.check_output(
-        [sys.executable, "-c", PEAK, shapes.program, "up"],
+        [sys.executable, "-c", PRINT_PEAK_KB, shapes.program, "up"],
         cwd=shapes.root,
         env=shapes.environ,
         stderr=subprocess.DEVNULL,
     )
     megabytes = int(peak.split()[-1]) // 1024
-    print(f"| `up`, nothing changed, 50,000 files | {shown(unchanged)}, {megabytes} MB | | | 1 s, 200 MB |")
+    print_row("`up`, nothing changed, 50,000 files", f"{format_time(unchanged)}, {megabytes} MB", target="1 s, 200 MB")
 
 
 def main(folder: Path) -> None:
     shapes = Workspace.of("shapes", folder / "shapes")
     shapes.devenv("up")
-    beside_pixi(shapes, folder)
+    compare_with_pixi(shapes, folder)
     if os.environ.get("DOCKER_HOST"):
-        beside_devcontainer(shapes, folder)
-    checks(shapes)
-    builds(shapes, folder)
-    many_files(shapes)
+        compare_with_devcontainer(shapes, folder)
+    time_checks(shapes)
+    time_builds(shapes, folder)
+    time_large_tree(shapes)
 
 
 if __name__ == "__main__":

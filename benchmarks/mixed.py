@@ -1,12 +1,13 @@
-"""`devenv dap` beside Seam, on examples/shapes: python -m benchmarks.mixed"""
+"""Times `devenv dap` against Seam, on examples/shapes: python -m benchmarks.mixed"""
 
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks.measure import medians, row, seconds, shown
+from benchmarks.measure import format_time, medians, print_comparison, print_row, seconds
 from tests.adapter.client import Editor
 from tests.support import Workspace, conda_tools
 
@@ -23,11 +24,12 @@ for n in range(10_000_000):
 print(time.perf_counter() - started)
 """
 # Seam does not know that a conda prefix holds the C++ library. devenv ignores the key.
-SEAMS_GLUE = {"frameworkPaths": ["/include/c++/"]}
+SEAM_OPTIONS = {"frameworkPaths": ["/include/c++/"]}
 MANY = "import ctypes\nf = ctypes.CDLL('./many.so').f77777\nfor n in range(99):\n    f(n)  # call\n"
 
 
 def install_seam(workspace: Workspace, folder: Path) -> tuple[Workspace, list[str]]:
+    """Installs Seam in `folder`, and returns the workspace and the command that start its adapter."""
     python = workspace.root / ".devenv-state/toolchain/bin/python"
     for command in (["venv", "-p", python, folder], ["pip", "install", "-p", folder, "seam-debugger==0.1.2"]):
         subprocess.run([sys.executable, "-m", "uv", "-q", *map(str, command)], check=True)
@@ -35,29 +37,25 @@ def install_seam(workspace: Workspace, folder: Path) -> tuple[Workspace, list[st
     return Workspace(workspace.root, {"SEAM_LLDB": str(lldb)}), [str(folder / "bin/seam"), "dap"]
 
 
-def session(workspace: Workspace, command: list[str] | None, landing: str) -> tuple[float, float]:
+def time_session(workspace: Workspace, command: list[str] | None, function: str) -> tuple[float, float]:
     """The time from the adapter's start to the first stop with its stack, and the median of later Step Ins."""
-    opened = []
-
-    def launch() -> None:
-        opened.append(Editor(workspace, command))
-        python = str(workspace.root / ".devenv-state/bin/python")
-        opened[0].run(
-            "call", program=str(workspace.root / "main.py"), python=python, cwd=str(workspace.root), **SEAMS_GLUE
-        )
-        assert opened[0].stopped() == "call"
-
-    first, steps = seconds(launch), []
-    with opened[0] as editor:
+    root, steps = workspace.root, []
+    launch = {"program": str(root / "main.py"), "python": str(root / ".devenv-state/bin/python"), "cwd": str(root)}
+    started = time.perf_counter()
+    with Editor(workspace, command) as editor:
+        editor.run("call", **launch, **SEAM_OPTIONS)
+        assert editor.stopped() == "call"
+        first_stop = time.perf_counter() - started
         for _ in range(6):
             steps.append(seconds(lambda: editor.step("stepIn")))
-            assert editor.frames()[0]["name"].startswith(landing), editor.frames()
+            assert editor.frames()[0]["name"].startswith(function), editor.frames()
             assert editor.step("continue") == "call"
         editor.call("disconnect")
-    return first, statistics.median(steps[1:])
+    return first_stop, statistics.median(steps[1:])
 
 
-def under_the_adapter(workspace: Workspace) -> float:
+def time_under_adapter(workspace: Workspace) -> float:
+    """The seconds that main.py reports, when it runs with a breakpoint that never hits."""
     with Editor(workspace) as editor:
         editor.run("never")
         assert editor.stopped() == "exited"
@@ -69,19 +67,20 @@ def main(folder: Path) -> None:
     shapes.devenv("up", "--no-verify")
     theirs, seam = install_seam(shapes, folder / "seam")
     shapes.write("main.py", LOOP)
-    rounds = [(*session(shapes, None, "area"), *session(theirs, seam, "area")) for _ in range(6)]
+    rounds = [(*time_session(shapes, None, "area"), *time_session(theirs, seam, "area")) for _ in range(6)]
     launch, step, their_launch, their_step = map(statistics.median, zip(*rounds[1:], strict=True))
-    row("Launch to first stop", launch, "Seam", their_launch, "0.7")
-    row("A later Step In", step, "Seam", their_step, "0.5")
+    print_comparison("Launch to first stop", launch, "Seam", their_launch, "0.7")
+    print_comparison("A later Step In", step, "Seam", their_step, "0.5")
 
     shapes.write("main.py", HOT)
-    plain = medians(lambda: under_the_adapter(shapes), lambda: float(shapes.python(HOT)), runs=5)
-    row("A hot function with an unhit breakpoint", plain[0], "no debugger", plain[1], "1.1")
+    debugged, plain = medians(lambda: time_under_adapter(shapes), lambda: float(shapes.python(HOT)), runs=5)
+    print_comparison("A hot function with an unhit breakpoint", debugged, "no debugger", plain, "1.1")
 
     shapes.write("many.c", "".join(f"int f{n}(int n) {{\n    return n + {n};\n}}\n" for n in range(100_000)))
     shapes.devenv("run", "gcc", "-g", "-shared", "-fPIC", "many.c", "-o", "many.so")
     shapes.write("main.py", MANY)
-    print(f"| Step In among 100,000 functions | {shown(session(shapes, None, 'f77777')[1])} | | | 100 ms |")
+    _, step = time_session(shapes, None, "f77777")
+    print_row("Step In among 100,000 functions", format_time(step), target="100 ms")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A workspace that the first release made opens whole. That release is run from the repository's history."""
+"""A workspace that the first release made still works. That release is run from the repository's history."""
 
 import json
 import subprocess

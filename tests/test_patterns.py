@@ -1,4 +1,7 @@
-"""Python 3.11.2, which is Debian 12's, gets possessive quantifiers wrong. Atomic groups came with them."""
+"""No regular expression may use possessive quantifiers, which Debian 12's Python 3.11.2 gets wrong.
+
+Atomic groups are ruled out too, since the same change added them to `re`.
+"""
 
 import ast
 import re

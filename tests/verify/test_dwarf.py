@@ -1,4 +1,4 @@
-"""Our reader of DWARF against pyelftools, on what real compilers write."""
+"""Compares devenv's DWARF reader with pyelftools, on the output of real compilers."""
 
 import struct
 import tracemalloc
@@ -82,7 +82,7 @@ def test_a_sequence_that_cannot_be_skipped_is_read(ending):
 
 
 def test_an_abbreviation_with_no_end_is_refused():
-    """0x21 is the form that a number follows. A pattern that could also read it as a plain form would never finish."""
+    """A number follows the form 0x21. A pattern that could also read it without one would never finish here."""
     unit = struct.pack("<IHIBB", 8, 4, 0, 8, 2)
     with pytest.raises(ValueError, match="no abbreviation 2"):
         list(dwarf.units(sections(info=unit, abbrev=b"\x01\x11\x01" + b"\x21" * 100_000)))
