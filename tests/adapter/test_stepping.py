@@ -1,4 +1,4 @@
-"""Stepping across the border, through a real adapter, gdb and Python."""
+"""Stepping between Python and C++, through a real adapter, gdb and Python."""
 
 CPP = "border.cpp"
 CALLS = """
@@ -25,24 +25,22 @@ def test_into_native_code_and_out_again(editor):
     assert editor.stopped() == "library"
     assert [editor.step("stepIn") for _ in range(2)] == ["call", "scale"]
     assert editor.names() == ["scale", "work", "<module>"]
-    assert [editor.step(command) for command in ("next", "stepIn", *["next"] * 3)][::4] == ["vector", "total"]
+    # Step In passes over the constructor of the vector, which is the library's.
+    steps = [editor.step(command) for command in ("next", "stepIn", "next", "next", "next")]
+    assert steps == ["vector", "filled", "std::map<std::string, long> named;", 'named.emplace("first", n);', "total"]
     assert editor.step("stepIn") == "twice"
     assert editor.names() == ["twice", "scale", "work", "<module>"]
     assert [editor.step(command) for command in ("stepOut", "stepOut", "next")] == ["total", "call", "apply call"]
     assert editor.evaluate("work", "first") == "43"
-    assert [editor.step(command) for command in ("next", "next", "next", "continue")] == [
-        "sum",
-        "work",
-        "print",
-        "exited",
-    ]
+    steps = [editor.step(command) for command in ("next", "next", "next", "continue")]
+    assert steps == ["sum", "work", "print", "exited"]
     assert (editor.stop["exitCode"], editor.output.text) == (0, "done\n")
 
 
 def test_a_callback_steps_back_into_python(editor):
     editor.script(CALLS)
     editor.run("apply call")
-    editor.stopped()
+    assert editor.stopped() == "apply call"
     steps = [editor.step(command) for command in ("stepIn", "next", "stepIn", "next", "stepIn")]
     assert steps == ["apply", "calls back", "callback", "inner call", "scale"]
     assert editor.names() == ["scale", "callback", "apply", "work", "<module>"]
@@ -65,14 +63,14 @@ def test_step_over_stays_on_its_side_unless_a_breakpoint_comes_first(editor):
 def test_a_library_that_is_loaded_during_the_step(editor):
     editor.script("import ctypes\nanswer = ctypes.CDLL('./border.so').exported(1)  # call\nprint(answer)  # after\n")
     editor.run("call")
-    editor.stopped()
+    assert editor.stopped() == "call"
     assert [editor.step(command) for command in ("stepIn", "stepOut", "next")] == ["exported", "call", "after"]
 
 
 def test_out_of_native_code_that_is_raising(editor):
     editor.script("import border\ntry:\n    border.fail()\nexcept ValueError as e:  # handler\n    print(e)\n")
     editor.run((CPP, "raising"))
-    editor.stopped()
+    assert editor.stopped() == "raising"
     assert (editor.step("stepOut"), editor.names()) in (("handler", ["<module>"]), ("border.fail()", ["<module>"]))
     assert (editor.step("continue"), editor.output.text) == ("exited", "thrown\n")
 
@@ -91,7 +89,7 @@ threading.Thread(target=noise, daemon=True).start()
 threading.Thread(target=work).start()
 """)
     editor.run("call")
-    editor.stopped()
+    assert editor.stopped() == "call"
     thread = editor.thread
     assert [editor.step("stepIn"), editor.step("next")] == ["scale", "vector"]
     assert (editor.thread, editor.names(), editor.evaluate("scale", "n")) == (thread, ["scale", "work"], "7")
@@ -103,7 +101,7 @@ def test_a_fork_during_step_in_does_not_keep_the_traps(editor):
     script = "import border, os\nstatus = os.wait()[1] if os.fork() else os._exit(border.scale(1))  # fork\n"
     editor.script(f"{script}print(status >> 8)  # after\n")
     editor.run("fork", followChildren=False)
-    editor.stopped()
+    assert editor.stopped() == "fork"
     assert (editor.step("stepIn"), editor.evaluate("<module>", "status >> 8")) == ("after", "3")
 
 
@@ -118,5 +116,5 @@ async def outer():
 asyncio.run(outer())
 """)
     editor.run("await")
-    editor.stopped()
+    assert editor.stopped() == "await"
     assert editor.step("next") == "resumed"
