@@ -1,15 +1,63 @@
+"""The fixtures that all tests share, the pins, and the order of the test files."""
+
+import contextlib
 import os
 import signal
 import subprocess
 
 import pytest
 
-from devenv.config.plan import load_plan
-from devenv.toolchain import conda
-from tests.support import PROJECTS, Silent, Workspace
+from tests import pins
+from tests.support import PROJECTS, Workspace, profile_tools
 
-# A shell ignores this for a job in the background, and the programs that the tests interrupt would inherit that.
+# A shell ignores SIGINT for a job in the background, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# A worker takes a whole file at a time. A long file that started last would leave the other workers idle.
+LONGEST_FILES = (
+    "tests/container/test_runtime.py",
+    "tests/freshness/test_old_code.py",
+    "tests/verify/test_causes.py",
+    "tests/adapter/test_stops.py",
+    "tests/gpu/test_kernels.py",
+    "tests/build/test_systems.py",
+    # It can use the image layers that test_runtime.py has built by now.
+    "tests/container/test_devcontainer.py",
+    "tests/adapter/test_stepping.py",
+    "tests/adapter/test_commands.py",
+    "tests/adapter/test_vscode.py",
+    "tests/build/test_fast.py",
+    "tests/vendors/test_cuda.py",
+    "tests/vendors/test_intel.py",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--unpinned", action="store_true", help="Use today's conda and Python packages, not tests/pins.")
+
+
+def pytest_configure(config):
+    is_worker = hasattr(config, "workerinput")
+    # xdist's workers inherit the environment variables, and so share one mirror.
+    if is_worker or config.getoption("unpinned"):
+        return
+    if not pins.CONDA_PACKAGES.exists():
+        raise pytest.UsageError("nothing is pinned for this platform; run `scripts/pin-tests`, or pass --unpinned")
+    stack = contextlib.ExitStack()
+    stack.enter_context(pins.applied())
+    config.add_cleanup(stack.close)
+
+
+def pytest_report_header(config):
+    if config.getoption("unpinned"):
+        return "packages: not pinned"
+    return f"packages: pinned in tests/pins. If one cannot be solved, {pins.NEXT_STEP}"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    rank = {file: index for index, file in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: rank.get(item.nodeid.partition("::")[0], len(rank)))
 
 
 @pytest.fixture
@@ -24,23 +72,19 @@ def calc(tmp_path):
 
 @pytest.fixture(scope="session")
 def toolchain(tmp_path_factory):
-    """The default profile's prefix. It stands for a system's own tools, so the tests need none installed."""
-    platform = conda.current_platform()
-    lock = conda.solve(load_plan(tmp_path_factory.mktemp("plan")), platform, None)
-    return conda.ensure(lock, platform, Silent())
+    """The default profile's prefix. The tests put it on PATH as a system's own tools, so they need none installed."""
+    return profile_tools("native-debug", folder=tmp_path_factory.mktemp("plan"))
 
 
 @pytest.fixture(scope="session")
 def llvm(tmp_path_factory):
     """The prefix of the profile with clang and lldb."""
-    platform = conda.current_platform()
-    lock = conda.solve(load_plan(tmp_path_factory.mktemp("plan"), "clang-debug"), platform, None)
-    return conda.ensure(lock, platform, Silent())
+    return profile_tools("clang-debug", folder=tmp_path_factory.mktemp("plan"))
 
 
 @pytest.fixture(params=["gdb", "lldb"])
 def debugger(request, bare):
-    """Each native debugger's name, with it on the PATH of `bare`."""
+    """The name of each native debugger in turn. The debugger is put on the PATH of `bare`."""
     if request.param == "lldb":
         gcc, _, rest = bare.env["PATH"].partition(os.pathsep)
         bare.env["PATH"] = os.pathsep.join((gcc, str(request.getfixturevalue("llvm") / "bin"), rest))
@@ -49,7 +93,7 @@ def debugger(request, bare):
 
 @pytest.fixture
 def bare(tmp_path, toolchain):
-    """A folder that devenv has never seen, with plain.c and main.py, and a `compile` that builds by hand."""
+    """A folder with plain.c and main.py where `devenv up` has not run. Its `compile` builds without devenv."""
     path = f"{toolchain / 'bin'}{os.pathsep}{os.environ['PATH']}"
     workspace = Workspace(tmp_path / "bare", {"DEVENV_DEBUG_RUNTIME": "system", "PATH": path})
     workspace.write("src/plain.c", (PROJECTS / "plain.c").read_text())

@@ -10,14 +10,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+import pytest
 
 from devenv.config.model import Settings
-from devenv.config.plan import Plan
+from devenv.config.plan import Plan, load_plan
+from devenv.errors import UsageError
 from devenv.toolchain import conda
+from tests import pins
 
 REPOSITORY = Path(__file__).parent.parent
 PROJECTS = Path(__file__).parent / "projects"
 DEVENV = str(Path(sys.executable).with_name("devenv"))
+# The exit status of `devenv verify` for a verdict. Every other verdict gives 1.
+_VERDICT_STATUS = {"hit": 0, "unproven": 4}
+_GENERATED_FOLDERS = {".devenv-state", "__pycache__", ".git", ".devcontainer"}
 _NOT_INHERITED = (
     *("DEVENV_DEBUG_PROFILE", "DEVENV_DEBUG_PLACE", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "FORCE_COLOR"),
     # Users' Pythons write bytecode, and without it each run compiles setuptools and debugpy anew.
@@ -27,6 +33,8 @@ _NOT_INHERITED = (
 
 @dataclass
 class Workspace:
+    """A folder to run devenv in. None in `env` unsets an environment variable, and `prefix` starts `program`."""
+
     root: Path
     env: dict = field(default_factory=dict)
     program: str = DEVENV
@@ -34,8 +42,10 @@ class Workspace:
 
     @classmethod
     def of(cls, project, root, **options):
-        """A copy of a folder in tests/projects or examples. Those with no C of their own get plain.c."""
-        source = PROJECTS / project if (PROJECTS / project).is_dir() else REPOSITORY / "examples" / project
+        """A copy of a folder in tests/projects or examples. A project with no C file of its own gets plain.c."""
+        source = PROJECTS / project
+        if not source.is_dir():
+            source = REPOSITORY / "examples" / project
         leftovers = shutil.ignore_patterns(".*", "*.lock", "__pycache__")
         shutil.copytree(source, root, ignore=leftovers, dirs_exist_ok=True)
         if project in ("meson", "cmake", "make", "backend"):
@@ -49,6 +59,7 @@ class Workspace:
         return {name: value for name, value in merged.items() if value is not None}
 
     def devenv(self, *args, status=0, cwd=".", **options):
+        """Runs devenv to its end, and checks its exit status unless `status` is None."""
         options = {"capture_output": True, "text": True, "timeout": 1500, **options}
         if "input" not in options:
             options["stdin"] = subprocess.DEVNULL
@@ -60,25 +71,28 @@ class Workspace:
         return done
 
     def start(self, *args, **options):
+        """Starts devenv, and returns its process without waiting."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*self.prefix, self.program, *args], cwd=self.root, env=self.environ, text=True, **pipes | options
         )
 
     def report(self, command, *args, **options):
+        """Runs a command with `--json`, and returns its parsed report."""
         return json.loads(self.devenv(command, "--json", *args, **options).stdout)
 
     def check(self, at, *args, **options):
-        """The one check of `devenv verify --break`, whose exit status must agree with its verdict."""
+        """Runs `devenv verify --break`, and returns its one check. The exit status must agree with the verdict."""
         done = self.devenv("verify", "--json", "--break", at, *args, status=None, **options)
         report = json.loads(done.stdout)
         assert report["checks"], done.stderr
         (check,) = report["checks"]
-        assert done.returncode == {"hit": 0, "unproven": 4}.get(check["verdict"], 1)
+        assert done.returncode == _VERDICT_STATUS.get(check["verdict"], 1)
         assert report["ok"] == (check["verdict"] == "hit")
         return check
 
     def python(self, code):
+        """Runs code in the workspace's Python, and returns its output."""
         return self.devenv("run", "--", "python", "-c", code).stdout.strip()
 
     def write(self, name, text):
@@ -97,17 +111,24 @@ class Workspace:
     def files(self):
         """Every file outside the state and dev container folders, with its content."""
         found = (path.relative_to(self.root) for path in self.root.rglob("*") if path.is_file())
-        kept = (
-            path for path in found if not {".devenv-state", "__pycache__", ".git", ".devcontainer"} & set(path.parts)
-        )
+        kept = (path for path in found if _GENERATED_FOLDERS.isdisjoint(path.parts))
         return {str(path): (self.root / path).read_bytes() for path in kept}
 
 
 def codes(check):
+    """The codes of a check's causes."""
     return [cause["code"] for cause in check["causes"]]
 
 
+def unavailable(reason):
+    """Skips a test for which this machine lacks something. In CI, which installs everything, it fails the test."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
 def wait_until(condition, seconds=120):
+    """Polls `condition`, and returns its first true value."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -123,13 +144,32 @@ def is_running(process):
 
 
 class Silent:
+    """A `Progress` that prints nothing."""
+
     def __getattr__(self, name):
         return lambda *args: None
 
 
+def solve(plan):
+    """The conda lock of a plan. Under pytest it is solved from the pinned packages."""
+    try:
+        return conda.solve(plan, conda.current_platform(), None)
+    except UsageError as error:
+        problem = f"{error.message}\n{error.excerpt}"
+    pytest.fail(f"{problem}\nIf the pins are out of date, {pins.NEXT_STEP}", pytrace=False)
+
+
+def tools_plan(specs, folder):
+    """A plan with only Python and these conda packages."""
+    toolchain = {"channels": [pins.CHANNEL], "conda": specs}
+    return Plan(folder, "tools", Settings.model_validate({"toolchain": toolchain}))
+
+
 def conda_tools(*specs, folder):
-    """A prefix with these conda-forge packages, in the shared cache."""
-    toolchain = {"channels": ["conda-forge"], "conda": specs}
-    plan = Plan(folder, "tools", Settings.model_validate({"toolchain": toolchain}))
-    platform = conda.current_platform()
-    return conda.ensure(conda.solve(plan, platform, None), platform, Silent())
+    """A prefix with these conda packages, in the shared cache. tests/pins/update.py must list them."""
+    return conda.ensure(solve(tools_plan(specs, folder)), conda.current_platform(), Silent())
+
+
+def profile_tools(profile, *, folder):
+    """The prefix of a built-in profile, in the shared cache. `folder` is an empty one."""
+    return conda.ensure(solve(load_plan(folder, profile)), conda.current_platform(), Silent())

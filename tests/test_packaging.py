@@ -28,19 +28,11 @@ def test_an_installed_devenv_proves_a_breakpoint(tmp_path, source):
         package = f"git+{copy.as_uri()}"
     tool = tmp_path / "tool"
     run(uv.find_uv_bin(), "venv", "--python", sys.executable, tool)
-    run(
-        uv.find_uv_bin(),
-        "pip",
-        "install",
-        "-p",
-        tool,
-        "-c",
-        REPOSITORY / "scripts/constraints.txt",
-        package,
-        cwd=tmp_path,
-    )
+    # The constraints pin this install, and they may be newer than the tests' cut-off time.
+    pinned = ("--constraints", REPOSITORY / "scripts/constraints.txt", "--exclude-newer", "false")
+    run(uv.find_uv_bin(), "pip", "install", "--python", tool, *pinned, package, cwd=tmp_path)
     shutil.rmtree(copy)
     workspace = Workspace.of("calc", tmp_path / "calc", program=str(tool / "bin/devenv-debug"))
     assert workspace.report("up")["ok"]
-    # The wheel that it packs for the image is the one that the checkout packs.
+    # The installed devenv and the checkout must pack the same wheel for the image.
     Workspace(workspace.root).devenv("render", "--check")

@@ -11,7 +11,7 @@ import pytest
 
 from devenv.errors import ProvisionError
 from devenv.runtimes.container import engine
-from tests.support import Workspace, conda_tools, wait_until
+from tests.support import Workspace, conda_tools, unavailable, wait_until
 
 USER = 54321 if os.geteuid() == 0 else os.geteuid()
 # Root becomes an ordinary user, who keeps only the right to read an interpreter that may be in root's home.
@@ -29,7 +29,7 @@ def client():
         reason = "DOCKER_HOST is not set"
     except ProvisionError as error:
         reason = error.message
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no container engine for the tests: {reason}")
+    return unavailable(f"no container engine for the tests: {reason}")
 
 
 def give_away(*folders):
@@ -44,6 +44,9 @@ def users_workspace(project, folder):
     env = {"DEVENV_DEBUG_RUNTIME": None, "HOME": str(home), "DEVENV_DEBUG_CACHE": None, "XDG_CACHE_HOME": None}
     prefix = tuple(_AS_USER.split()) if os.geteuid() == 0 else ()
     workspace = Workspace.of(project, folder / f"my {project}", env=env, prefix=prefix)
+    # A container does not inherit the environment variable that pins Python packages.
+    if cutoff := os.environ.get("UV_EXCLUDE_NEWER"):
+        workspace.write("uv.toml", f'exclude-newer = "{cutoff}"\n')
     give_away(folder)
     try:
         yield workspace
