@@ -11,15 +11,15 @@ import urllib.request
 import pytest
 from pip._internal.models.index import PyPI
 
-from tests.support import Workspace
+from tests.support import Workspace, codes
 
 TRIANGULATE = (
     "import numpy as np, mapbox_earcut as m;"
     "m.triangulate_float32(np.array([[0,0],[1,0],[1,1]],'f4'), np.array([3],'u4'))"
 )
-# The sdist, a line, and a call that reaches it. The import alone does not.
-PACKAGES = [
-    ("markupsafe-3.0.2", "src/markupsafe/_speedups.c:154", "import markupsafe; markupsafe.escape('<a>')"),
+# Each row has the sdist, a line, and a call that reaches the line. The import alone does not reach it.
+QUICKEST = ("markupsafe-3.0.2", "src/markupsafe/_speedups.c:154", "import markupsafe; markupsafe.escape('<a>')")
+SLOW = [
     ("ujson-5.10.0", "lib/ultrajsondec.c:798", "import ujson; ujson.loads('[1]')"),
     ("kiwisolver-1.4.8", "py/src/solver.cpp:214", "import kiwisolver; kiwisolver.Solver().updateVariables()"),
     ("msgpack-1.1.0", "msgpack/_packer.pyx:276", "import msgpack; msgpack.packb([1])"),
@@ -27,7 +27,7 @@ PACKAGES = [
     ("mapbox_earcut-2.0.0", "src/main.cpp:67", TRIANGULATE),
     ("contourpy-1.3.2", "src/util.cpp:22", "import contourpy; contourpy.max_threads()"),
 ]
-# The function of each that the call enters first, past its binding's glue.
+# The first function that each call enters, not counting its binding's glue code.
 ENTERED = {
     "markupsafe": "escape_unicode",
     "ujson": "JSONToObj",
@@ -39,6 +39,7 @@ ENTERED = {
 
 
 def unpack(sdist, folder):
+    """Downloads an sdist from the index, and returns it as a workspace."""
     index = os.environ.get("PIP_INDEX_URL", PyPI.simple_url).rstrip("/")
     with urllib.request.urlopen(f"{index}/{sdist.rpartition('-')[0].replace('_', '-')}/") as page:
         link = re.search(rf'href="([^"]*/{re.escape(sdist)}\.tar\.gz)', page.read().decode())[1]
@@ -49,8 +50,10 @@ def unpack(sdist, folder):
     return Workspace(folder / sdist)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("sdist", "line", "call"), PACKAGES, ids=[package[0] for package in PACKAGES])
+@pytest.mark.parametrize(
+    ("sdist", "line", "call"),
+    [pytest.param(*QUICKEST, id=QUICKEST[0]), *(pytest.param(*row, id=row[0], marks=pytest.mark.slow) for row in SLOW)],
+)
 def test_up_then_a_hit_and_a_miss(tmp_path, sdist, line, call):
     workspace = unpack(sdist, tmp_path)
     before = workspace.files()
@@ -64,4 +67,4 @@ def test_up_then_a_hit_and_a_miss(tmp_path, sdist, line, call):
     assert any(ENTERED[sdist.partition("-")[0]] in found["native"]["function"] for found in traced), traced
     if sdist.startswith("mapbox"):
         assert workspace.report("where", "mapbox_earcut.triangulate_float32")["file"] == "src/main.cpp"
-    assert workspace.check(line, "--", "python", "-c", call.partition(";")[0])["verdict"] == "missed"
+    assert codes(workspace.check(line, "--", "python", "-c", setup)) == ["not-reached"]

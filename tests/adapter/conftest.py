@@ -1,16 +1,30 @@
+"""An editor session on tests/projects/border, under each Python that the mixed debugger supports."""
+
 import os
 import shutil
+import signal
 import subprocess
+from unittest import mock
 
 import pytest
 
 from tests.adapter.client import Editor
 from tests.support import PROJECTS, Workspace, conda_tools
 
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+# With these, only the stepping tests run in CI. The others are in the slow tier.
+STEPPING_ONLY = ("3.13", "3.14")
 
-@pytest.fixture(scope="session", params=["3.11", "3.12", pytest.param("3.13", marks=pytest.mark.slow)])
+
+def pytest_itemcollected(item):
+    python = item.callspec.params.get("built") if hasattr(item, "callspec") else None
+    if python in STEPPING_ONLY and item.path.name != "test_stepping.py":
+        item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session", params=PYTHONS)
 def built(request, toolchain, tmp_path_factory):
-    """A Python, and tests/projects/border built for it by hand."""
+    """A folder with border.so, compiled without devenv for one Python, and a PATH that starts with that Python."""
     folder = tmp_path_factory.mktemp("border")
     python = toolchain if request.param == "3.12" else conda_tools(f"python={request.param}", folder=folder)
     shutil.copy(PROJECTS / "border/border.cpp", folder)
@@ -27,6 +41,9 @@ def border(built):
 
 @pytest.fixture
 def editor(border):
-    with Editor(border) as opened:
+    """An editor whose adapter must exit with status 0, unless the test has killed it with `editor.process.kill()`."""
+    with Editor(border) as opened, mock.patch.object(opened.process, "kill", wraps=opened.process.kill) as kill:
         opened.script = lambda text: border.write("main.py", text)
         yield opened
+    expected = -signal.SIGKILL if kill.called else 0
+    assert opened.process.returncode == expected, "the adapter's exit status"

@@ -60,7 +60,6 @@ def test_pybind11(tmp_path):
     assert shapes.check("src/shapes/__init__.py:5", "--step-in", "area")["verdict"] == "stale"
 
 
-@pytest.mark.slow
 def test_cython(tmp_path):
     workspace = Workspace.of("cy", tmp_path)
     workspace.devenv("up", "--no-verify")
@@ -68,21 +67,25 @@ def test_cython(tmp_path):
     workspace.write("main.py", "from cy.fast import scale\nscale(21)  # call\n")
     with Editor(workspace) as editor:
         editor.run("call")
-        editor.stopped()
+        assert editor.stopped() == "call"
         assert (editor.step("stepIn"), editor.names()) == ("cdef long doubled = n * 2", ["scale", "<module>"])
         assert [editor.step("next"), editor.step("next")] == ["if n < 0:", "cdef long total = doubled + 1"]
         assert (editor.evaluate("scale", "doubled"), editor.locals("scale")["n"]["value"]) == ("42", "21")
         assert editor.step("stepOut") == "call"
+    assert editor.process.returncode == 0
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("example", ["opencl", "cuda"])
-def test_a_kernels_breakpoint_in_the_same_session(tmp_path, example):
-    workspace = Workspace.of(example, tmp_path)
+def test_step_in_reaches_the_host_code_of_a_cuda_extension(tmp_path):
+    workspace = Workspace.of("cuda", tmp_path)
     workspace.devenv("up", "--no-verify")
-    if example == "cuda":
-        assert workspace.check("demo.py:3", "--step-in", "last_sum")["verdict"] == "hit"
-        return
+    assert workspace.check("demo.py:3", "--step-in", "last_sum")["verdict"] == "hit"
+
+
+@pytest.mark.slow
+def test_an_opencl_kernels_breakpoint_in_the_same_session(tmp_path):
+    workspace = Workspace.of("opencl", tmp_path)
+    workspace.devenv("up", "--no-verify")
     with Editor(workspace) as editor:
         editor.begin(program="demo.py")
         editor.set("demo.py", 16)
@@ -91,4 +94,5 @@ def test_a_kernels_breakpoint_in_the_same_session(tmp_path, example):
         assert editor.stopped().startswith("program.add(")
         assert (editor.step("continue"), editor.evaluate(editor.names()[0], "sum")) == ("sums[i] = sum;", "33")
         assert editor.step("continue") == "exited"
+    assert editor.process.returncode == 0
     assert workspace.report("verify", "--debugger", "mixed")["checks"][0]["device"]["name"] == "OpenCL CPU device"

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from devenv.process import kill_family
-from tests.support import Workspace, conda_tools, wait_until
+from tests.support import Workspace, conda_tools, unavailable, wait_until
 
 SETTINGS = {
     "workbench.startupEditor": "none",
@@ -28,9 +28,17 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.fixture
+def chromium():
+    path = shutil.which("chromium")
+    if not path:
+        unavailable("this test needs Chromium: apt install chromium")
+    return path
+
+
 @contextlib.contextmanager
-def vs_code(workspace, home):
-    chromium = shutil.which("chromium") or pytest.fail("this test needs Chromium: apt install chromium")
+def vs_code(workspace, home, chromium):
+    """A browser page with VS Code open on the workspace, and devenv's extension installed."""
     tools = conda_tools("code-server", folder=home) / "bin"
     Workspace(home).write("data/User/settings.json", json.dumps(SETTINGS))
     env = workspace.environ | {"EXTENSIONS_GALLERY": "{}", "PATH": f"{tools}:{os.environ['PATH']}"}
@@ -59,10 +67,10 @@ def vs_code(workspace, home):
         server.wait()
 
 
-def open_at(page, name, place):
+def open_at(page, name, location):
     expect(page.locator(".explorer-folders-view")).to_contain_text("demo.py")
     page.keyboard.press("Control+p")
-    page.locator(".quick-input-box input").fill(place)
+    page.locator(".quick-input-box input").fill(location)
     expect(page.locator(".quick-input-list .monaco-list-row").first).to_contain_text(name)
     page.keyboard.press("Enter")
     expect(page.locator(".tab.active")).to_contain_text(name)
@@ -74,14 +82,13 @@ def toggles_a_breakpoint(page):
     return page.locator(".codicon-debug-breakpoint").count()
 
 
-@pytest.mark.slow
-def test_f5_and_f11_go_from_python_into_cpp_and_back(tmp_path):
+def test_f5_and_f11_go_from_python_into_cpp_and_back(tmp_path, chromium):
     shapes = Workspace.of("shapes", tmp_path / "shapes")
     shapes.devenv("up", "--no-verify")
-    with vs_code(shapes, tmp_path) as page:
+    with vs_code(shapes, tmp_path, chromium) as page:
         open_at(page, "__init__.py", "src/shapes/__init__.py:5")
         expect(page.locator(".statusbar")).to_contain_text("Ln 5")
-        # F9 does nothing until the extension has said that Python files take breakpoints.
+        # F9 does nothing until the extension has registered breakpoints for Python files.
         wait_until(lambda: toggles_a_breakpoint(page), 60)
         page.keyboard.press("F5")
         stack, variables = page.locator(".debug-call-stack .stack-frame"), page.locator(".debug-variables")

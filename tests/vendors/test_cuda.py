@@ -1,4 +1,4 @@
-"""CUDA with the real nvcc and cuda-gdb. What needs no GPU is proven; a kernel's stop is only where there is one."""
+"""CUDA with the real nvcc and cuda-gdb. A stop in a kernel is expected only on a machine with a GPU."""
 
 import json
 import subprocess
@@ -11,12 +11,11 @@ from devenv.binaries.elf import Binary
 from devenv.vendors import nvidia
 from tests.support import Workspace, codes
 
-pytestmark = pytest.mark.slow
 KERNEL_VERDICT = "hit" if nvidia.has_device(Path("/")) else "unproven"
 KERNEL = "vector_add.cu:6"
 RUN = ("--", "python", "demo.py")
 
-# As PyTorch's CUDAExtension calls nvcc, with the flags that projects add.
+# This calls nvcc as PyTorch's CUDAExtension does, with the flags that projects often add.
 SETUP = """
 import os, shutil, subprocess, sysconfig
 from setuptools import Extension, setup
@@ -57,16 +56,8 @@ def by_hand(cuda, tmp_path):
 
     def build(*flags):
         include = next(tools.glob("include/python3*"))
-        command = [
-            "nvcc",
-            "-shared",
-            "-Xcompiler=-fPIC",
-            f"-I{include}",
-            *flags,
-            "vector_add.cu",
-            "-o",
-            "vector_add.so",
-        ]
+        command = ["nvcc", "-shared", "-Xcompiler=-fPIC", f"-I{include}", *flags]
+        command += ["vector_add.cu", "-o", "vector_add.so"]
         subprocess.run(command, cwd=tmp_path, env=workspace.environ, check=True)
 
     workspace.compile = build
@@ -83,6 +74,7 @@ def test_up_proves_the_host_and_finds_the_kernels_device_code(cuda):
     assert "device" in [finding["name"] for finding in cuda.report("doctor", status=None)["findings"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("at", "options"), [(KERNEL, []), ("vector_add.cu:3", []), ("vector_add.cu:13", ["--device"])])
 @pytest.mark.parametrize("debugger", ["gdb", "cuda-gdb"])
 def test_a_stop_on_the_host_is_never_a_kernels_hit(by_hand, debugger, at, options):
@@ -92,17 +84,29 @@ def test_a_stop_on_the_host_is_never_a_kernels_hit(by_hand, debugger, at, option
     )
     by_hand.compile("-g", "-G")
     check = by_hand.check(at, "--debugger", debugger, *options, *RUN)
-    assert check["device"] or (check["verdict"] in ("unproven", "missed") and check["stop"] is None)
+    if check["device"]:
+        assert KERNEL_VERDICT == "hit", "a stop on a device was reported, and this machine has none"
+    else:
+        assert check["verdict"] in ("unproven", "missed")
+        assert check["stop"] is None
 
 
-@pytest.mark.parametrize(("flags", "said"), [(["-g"], "no -G"), (["-g", "-lineinfo"], "only -lineinfo"), ([], "no -G")])
-def test_without_capital_g_the_kernel_is_missed(by_hand, flags, said):
+@pytest.mark.parametrize(
+    ("flags", "detail"),
+    [
+        (["-g"], "no -G"),
+        pytest.param(["-g", "-lineinfo"], "only -lineinfo", marks=pytest.mark.slow),
+        pytest.param([], "no -G", marks=pytest.mark.slow),
+    ],
+)
+def test_without_capital_g_the_kernel_is_missed(by_hand, flags, detail):
     by_hand.compile(*flags)
     check = by_hand.check(KERNEL, *RUN)
     assert (check["verdict"], codes(check)) == ("missed", ["no-device-debug-info"])
-    assert said in check["causes"][0]["detail"]
+    assert detail in check["causes"][0]["detail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [[], ["--compress-mode=speed"], ["--no-compress"], ["-arch=compute_80", "-code=compute_80"]]
 )
@@ -113,6 +117,7 @@ def test_lines_are_found_in_every_form_of_device_code(by_hand, flags):
     assert {4, 5, 6} <= lines <= set(range(3, 8))
 
 
+@pytest.mark.slow
 def test_a_function_for_both_sides_is_a_device_check_unless_the_host_is_asked_for(by_hand):
     both = "__host__ __device__ int same(int n) {\n    return n;\n}\n__global__"
     by_hand.edit("vector_add.cu", "__global__", both)
@@ -123,6 +128,7 @@ def test_a_function_for_both_sides_is_a_device_check_unless_the_host_is_asked_fo
     assert by_hand.check("vector_add.cu:4", "--host", "--expect", "n=8", *RUN)["verdict"] == "hit"
 
 
+@pytest.mark.slow
 def test_the_flags_reach_nvcc_through_setuptools_and_an_edit_shows(cuda, tmp_path):
     workspace = Workspace.of("cuda", tmp_path)
     (tmp_path / "pyproject.toml").unlink()
@@ -133,6 +139,7 @@ def test_the_flags_reach_nvcc_through_setuptools_and_an_edit_shows(cuda, tmp_pat
     assert "compiled 1 of 1" in workspace.devenv("build").stderr
 
 
+@pytest.mark.slow
 def test_a_simulator_has_its_own_entry_and_is_no_device(cuda, empty):
     empty.write("pyproject.toml", "[project]\nname = 'a'\nversion = '1'\ndependencies = ['numba-cuda']")
     empty.write("devenv.toml", "targets.demo.command = 'python demo.py'")
