@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support import Workspace
-from tests.verify.test_together import assert_text_arrives
+from tests.verify.test_batch import assert_text_arrives
 
 SETTINGS = """
 env.GREETING = "hello from ${workspaceFolder}"

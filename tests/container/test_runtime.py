@@ -16,7 +16,7 @@ from tests.adapter.client import Editor
 from tests.container.conftest import USER, container_of, give_away, users_workspace
 from tests.support import Workspace, codes, wait_until
 from tests.vendors.test_cuda import KERNEL_VERDICT
-from tests.verify.test_together import assert_text_arrives
+from tests.verify.test_batch import assert_text_arrives
 
 PACKAGES = """
 import importlib.metadata as m, os, sys
