@@ -1,20 +1,38 @@
-"""The `devenv` command. Where nothing has changed it is done before Typer or the docker SDK would have loaded."""
+"""The `devenv` program: tries the fast path, and otherwise loads the command line, which is much slower to import."""
 
 import sys
 
+# Imports make many objects and no garbage, so collecting among them is time lost.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main() -> None:
-    from devenv.fastpath import replay as taking
-
-    taking.attempt(sys.argv[1:])
+    _try_fast_path(sys.argv[1:])
     import gc
 
-    # Imports make many objects and no garbage, so collecting among them is time lost.
-    gc.set_threshold(100_000)
-    from devenv.cli.main import main as in_full
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    from devenv.cli.main import main as run_in_full
 
     try:
-        in_full()
+        run_in_full()
     finally:
         # Nor is it worth collecting on the way out.
         gc.freeze()
+
+
+def _try_fast_path(args: list[str]) -> None:
+    """Replay a `run` or an `up` whose inputs are unchanged. This returns only if the command must run in full."""
+    from devenv.fastpath import replay
+
+    call = replay.parse(args)
+    if call is None:
+        return
+    record = replay.current_record(call)
+    if record is None:
+        return
+    if "container" in record:
+        from devenv.runtimes.container import replay as container_replay
+
+        container_replay.try_forward(record, call.args, call.cwd, with_input=call.runs_program)
+    else:
+        replay.try_replay(call, record)

@@ -50,8 +50,7 @@ def read(path: Path, limit: int = SIZE_LIMIT) -> TextFile:
         raise UsageError(f"cannot read {path}: {error.strerror}", hint="check that it is a readable file") from None
     if len(data) > limit:
         raise UsageError(f"{path} is larger than {limit // MIB} MiB", hint="check that it is the right file")
-    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
-    encoding = _BYTE_ORDER_MARKS.get(mark, "utf-8")
+    mark, encoding = _mark_and_encoding(data)
     try:
         text = data[len(mark) :].decode(encoding)
     except UnicodeDecodeError as error:
@@ -60,6 +59,18 @@ def read(path: Path, limit: int = SIZE_LIMIT) -> TextFile:
     if "\0" in text:
         raise UsageError(f"{path} holds NUL bytes: is it UTF-16 with no byte order mark?", hint="save it as UTF-8")
     return TextFile(text, encoding, mark)
+
+
+def read_lossy(path: Path) -> str:
+    """Read a log of any size, with a replacement for each byte that is not text."""
+    data = path.read_bytes()
+    mark, encoding = _mark_and_encoding(data)
+    return data[len(mark) :].decode(encoding, errors="replace")
+
+
+def _mark_and_encoding(data: bytes) -> tuple[bytes, str]:
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+    return mark, _BYTE_ORDER_MARKS.get(mark, "utf-8")
 
 
 def too_deep(path: Path, line: int | None = None) -> UsageError:

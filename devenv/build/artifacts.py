@@ -1,4 +1,4 @@
-"""After a build: which binaries it made, from which sources, and under which names Python imports them."""
+"""Describes the binaries that a build made: their sources, and the names under which Python imports them."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from devenv.files import file_digest
 from devenv.inputs.fileset import UNKNOWN
 from devenv.inputs.paths import is_users
 
-_NOT_THE_LIBRARY = {"test", "tests", "docs", "doc", "examples", "benchmarks", "scripts", "tools"}
+_NON_LIBRARY_FOLDERS = {"test", "tests", "docs", "doc", "examples", "benchmarks", "scripts", "tools"}
 # nvcc compiles the host's part of a source from a temporary file, which has only the source's stem in its name.
 _FROM_NVCC = re.compile(r"(?:tmpxft_\w+-\d+_)?(.+?)(?:\.compute_\w+)?\.cudafe1\.cpp")
 
@@ -31,6 +31,7 @@ def units_in(path: Path, units: Iterable[Unit]) -> list[Unit]:
 
 
 def describe(path: Path, units: Iterable[Unit], module: str | None) -> Artifact:
+    """The record of a binary. `module` is its name for `import`, if it is an extension module."""
     own = units_in(path, units)
     sources: dict[Path, str] = {}
     for file, digest in {pair for unit in own for pair in unit.depends.items()}:
@@ -78,8 +79,10 @@ def module_names(environment: Environment, binaries: Iterable[Path], known: Mapp
     extensions = [path for path in binaries if is_elf(path) and Binary(path).module]
     names = {}
     for path in extensions:
-        in_build_folder = path.is_relative_to(environment.builds)
-        if name := known.get(path) or (None if in_build_folder else import_names.import_name(path, roots)):
+        name = known.get(path)
+        if not name and not path.is_relative_to(environment.builds):
+            name = import_names.import_name(path, roots)
+        if name:
             names[path] = name
     placed = {path.name for path in names}
     loose = [path for path in extensions if path.name not in placed]
@@ -89,16 +92,18 @@ def module_names(environment: Environment, binaries: Iterable[Path], known: Mapp
 
 
 def python_packages(plan: Plan, modules: Mapping[Path, str], files: Iterable[Path]) -> dict[str, Path]:
-    """The project's packages that hold an extension or bear a project's name, with their first file."""
+    """The project's packages that hold an extension or bear a project's name, each with its `__init__.py`."""
     tops = {module.partition(".")[0] for module in modules.values() if "." in module}
     tops |= {project.name.replace("-", "_") for project in plan.projects if project.name}
-    starts = sorted((file for file in files if file.name == "__init__.py"), key=lambda file: -len(file.parts))
+    init_files = sorted((file for file in files if file.name == "__init__.py"), key=lambda file: -len(file.parts))
     # A package that holds its extension in the source tree need not have its folder's name.
     beside = {name.rpartition(".")[0]: path.with_name("__init__.py") for path, name in modules.items() if "." in name}
-    if found := {package: file for package, file in sorted(beside.items()) if file in starts}:
+    if found := {package: file for package, file in sorted(beside.items()) if file in init_files}:
         return found
-    return {
-        file.parent.name: file
-        for file in starts
-        if file.parent.name in tops and _NOT_THE_LIBRARY.isdisjoint(file.parts[len(plan.root.parts) : -2])
-    }
+    packages = {}
+    for file in init_files:
+        package = file.parent
+        folders_above = package.parent.parts[len(plan.root.parts) :]
+        if package.name in tops and _NON_LIBRARY_FOLDERS.isdisjoint(folders_above):
+            packages[package.name] = file
+    return packages

@@ -14,14 +14,19 @@ from devenv.config.workspace import Environment
 from devenv.inputs.stamps import stamp
 
 
+def _hashed_sources(artifact: Artifact) -> dict[str, str]:
+    return {str(source): digest for source, digest in artifact.sources.items() if digest}
+
+
 @dataclass(frozen=True)
 class Recorder:
-    """For the build that `started` then, by the file system's clock."""
+    """Makes the record of one build, from the journal of its compiles and links."""
 
     environment: Environment
     journal: Journal
     survey: Survey
     previous: BuildRecord | None
+    # When the build began, by the file system's clock.
     started: int
 
     def untouched(self) -> dict[Path, Artifact]:
@@ -32,11 +37,12 @@ class Recorder:
         return {path: each for path, each in old.provenance.artifacts.items() if stamp(path) == old.stamps.get(path)}
 
     def binaries(self, installed: run.Installed, written: list[Path]) -> list[Path]:
+        """Every binary that the project has after this build."""
         candidates = (*self.untouched(), *self.journal.linked(), *written, *installed.files)
         return list(dict.fromkeys(path.resolve() for path in candidates if is_elf(path)))
 
     def _links(self) -> list[Link]:
-        """setuptools links in a temporary folder, and so leaves no output."""
+        """The links that still count: the new ones too, since setuptools links in a folder that it then removes."""
         return [link for link in self.journal.links() if link.written >= self.started or link.output.exists()]
 
     def record(
@@ -45,16 +51,17 @@ class Recorder:
         files: list[Path],
         written: list[Path],
         units: list[Unit],
-        variables: Mapping[str, str],
+        env: Mapping[str, str],
     ) -> BuildRecord:
+        """The record. `files` are the project's own, and `written` the libraries among them that the build wrote."""
         plan, environment = self.survey.plan, self.environment
         untouched, binaries, links = self.untouched(), self.binaries(installed, written), self._links()
         names = artifacts.module_names(environment, binaries, installed.modules)
         made = {path: untouched.get(path) or artifacts.describe(path, units, names.get(path)) for path in binaries}
         packages = artifacts.python_packages(plan, names, files)
-        # A package's first file is run for its version, and an edit to it needs no build.
+        # A package's `__init__.py` is run for its version, and an edit to it needs no build.
         scripts = [path for path in dict.fromkeys(installed.scripts) if path not in packages.values()]
-        in_graphs = [path for p in plan.projects for path in ninja.inputs(environment, p.folder, variables)]
+        in_graphs = [path for project in plan.projects for path in ninja.inputs(environment, project.folder, env)]
 
         in_binaries = {source for artifact in made.values() for source in artifact.sources}
         compiled = {source.resolve() for source in in_binaries if inputs.is_source(source.name)}
@@ -63,11 +70,11 @@ class Recorder:
         generators = self._generators(made)
         record_of_inputs = self.survey.inputs(
             files=files,
-            in_binaries=[{str(p): digest for p, digest in a.sources.items() if digest} for a in made.values()],
+            in_binaries=[_hashed_sources(artifact) for artifact in made.values()],
             units=[*held, *others],
             for_any_binary=[
                 *(unit.depends for unit in others),
-                *({str(p): digest for p, digest in made[path].sources.items()} for path in generators),
+                *({str(source): digest for source, digest in made[path].sources.items()} for path in generators),
             ],
             links=links,
             read_by_tools=[*scripts, *(path for path in in_graphs if path not in in_binaries)],

@@ -1,95 +1,105 @@
-"""`dap`, `trace` and `where`, which cross the border between Python and native code."""
+"""The arguments and output of `dap`, `trace` and `where`, which cross from Python into native code."""
 
+import itertools
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from devenv.cli.context import Json, Profile, Runtime, Words, print_json
-from devenv.errors import ProvisionError, UsageError
+from devenv.cli.invocation import invocation_of
+from devenv.cli.options import CommandWords, JsonFlag, ProfileOption, RuntimeOption
+from devenv.cli.results import print_json
+from devenv.config.location import source_lines
+from devenv.config.runtimes import SYSTEM
+from devenv.errors import UsageError
 from devenv.files import display_path
 
+if TYPE_CHECKING:
+    from devenv.mixed.trace import Call
 
-def dap(context: typer.Context, profile: Profile = None, runtime: Runtime = None) -> None:
+
+def dap(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None) -> None:
     """Serve the Debug Adapter Protocol on stdio, for Python and native code in one session."""
-    from devenv.commands.dap import Workspace
-    from devenv.dap.server import Server
+    from devenv.commands.dap import serve
 
-    session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
+    invocation = invocation_of(context)
+    plan, environment, _ = invocation.choose(profile, runtime, auto=SYSTEM.runtime)
+    invocation.exit_if_forwarded(plan, environment, reads_input=True)
     # A thread is still reading at the end, and must not hold the lock of `sys.stdin`, which Python then takes.
-    Server(Workspace(session), os.fdopen(os.dup(0), "rb"), sys.stdout.buffer).serve()
+    serve(plan, environment, invocation.terminal, os.fdopen(os.dup(0), "rb"), sys.stdout.buffer)
     os._exit(0)
 
 
 def trace(
     context: typer.Context,
-    command: Words = None,
-    profile: Profile = None,
-    runtime: Runtime = None,
-    as_json: Json = False,
+    command: CommandWords = None,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    as_json: JsonFlag = False,
 ) -> int:
     """Run a command, and list the native function that each line of Python entered."""
-    from devenv.build import freshness
-    from devenv.commands import dap as adapting
-    from devenv.config.location import source_lines
-    from devenv.mixed import trace
-    from devenv.target.errors import DebuggerError
+    from devenv.commands.trace import trace
 
     if not command:
         raise UsageError("there is no command to trace", hint="write it as in `devenv trace -- python main.py`")
-    session = context.obj.enter(context.obj.session(profile, runtime, as_is=True), with_input=True)
-    try:
-        with trace.own_streams() as redirections:
-            launch = adapting.under_gdb(session, command, "`trace`")
-            if warning := freshness.warning(session):
-                session.progress.warn(warning)
-            calls, status = trace.trace(launch, adapting.glue(session), redirections, session.progress.warn)
-    except DebuggerError as error:
-        raise ProvisionError(str(error), hint="run `devenv doctor`") from None
-    rows = [
-        {
-            "python": {"file": display_path(call.python_file, session.root), "line": call.python_line},
-            "native": {"function": call.function, "file": display_path(call.file, session.root), "line": call.line},
-        }
-        for call in calls
-    ]
+    invocation = invocation_of(context)
+    plan, environment, _ = invocation.choose(profile, runtime, auto=SYSTEM.runtime)
+    invocation.exit_if_forwarded(plan, environment, reads_input=True)
+    calls, status = trace(plan, environment, command, Path.cwd(), invocation.terminal)
     if as_json:
-        print_json({"version": 1, "status": status, "calls": rows})
-    elif not calls:
-        session.progress.warn("no line of Python entered a native function with debug information; run `devenv up`")
-    site = None
-    for call in () if as_json else sorted(calls, key=lambda call: (call.python_file, call.python_line)):
-        if site != (site := (call.python_file, call.python_line)):
-            lines = source_lines(Path(call.python_file)) if os.path.isfile(call.python_file) else []
-            typer.echo(
-                f"{display_path(site[0], session.root)}:{site[1]}  {''.join(lines[site[1] - 1 : site[1]]).strip()}"
-            )
-        typer.echo(f"    {call.function}  {display_path(call.file, session.root)}:{call.line}")
+        print_json({"version": 1, "status": status, "calls": [_call_as_json(call, plan.root) for call in calls]})
+    elif calls:
+        _print_calls(calls, plan.root)
+    else:
+        invocation.terminal.warn("no line of Python entered a native function with debug information; run `devenv up`")
     return status
+
+
+def _call_as_json(call: "Call", root: Path) -> dict[str, object]:
+    return {
+        "python": {"file": display_path(call.python_file, root), "line": call.python_line},
+        "native": {"function": call.function, "file": display_path(call.file, root), "line": call.line},
+    }
+
+
+def _print_calls(calls: Sequence["Call"], root: Path) -> None:
+    """Print each line of Python, and under it the functions that it entered."""
+
+    def call_site(call: "Call") -> tuple[str, int]:
+        return call.python_file, call.python_line
+
+    for (file, line), entered in itertools.groupby(sorted(calls, key=call_site), key=call_site):
+        typer.echo(f"{display_path(file, root)}:{line}  {_source_line(file, line)}")
+        for call in entered:
+            typer.echo(f"    {call.function}  {display_path(call.file, root)}:{call.line}")
+
+
+def _source_line(file: str, line: int) -> str:
+    if not os.path.isfile(file):
+        return ""
+    lines = source_lines(Path(file))
+    return lines[line - 1].strip() if 1 <= line <= len(lines) else ""
 
 
 def where(
     context: typer.Context,
     name: Annotated[str, typer.Argument(help="An FFI name, or a Python name with its module.")],
     file: Annotated[Path | None, typer.Option("--from", metavar="FILE", help="Read it by this file's imports.")] = None,
-    profile: Profile = None,
-    runtime: Runtime = None,
-    as_json: Json = False,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Print the file and line of a native function. It imports the project's modules."""
-    from devenv.commands import dap as adapting
-    from devenv.config.plan import IMPORT_SCRIPT
-    from devenv.mixed import where
-    from devenv.verify.launcher import Launcher
+    from devenv.commands.where import where
 
-    session = context.obj.enter(context.obj.session(profile, runtime, as_is=True))
-    python = Launcher(session).for_command(["python", "-c", ""], "gdb")
-    name = where.full_name(name, file.absolute()) if file else name
-    imports = session.environment.bin / Path(IMPORT_SCRIPT).name
-    found = where.find(name, [python.program], imports, python.env, adapting.glue(session))
+    invocation = invocation_of(context)
+    plan, environment, _ = invocation.choose(profile, runtime, auto=SYSTEM.runtime)
+    invocation.exit_if_forwarded(plan, environment)
+    name, found = where(plan, environment, name, invocation.terminal, cwd=Path.cwd(), importer=file)
     if as_json:
-        print_json({"version": 1, "name": name, "file": display_path(found.file, session.root), "line": found.line})
+        print_json({"version": 1, "name": name, "file": display_path(found.file, plan.root), "line": found.line})
     else:
-        typer.echo(f"{display_path(found.file, session.cwd)}:{found.line}")
+        typer.echo(f"{display_path(found.file, Path.cwd())}:{found.line}")

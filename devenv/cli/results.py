@@ -1,49 +1,64 @@
-"""Shows checks to a person: the verdict, the source line, the values and the stack."""
+"""Prints results on stdout: as JSON, or for a person, with a check's verdict, source line, values and stack."""
 
+import contextlib
+import io
+import json
 import os
+import sys
 
+from pydantic import BaseModel
+from rich.console import Console
 from rich.text import Text
 
-from devenv.cli.terminal import console
+from devenv.cli.terminal import STAGE_WIDTH, console
+from devenv.fastpath.record import ProofOutput
 from devenv.progress import count
 from devenv.verify.report import Position, Report, Result
 
-_STYLES = {"hit": "bold green", "unproven": "bold yellow"}
-_FRAMES = 5
-_OUTPUT_LINES = 6
-_WIDTH = 160
+_VERDICT_STYLES = {"hit": "bold green", "unproven": "bold yellow"}
+_FRAMES_SHOWN = 5
+_OUTPUT_LINES_SHOWN = 6
+_TEXT_WIDTH = 160
+_FUNCTION_WIDTH = 70
+_INDENT = " " * 10
 
 
-def _cut(text: str, width: int = _WIDTH) -> str:
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def _frame(frame: Position) -> str:
-    place = frame.file and (os.path.basename(frame.file) if frame.file.startswith(("/", ".")) else frame.file)
-    return _cut(frame.function, 70) + (f"  {place}:{frame.line}" if place else "")
+def print_json(value: BaseModel | dict[str, object]) -> None:
+    content = value.model_dump() if isinstance(value, BaseModel) else value
+    sys.stdout.write(json.dumps(content, indent=2, default=str) + "\n")
 
 
 def show_result(result: Result) -> None:
+    """Print one check."""
     out = console()
-    verdict = (result.verdict, _STYLES.get(result.verdict, "bold red"))
-    how = f"  {result.debugger}, {result.seconds:.1f} s" + (f', "{result.launch}"' if result.launch else "")
+    verdict = (result.verdict, _VERDICT_STYLES.get(result.verdict, "bold red"))
+    how = f"  {result.debugger}, {result.seconds:.1f} s"
+    if result.launch:
+        how += f', "{result.launch}"'
     out.print(Text.assemble("\n", verdict, f"  {result.at}", (how, "dim")))
+    _show_stop(out, result)
+    _show_causes(out, result)
+
+
+def _show_stop(out: Console, result: Result) -> None:
     if result.stop and result.source is not None:
-        out.print(Text.assemble((f"{result.stop.line:>7} │ ", "dim"), (_cut(result.source.strip()), "bold")))
+        out.print(Text.assemble((f"{result.stop.line:>7} │ ", "dim"), (_one_line(result.source.strip()), "bold")))
     if result.device:
-        facts = ", ".join(
-            f"{key} {value}" for key, value in result.device.items() if key not in ("vendor", "kind", "name")
+        facts = (f"{key} {value}" for key, value in result.device.items() if key not in ("vendor", "kind", "name"))
+        out.print(
+            Text.assemble(_INDENT, (f"on the {result.device['name']}", "bold"), f": {_one_line(', '.join(facts))}")
         )
-        out.print(Text.assemble(f"{'':10}", (f"on the {result.device['name']}", "bold"), f": {_cut(facts)}"))
     if result.simulator and result.stop:
-        out.print(Text(f"{'':10}in the simulator of {result.simulator}, not on a device", style="yellow"))
-    for name, value in {**result.values, **(result.locals if not result.values else {})}.items():
-        out.print(Text.assemble(f"{'':10}", (name, "cyan"), f" = {_cut(value)}"))
-    for depth, frame in enumerate(result.stack[:_FRAMES]):
+        out.print(Text(f"{_INDENT}in the simulator of {result.simulator}, not on a device", style="yellow"))
+    for name, value in (result.values or result.locals).items():
+        out.print(Text.assemble(_INDENT, (name, "cyan"), f" = {_one_line(value)}"))
+    for depth, frame in enumerate(result.stack[:_FRAMES_SHOWN]):
         out.print(Text(f"{f'#{depth}':>7}   {_frame(frame)}", style="dim"))
     if result.after_step:
-        out.print(f"{'':10}one step led to {_frame(result.after_step)}")
+        out.print(f"{_INDENT}one step led to {_frame(result.after_step)}")
+
+
+def _show_causes(out: Console, result: Result) -> None:
     if result.verdict == "missed" and not result.causes:
         out.print("  the program ended without stopping there")
     for cause in result.causes:
@@ -51,14 +66,53 @@ def show_result(result: Result) -> None:
         out.print(Text.assemble(("    fix: ", "bold cyan"), cause.fix))
     if result.stop is None and result.output.strip():
         out.print("  its last output:")
-        for line in result.output.strip().splitlines()[-_OUTPUT_LINES:]:
-            out.print(Text(f"    {_cut(line)}", style="dim"))
+        for line in result.output.strip().splitlines()[-_OUTPUT_LINES_SHOWN:]:
+            out.print(Text(f"    {_one_line(line)}", style="dim"))
+
+
+def _one_line(text: str, width: int = _TEXT_WIDTH) -> str:
+    """The text without control characters, cut to a width."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _frame(frame: Position) -> str:
+    """A frame's function and location. A file outside the workspace is shown without its folder."""
+    function = _one_line(frame.function, _FUNCTION_WIDTH)
+    if not frame.file:
+        return function
+    file = os.path.basename(frame.file) if frame.file.startswith(("/", ".")) else frame.file
+    return f"{function}  {file}:{frame.line}"
 
 
 def show_summary(report: Report) -> None:
+    """Print the line that counts the checks that hit."""
     hits = sum(check.verdict == "hit" for check in report.checks)
     unproven = sum(check.verdict == "unproven" for check in report.checks)
     tally = f"{hits} of {count(len(report.checks), 'breakpoint')} hit"
-    tally += f", and {unproven} could not be tried here" if unproven else ""
-    style = "green" if report.ok else "red" if hits + unproven < len(report.checks) else "yellow"
-    console().print(Text.assemble("\n", ("Proven: " if report.ok else "Not proven: ", f"bold {style}"), f"{tally}."))
+    if unproven:
+        tally += f", and {unproven} could not be tried here"
+    if report.ok:
+        heading = ("Proven: ", "bold green")
+    elif any(check.failed for check in report.checks):
+        heading = ("Not proven: ", "bold red")
+    else:
+        heading = ("Not proven: ", "bold yellow")
+    console().print(Text.assemble("\n", heading, f"{tally}."))
+
+
+def replay_output(report: Report) -> ProofOutput:
+    """What an `up` with nothing to do prints."""
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        for check in report.checks:
+            show_result(check)
+        show_summary(report)
+    with contextlib.redirect_stdout(io.StringIO()) as as_json:
+        print_json(report)
+    stages = {
+        "plan": f"profile {report.profile}, runtime {report.runtime}",
+        **dict.fromkeys(("lock", "build", "editor"), "up to date"),
+        "verify": "nothing has changed since this proof; `devenv verify` runs it again",
+    }
+    lines = "".join(f"✓ {stage:<{STAGE_WIDTH}}{result}\n" for stage, result in stages.items())
+    return ProofOutput(stages=lines, text=text.getvalue(), json=as_json.getvalue())

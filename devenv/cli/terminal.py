@@ -1,5 +1,6 @@
-"""Progress and errors, on stderr. Data goes to stdout."""
+"""Shows progress, errors and the log on stderr. Data goes to stdout."""
 
+import logging
 import time
 
 from rich.console import Console
@@ -11,13 +12,20 @@ from devenv.verify.report import Failure
 
 # Without a terminal every tick would be a line of the log.
 _SECONDS_BETWEEN_LINES = 10
+STAGE_WIDTH = 10
+# The spinner, the space after it, and a free last column.
+_SPINNER_WIDTH = 3
+_NOTE_INDENT = " " * (len("✓ ") + STAGE_WIDTH)
 
 
 def console(*, stderr: bool = False) -> Console:
+    """A console that prints text as it is given."""
     return Console(stderr=stderr, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
 class Terminal:
+    """The `Progress` of the command line: a spinner on a terminal, and plain lines elsewhere."""
+
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._live: Live | None = None
@@ -27,7 +35,7 @@ class Terminal:
         self._last_line = 0.0
 
     def start(self, stage: str, doing: str) -> None:
-        self._heading = Text.assemble((f"{stage:<10}", "bold"), doing)
+        self._heading = Text.assemble((f"{stage:<{STAGE_WIDTH}}", "bold"), doing)
         self._last_line = time.monotonic()
         self._began = self._began or self._last_line
         if not self._console.is_interactive:
@@ -41,13 +49,14 @@ class Terminal:
     def tick(self, detail: str) -> None:
         if self._live:
             line = Text.assemble(self._heading, (f"  {detail}", "dim"))
-            line.truncate(self._console.width - 3, overflow="ellipsis")
+            line.truncate(self._console.width - _SPINNER_WIDTH, overflow="ellipsis")
             self._spinner.update(text=line)
         elif detail and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self._console.print(f"{'':12}{detail}")
+            self._console.print(f"{_NOTE_INDENT}{detail}")
 
     def stop(self) -> None:
+        """Take the spinner away, before anything else writes to the terminal."""
         if self._live:
             self._live.stop()
         self._live = self._began = None
@@ -56,13 +65,16 @@ class Terminal:
         seconds = time.monotonic() - self._began if self._began else 0
         self.stop()
         took = f"  {seconds:.0f} s" if seconds >= 1 else ""
-        self._console.print(Text.assemble(("✓ ", "green"), (f"{stage:<10}", "bold"), result, (took, "dim")))
+        self._console.print(Text.assemble(("✓ ", "green"), (f"{stage:<{STAGE_WIDTH}}", "bold"), result, (took, "dim")))
 
     def note(self, text: str) -> None:
-        self._console.print(f"{'':12}{text}")
+        self._console.print(f"{_NOTE_INDENT}{text}")
 
     def warn(self, text: str) -> None:
         self._console.print(Text.assemble(("warning: ", "bold yellow"), text))
+
+    def log(self, line: str) -> None:
+        self._console.print(Text(line, style="dim"))
 
     def error(self, failure: Failure) -> None:
         self.stop()
@@ -72,3 +84,18 @@ class Terminal:
         for label, text in (("log", failure.log), ("hint", failure.hint)):
             if text:
                 self._console.print(Text.assemble((f"{label}: ", "bold cyan"), text))
+
+
+class TerminalLogHandler(logging.Handler):
+    """Prints log records for `--verbose`, above the spinner."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        super().__init__()
+        self._terminal = terminal
+        self.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d %(name)s: %(message)s", datefmt="%H:%M:%S"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self._terminal.log(self.format(record))
+        except Exception:
+            self.handleError(record)

@@ -1,68 +1,73 @@
-"""`devenv verify`."""
+"""The arguments of `verify`."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from pydantic import ValidationError
 
-from devenv.cli.context import Invocation, Json, Junit, Profile, Runtime, Target, Words
+from devenv.cli.invocation import invocation_of
+from devenv.cli.options import CommandWords, JsonFlag, JunitOption, ProfileOption, RuntimeOption, TargetOption
 from devenv.config.location import FORMS
 from devenv.config.model import Check
+from devenv.config.runtimes import SYSTEM
 from devenv.config.validation import explain
 from devenv.errors import Status, UsageError
 
+# The flags whose names are not those of the check's keys.
 _FLAGS = {"at": "--break", "then_next": "--then-next", "step_in": "--step-in"}
 
 
 def verify(
     context: typer.Context,
-    command: Words = None,
-    places: Annotated[list[str] | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
+    command: CommandWords = None,
+    locations: Annotated[list[str] | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
     expect: Annotated[list[str] | None, typer.Option(metavar="EXPR=VALUE", help="A value, or /REGEX/.")] = None,
     show: Annotated[list[str] | None, typer.Option("--print", metavar="EXPR", help="Show a value.")] = None,
     conditions: Annotated[
         list[str] | None, typer.Option("--condition", metavar="EXPR", help="Stop only when this is true.")
     ] = None,
-    nexts: Annotated[
+    then_nexts: Annotated[
         list[str] | None, typer.Option("--then-next", metavar="LOCATION", help="Where one `next` must land.")
     ] = None,
-    steps_in: Annotated[
+    step_ins: Annotated[
         list[str] | None, typer.Option("--step-in", metavar="LOCATION", help="Where Step In must land.")
     ] = None,
-    target: Target = None,
+    target: TargetOption = None,
     debugger: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb or debugpy.")] = None,
     launch: Annotated[str | None, typer.Option(metavar="NAME", help="Run this entry of launch.json.")] = None,
     follow_children: Annotated[bool, typer.Option("--follow-children", help="Stop in child processes too.")] = False,
     device: Annotated[bool | None, typer.Option("--device/--host", help="Count only a stop on that side.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit for each check.")] = None,
     allow_unproven: Annotated[bool, typer.Option("--allow-unproven", help="Pass what cannot be tried.")] = False,
-    profile: Profile = None,
-    runtime: Runtime = None,
-    as_json: Json = False,
-    junit: Junit = None,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    as_json: JsonFlag = False,
+    junit: JunitOption = None,
 ) -> Status:
     """Prove that breakpoints hit: the configured ones, or the one given. It never builds."""
-    from devenv.commands.up import NO_CHECK_HINT
+    from devenv.commands.verify import verify
     from devenv.launch.make import PREFIX
-    from devenv.verify import stage as proving
+    from devenv.verify.planning import Overrides
 
-    invocation: Invocation = context.obj
+    invocation = invocation_of(context)
     invocation.junit = junit
-    at, condition = _once("--break", places), _once("--condition", conditions)
-    then_next, step_in = _once("--then-next", nexts), _once("--step-in", steps_in)
+    at, condition = _once("--break", locations), _once("--condition", conditions)
+    then_next, step_in = _once("--then-next", then_nexts), _once("--step-in", step_ins)
     if at is None and any((command, expect, show, condition, then_next, step_in, target, launch)):
         raise UsageError("there is no --break to say where to stop", hint="add `--break FILE:LINE`")
     if command and target:
         raise UsageError("both a command and --target are given", hint="keep one")
-    if launch and (other := "a command" if command else "--target" if target else debugger and "--debugger"):
-        raise UsageError(
-            f"both --launch and {other} are given", hint="the entry says what runs, and under which debugger"
-        )
+    for other, value in (("a command", command), ("--target", target), ("--debugger", debugger)):
+        if launch and value:
+            hint = "the entry says what runs, and under which debugger"
+            raise UsageError(f"both --launch and {other} are given", hint=hint)
     expectations = tuple(map(_expectation, expect or ()))
-    for expression, value in expectations:
-        _check(at="main", expect={expression: value})
-    given = _check(
+    # A check's table holds only the last value of an expression, so each is validated alone too.
+    for expression, expected in expectations:
+        _check(at="main", expect={expression: expected})
+    check = _check(
         at=at or "main",
         expect=dict(expectations),
         print=show or (),
@@ -74,23 +79,21 @@ def verify(
         device=device,
         timeout=timeout,
     )
-    session = invocation.session(profile, runtime, as_is=bool(at))
-    if session.reason and session.runtime == "system" and not launch:
-        session.progress.done("plan", f"runtime system, since {session.reason}")
+    plan, environment, reason = invocation.choose(profile, runtime, auto=SYSTEM.runtime if at else None)
+    if reason and not environment.kind.uses_lock and not launch:
+        invocation.terminal.done("plan", f"runtime {environment.kind.runtime}, since {reason}")
     # An editor runs an entry of the user's where the editor is.
     if not launch or launch.startswith(PREFIX):
-        invocation.enter(session)
-    checks = [(given, command)] if at else proving.configured(session)
-    if not checks:
-        raise UsageError("there is no check to run", hint=NO_CHECK_HINT)
-    overrides = proving.Overrides(debugger, timeout, follow_children, launch, device, expectations)
-    report = proving.prove(session, checks, overrides, invocation.show, base=session.cwd if at else session.root)
+        invocation.exit_if_forwarded(plan, environment)
+    given = (check, command) if at else None
+    overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations)
+    report = verify(plan, environment, given, overrides, invocation.terminal, cwd=Path.cwd(), show=invocation.show)
     invocation.publish(report)
     return report.status(allow_unproven=allow_unproven)
 
 
 def _once(flag: str, values: list[str] | None) -> str | None:
-    """Taking the last of several would report a proof of less than was asked."""
+    """The value of a flag that may come once. Taking the last of several would prove less than was asked."""
     if values and len(set(values)) > 1:
         hint = "run `verify` once for each, or list them as `[[checks]]` in devenv.toml"
         raise UsageError(f"{flag} is given {len(values)} times, and a check has one", hint=hint)
@@ -106,11 +109,13 @@ def _expectation(text: str) -> tuple[str, str]:
 
 
 def _check(**keys: object) -> Check:
+    """A check with these keys. An error names the flag that is wrong."""
     try:
         return Check.model_validate(keys)
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = str(fault["loc"][0])
-        problem, hint = explain(fault)
-        hint = "see `devenv verify --help`" if "docs/" in hint else hint
+        first = error.errors()[0]
+        key = str(first["loc"][0])
+        problem, hint = explain(first)
+        if "docs/" in hint:
+            hint = "see `devenv verify --help`"
         raise UsageError(f"{_FLAGS.get(key, f'--{key}')} {problem}", hint=hint) from None

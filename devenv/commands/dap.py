@@ -1,93 +1,118 @@
-"""What `devenv dap` and `devenv trace` need of a workspace: the environment, the glue rules, and causes."""
+"""`devenv dap`: gives the debug adapter a workspace, and serves it. `trace`, `where` and `up` share the first part."""
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from devenv.build import freshness
 from devenv.build.provenance import BuildState
 from devenv.config.debuggers import DEBUGGERS
 from devenv.config.location import ResolvedLocation
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
 from devenv.errors import UsageError
 from devenv.launch.entry import Launch
 from devenv.launch.types import MixedEntry, as_usage_errors
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.glue import Glue
-from devenv.runtimes.choice import Session
+from devenv.progress import Progress
 from devenv.target.values import Stop
 from devenv.verify.launcher import Launcher
 
-_LARGE = 50_000_000
+_LARGE_BINARY_BYTES = 50_000_000
 
 
-def glue(session: Session) -> Glue:
-    toolchain = session.environment.toolchain
+def serve(plan: Plan, environment: Environment, progress: Progress, requests: BinaryIO, replies: BinaryIO) -> None:
+    """Serve one client until it disconnects."""
+    from devenv.dap.server import Server
+
+    Server(AdapterWorkspace(plan, environment, progress), requests, replies).serve()
+
+
+def glue(plan: Plan, environment: Environment) -> Glue:
+    """The rules for which native code is glue, which Step In passes through."""
+    toolchain = environment.toolchain
     folders = (str(toolchain.resolve()),) if toolchain.exists() else ()
-    return Glue(session.plan.settings.stepping, folders, str(session.root))
+    return Glue(plan.settings.stepping, folders, str(plan.root))
 
 
-def prepare_step_in(session: Session) -> None:
-    """A large library's functions take seconds to list, which the first Step In should not have to wait for."""
-    record = freshness.recorded(session)
-    for path in record.provenance.artifacts if record else ():
-        if path.exists() and path.stat().st_size > _LARGE:
-            session.progress.start("index", f"listing the functions of {path.name}")
-            index.functions(path, glue(session))
+def index_large_binaries(plan: Plan, environment: Environment, progress: Progress) -> None:
+    """List the functions of large binaries now. That takes seconds, which the first Step In should not wait for."""
+    record = freshness.recorded(environment)
+    if record is None:
+        return
+    for path in record.provenance.artifacts:
+        if path.exists() and path.stat().st_size > _LARGE_BINARY_BYTES:
+            progress.start("index", f"listing the functions of {path.name}")
+            index.functions(path, glue(plan, environment))
 
 
-def under_gdb(session: Session, command: list[str], feature: str, debugger: str | None = None) -> Launch:
-    """`feature` names what is to run, for an error."""
-    if debugger and not (debugger in DEBUGGERS and DEBUGGERS[debugger].speaks_mi):
-        usable = (name for name, row in DEBUGGERS.items() if row.can_host_mixed)
-        raise UsageError(f"`debugger` cannot be {debugger}", hint=f"choose from {', '.join(usable)}")
-    launcher = Launcher(session)
-    # Entries of a CUDA profile name gdb, and it may be absent.
-    asked = None if debugger == "gdb" and DEBUGGERS[launcher.native].is_single_process else debugger
-    return launcher.for_command(command, launcher.non_stop_gdb(feature, asked))
+def under_gdb(launcher: Launcher, command: Sequence[str], cwd: Path, feature: str, name: str | None = None) -> Launch:
+    """A command's launch under the gdb with this `name`, or under one that suits. Errors name the `feature`."""
+    asked = DEBUGGERS.get(name or "")
+    if name and not (asked and asked.speaks_mi):
+        usable = (debugger.name for debugger in DEBUGGERS.values() if debugger.can_host_mixed)
+        raise UsageError(f"`debugger` cannot be {name}", hint=f"choose from {', '.join(usable)}")
+    if asked and not asked.is_vendors and launcher.native.is_single_process:
+        # Entries of a CUDA profile name gdb, and it may be absent.
+        asked = None
+    return launcher.for_command(command, cwd, launcher.gdb_for(feature, asked))
 
 
-class Workspace:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.glue = glue(session)
-        self.has_terminals = session.place != "container"
+class AdapterWorkspace:
+    """The workspace as the DAP server needs it: launches, the glue rules, and why a breakpoint is not bound."""
+
+    def __init__(self, plan: Plan, environment: Environment, progress: Progress) -> None:
+        self._plan = plan
+        self._environment = environment
+        self._progress = progress
+        self.glue = glue(plan, environment)
+        # An editor on the host cannot open a terminal in the container.
+        self.has_terminals = not environment.kind.is_forwarded
 
     def launch(self, arguments: dict[str, Any]) -> Launch:
+        """The launch that the arguments of a `launch` request describe."""
+        root = self._plan.root
         with as_usage_errors("the launch request"):
-            keys = MixedEntry.model_validate({"name": "launch", **arguments})
-            command = keys.command()
-        cwd = self.session.root / keys.cwd
-        if keys.program and not (cwd / keys.program).exists():
-            raise UsageError(f"there is no program {cwd / keys.program}", hint="mend `program`")
-        launch = under_gdb(dataclasses.replace(self.session, cwd=cwd), command, "the mixed debugger", keys.debugger)
-        variables = {**launch.env, **keys.from_file(self.session.root), **keys.env}
+            entry = MixedEntry.model_validate({"name": "launch", **arguments})
+            command = entry.command()
+        cwd = root / entry.cwd
+        if entry.program and not (cwd / entry.program).exists():
+            raise UsageError(f"there is no program {cwd / entry.program}", hint="fix `program`")
+        launcher = Launcher(self._plan, self._environment, self._progress)
+        launch = under_gdb(launcher, command, cwd, "the mixed debugger", entry.debugger)
+        env = {**launch.env, **entry.from_file(root), **entry.env}
         # The editor's PATH is the host's, and the environment's own programs come first in any case.
-        if keys.env.get("PATH") and self.session.place == "container":
-            variables["PATH"] = launch.env["PATH"]
-        return dataclasses.replace(launch, env={name: value for name, value in variables.items() if value is not None})
+        if entry.env.get("PATH") and self._environment.kind.is_forwarded:
+            env["PATH"] = launch.env["PATH"]
+        return dataclasses.replace(launch, env={name: value for name, value in env.items() if value is not None})
 
     @functools.cached_property
-    def _standing(self) -> BuildState:
-        return freshness.standing(self.session)
+    def _build_state(self) -> BuildState:
+        return freshness.build_state(self._plan, self._environment)
 
     def warning(self) -> str | None:
-        return freshness.warning(self.session)
+        """What to tell the user if the build is out of date."""
+        return freshness.warning(self._plan, self._environment)
 
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None:
+        """The causes, with their fixes, of a breakpoint that no loaded binary has code for."""
         from devenv.verify import editor_breakpoints
 
         if point.is_kernels:
             return None
         location = ResolvedLocation(point.file, point.line, point.function)
         causes = editor_breakpoints.explain_unbound(
-            location, launch, self.session.root, self._standing, loaded, has_ended=has_ended
+            location, launch, self._plan.root, self._build_state, loaded, has_ended=has_ended
         )
         return "\n".join(f"{cause.code}: {cause.detail}. Fix: {cause.fix}" for cause in causes) or None
 
     def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool:
+        """Whether a stop is on the side, host or device, that the breakpoint is for."""
         from devenv.verify import editor_breakpoints
 
         location = ResolvedLocation(point.file, point.line, point.function)
-        return editor_breakpoints.accepts_stop(location, launch, self.session.root, self._standing, stop)
+        return editor_breakpoints.accepts_stop(location, launch, self._plan.root, self._build_state, stop)

@@ -1,4 +1,4 @@
-"""`devenv doctor`: the machine, the engine and the debuggers that this workspace would use."""
+"""`devenv doctor`: checks the machine, the engine and the debuggers that this workspace would use."""
 
 import os
 from collections.abc import Iterator
@@ -6,18 +6,22 @@ from pathlib import Path
 
 from pydantic import BaseModel, computed_field
 
-from devenv.config.workspace import cache_folder, container_kind
+from devenv.config import runtimes
+from devenv.config.debuggers import DEBUGGERS, GDB, LLDB, Debugger
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment, cache_folder
 from devenv.errors import ProvisionError
 from devenv.launch.tools import find_lldb
-from devenv.runtimes.choice import Session
 from devenv.runtimes.container import engine
 from devenv.toolchain import debuggers, venv
 from devenv.vendors import VENDORS
 from devenv.vendors.finding import Finding
-from devenv.verify import doctor
+from devenv.verify import doctor as machine
 
 
-class Examination(BaseModel, frozen=True):
+class DoctorReport(BaseModel, frozen=True):
+    """The result of `doctor`, whose fields are the keys of `--json`."""
+
     version: int = 1
     profile: str
     runtime: str
@@ -29,43 +33,46 @@ class Examination(BaseModel, frozen=True):
         return all(finding.state != "fault" for finding in self.findings)
 
 
-def examine(session: Session) -> Examination:
-    disks = (doctor.disk("disk", session.root), doctor.disk("cache", cache_folder()))
-    vendor = VENDORS.get(session.plan.settings.debug.vendor or "")
-    accelerator = vendor.findings(Path("/"), os.environ) if vendor else ()
-    findings = [*doctor.tracing(), *_engine(session), *disks, *_debuggers(session), *accelerator]
-    return Examination(profile=session.plan.profile, runtime=session.runtime, findings=findings)
+def doctor(plan: Plan, environment: Environment) -> DoctorReport:
+    findings = list(machine.tracing())
+    if not runtimes.in_image():
+        findings.append(_engine(is_needed=environment.is_elsewhere))
+    findings += (machine.disk("disk", plan.root), machine.disk("cache", cache_folder()))
+    findings += _debuggers(plan, environment)
+    if vendor := VENDORS.get(plan.settings.debug.vendor or ""):
+        findings += vendor.findings(Path("/"), os.environ)
+    return DoctorReport(profile=plan.profile, runtime=environment.kind.runtime, findings=findings)
 
 
-def _engine(session: Session) -> Iterator[Finding]:
-    if container_kind():
-        return
+def _engine(*, is_needed: bool) -> Finding:
     try:
         client = engine.connect()
-        with engine.reported():
-            version = client.version()
+        with engine.translated_errors():
+            name = "Podman" if engine.is_podman(client) else "Docker"
+            version = client.version()["Version"]
     except ProvisionError as error:
-        yield Finding(
-            name="engine", state="fault" if session.is_hosting else "warning", detail=error.message, fix=error.hint
-        )
-    else:
-        name = "Podman" if "Podman" in str(version.get("Components")) else "Docker"
-        yield Finding(name="engine", state="ok", detail=f"{name} {version['Version']} answers")
+        return Finding(name="engine", state="fault" if is_needed else "warning", detail=error.message, fix=error.hint)
+    return Finding(name="engine", state="ok", detail=f"{name} {version} answers")
 
 
-def _debuggers(session: Session) -> Iterator[Finding]:
-    """Those of the environment once it is here, and until then those on PATH."""
-    native = session.plan.settings.debug.native
-    is_up = not session.is_hosting and venv.recorded(session) is not None
-    for name in dict.fromkeys((native, "gdb", "lldb")):
-        found = debuggers.find(name, session.plan, session.environment)
-        if name == "lldb":
-            found = found or find_lldb(os.environ.get("PATH")).replace("lldb-dap", "lldb")
-        is_locked = name in ("gdb", "lldb", "cuda-gdb")
-        is_needed = name == native and is_locked and (is_up or session.runtime == "system")
-        remedy = f"install {name}, or run `devenv up --runtime local`, which brings its own"
-        remedy = remedy if is_locked else f"install {name}, or set `container.base_image` to an image that has it"
-        program = str(session.environment.bin / name) if is_up and found else found or name
-        finding = doctor.debugger(name, program, is_needed=is_needed, remedy=remedy)
-        if name == native or not finding.is_not_installed:
+def _debuggers(plan: Plan, environment: Environment) -> Iterator[Finding]:
+    """Check the environment's debuggers once it is here, and until then those on PATH."""
+    native = DEBUGGERS[plan.settings.debug.native]
+    is_up = not environment.is_elsewhere and venv.recorded(environment) is not None
+    # Until `up` has installed the lock's debuggers, those on PATH say nothing of what will run.
+    is_final = is_up or not environment.kind.uses_lock
+    on_path = {LLDB.name: find_lldb(os.environ.get("PATH")).replace("lldb-dap", "lldb")}
+    for debugger in dict.fromkeys((native, GDB, LLDB)):
+        name = debugger.name
+        found = debuggers.find(name, plan, environment) or on_path.get(name)
+        program = str(environment.bin / name) if is_up and found else found
+        is_needed = debugger is native and debugger.is_lockable and is_final
+        finding = machine.debugger(name, program or name, is_needed=is_needed, remedy=_remedy(debugger))
+        if debugger is native or not finding.is_not_installed:
             yield finding
+
+
+def _remedy(debugger: Debugger) -> str:
+    if debugger.is_lockable:
+        return f"install {debugger.name}, or run `devenv up --runtime local`, which brings its own"
+    return f"install {debugger.name}, or set `container.base_image` to an image that has it"

@@ -1,73 +1,95 @@
-"""The stages of `devenv up`, in order."""
+"""`devenv up`: provisions, builds, renders and verifies."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from devenv.build import execute as attempt
-from devenv.build import stage as building
-from devenv.commands import dap as adapting
-from devenv.fastpath.program_reads import ProgramReads
+from devenv.build import import_script
+from devenv.commands import dap
+from devenv.commands.build import build_and_restore_tools
+from devenv.config import runtimes
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
+from devenv.fastpath import program_reads
+from devenv.fastpath.record import ProofOutput
+from devenv.progress import Progress
 from devenv.render import extension
-from devenv.render import stage as rendering
-from devenv.runtimes import local as provision
-from devenv.runtimes.choice import Session
-from devenv.state import replay_records as shortcuts
-from devenv.verify import stage as proving
+from devenv.render import stage as render_stage
+from devenv.runtimes.provisioning import provision
+from devenv.state import current, folder
+from devenv.state.replay_records import ProofInputs
+from devenv.toolchain.locking import LockPolicy
+from devenv.verify import stage as verify_stage
+from devenv.verify.launcher import Launcher
+from devenv.verify.planning import Overrides
 from devenv.verify.report import Report, Result
 
-NO_CHECK_HINT = "add a target and `[[checks]]` to devenv.toml, or run `devenv verify --break FILE:LINE -- COMMAND`"
 
-
-def announce(session: Session) -> None:
-    """On the host, before any container."""
-    if session.place == "container" and not session.is_hosting:
+def announce(plan: Plan, environment: Environment, reason: str, progress: Progress) -> None:
+    """Say which profile and runtime were chosen, and for what `reason`. It comes before any container starts."""
+    if environment.kind.is_forwarded and runtimes.in_image():
+        # The host's devenv has said it.
         return
-    reason = f", since {session.reason}" if session.reason else ""
-    session.progress.done("plan", f"profile {session.plan.profile}, runtime {session.runtime}{reason}")
-    if session.plan.choice:
-        session.progress.note(session.plan.choice)
-    if session.plan.settings.warning:
-        session.progress.warn(session.plan.settings.warning)
+    since = f", since {reason}" if reason else ""
+    progress.done("plan", f"profile {plan.profile}, runtime {environment.kind.runtime}{since}")
+    if plan.choice:
+        progress.note(plan.choice)
+    if plan.settings.warning:
+        progress.warn(plan.settings.warning)
     # A file that cannot be edited is better found before a long build.
-    rendering.pending(session)
+    render_stage.pending(plan, environment.kind)
 
 
 def up(
-    session: Session,
-    locking: provision.Locking,
-    show: Callable[[Result], None],
+    plan: Plan,
+    environment: Environment,
+    policy: LockPolicy,
+    progress: Progress,
     *,
+    cwd: Path,
     verify: bool,
-    replay: Callable[[Report], dict[str, str]] | None = None,
+    show: Callable[[Result], None],
+    replay_output: Callable[[Report], ProofOutput],
 ) -> Report:
-    """`replay` gives what the next `up` is to print, if nothing has changed by then."""
-    with session.exclusive():
-        provision.provision(session, locking)
-        session.make_current()
-        building.build(session)
-        adapting.prepare_step_in(session)
-        rendering.render(session)
-        extension.offer(session)
+    """Run every stage. `replay_output` gives what the next `up` is to print, if nothing has changed by then."""
+    with folder.exclusive(plan.root, progress):
+        provision(plan, environment, policy, progress)
+        current.make_current(environment, plan.profile)
+        build_and_restore_tools(plan, environment, progress)
+        dap.index_large_binaries(plan, environment, progress)
+        render_stage.render(plan, environment.kind, progress)
+        extension.offer(plan, environment, cwd, progress)
         if not verify:
-            return Report(profile=session.plan.profile, runtime=session.runtime)
-        return _prove(session, show, replay if session.runtime != "system" else None)
+            return Report(profile=plan.profile, runtime=environment.kind.runtime)
+        return _prove(plan, environment, progress, cwd, show, replay_output)
 
 
 def _prove(
-    session: Session, show: Callable[[Result], None], replay: Callable[[Report], dict[str, str]] | None
+    plan: Plan,
+    environment: Environment,
+    progress: Progress,
+    cwd: Path,
+    show: Callable[[Result], None],
+    replay_output: Callable[[Report], ProofOutput],
 ) -> Report:
-    with ProgramReads(session.environment) as reads:
-        proof = shortcuts.Proof(session) if replay else None
-        if failure := attempt.import_failure(session):
-            session.progress.warn(f"the project's modules do not all import: {failure}")
-        checks = proving.configured(session)
+    """Run the checks, and leave a record for the fast path if all of them hit."""
+    with program_reads.watch(environment.site_packages) as reads:
+        # The machine's own tools can change unseen, so a proof with those is never replayed.
+        inputs = ProofInputs(plan, environment) if environment.kind.uses_lock else None
+        import_failure = import_script.failure(plan, environment)
+        if import_failure:
+            progress.warn(f"the project's modules do not all import: {import_failure}")
+        launcher = Launcher(plan, environment, progress)
+        checks = verify_stage.default_checks(launcher, progress)
         if not checks:
-            session.progress.warn(f"nothing is proven: the build made no extension module or program; {NO_CHECK_HINT}")
-        overrides = proving.Overrides(variables=reads.variables if proof else {})
-        report = proving.prove(session, checks, overrides, show, base=session.root)
+            problem = "nothing is proven: the build made no extension module or program"
+            progress.warn(f"{problem}; {verify_stage.NO_CHECK_HINT}")
+        overrides = Overrides(env=reads.env if inputs else {})
+        report = verify_stage.prove(launcher, checks, overrides, show, base=plan.root, cwd=cwd)
         if checks:
-            proving.remember(session, report)
-        if proof and replay and report.ok and not failure:
-            read = reads.paths((path for check in report.checks for path in check.used), session.root)
+            verify_stage.save_proof(environment, report)
+        if inputs and report.ok and not import_failure:
+            loaded = (path for check in report.checks for path in check.used)
+            read = reads.paths(loaded, plan.root, environment.toolchain)
             if read is not None:
-                proof.keep(read, **replay(report))
+                inputs.record_if_unchanged(read, replay_output(report))
         return report

@@ -17,6 +17,12 @@ class Debugger:
     speaks_mi: bool = False
     # The mixed debugger and `trace` can run on top of it.
     can_host_mixed: bool = False
+    # It comes with a vendor's toolkit. Where a machine lacks it, gdb debugs the host's code.
+    is_vendors: bool = False
+    # A shell script that it needs to have been sourced, by its path from a folder above the program.
+    activation_script: str = ""
+    # Its editor extension cannot load the printers, so its script in the state folder does.
+    script_loads_printers: bool = False
     # conda-forge has it under this name, so a lock can hold it.
     is_lockable: bool = False
     # It refuses a script as the program of a launch entry.
@@ -62,9 +68,13 @@ GDB = Debugger(
     run_python_args=("-nx", "-batch", "-ex", "python {code}"),
 )
 # On a GPU it stops and resumes only the whole process, and the mixed debugger has to run one thread alone.
-CUDA_GDB = dataclasses.replace(GDB, name="cuda-gdb", can_host_mixed=False, can_batch_kernels=True)
-GDB_ONEAPI = dataclasses.replace(GDB, name="gdb-oneapi", is_lockable=False)
-ROCGDB = dataclasses.replace(GDB, name="rocgdb", is_lockable=False)
+CUDA_GDB = dataclasses.replace(
+    GDB, name="cuda-gdb", is_vendors=True, script_loads_printers=True, can_host_mixed=False, can_batch_kernels=True
+)
+GDB_ONEAPI = dataclasses.replace(
+    GDB, name="gdb-oneapi", is_vendors=True, activation_script="env/vars.sh", is_lockable=False
+)
+ROCGDB = dataclasses.replace(GDB, name="rocgdb", is_vendors=True, is_lockable=False)
 LLDB = Debugger(
     "lldb",
     driver="lldb",
@@ -77,7 +87,11 @@ LLDB = Debugger(
     run_python_args=("--no-lldbinit", "--batch", "-o", "script {code}"),
 )
 MSDEBUG = Debugger(
-    "msdebug", driver="msdebug", needs_kernel_object=True, follow_children_setting="set follow-fork-mode child"
+    "msdebug",
+    driver="msdebug",
+    is_vendors=True,
+    needs_kernel_object=True,
+    follow_children_setting="set follow-fork-mode child",
 )
 DEBUGPY = Debugger(
     "debugpy",

@@ -1,5 +1,6 @@
 """The paths of the workspace, its state folder, its environments and the shared cache."""
 
+import functools
 import os
 import re
 from dataclasses import dataclass
@@ -8,10 +9,11 @@ from typing import Literal
 
 import platformdirs
 
+from devenv.config import runtimes
 from devenv.config.layers import SETTINGS_FILE
-from devenv.fastpath import digests as state
 from devenv.files import value_digest
 from devenv.inputs import paths
+from devenv.inputs import root as workspace_root
 
 STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
@@ -22,18 +24,13 @@ _SLUG_DIGEST_LENGTH = 6
 
 def find_root(start: Path) -> Path:
     """The nearest folder at or above `start` that is a workspace, looking no higher than a git checkout's top."""
-    return Path(state.find_root(str(start)))
+    return Path(workspace_root.find_root(str(start)))
 
 
 def cache_folder() -> Path:
     """The folder of the cache that all workspaces share."""
     chosen = os.environ.get("DEVENV_DEBUG_CACHE")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("devenv-debug")
-
-
-def container_kind() -> str | None:
-    """`container` or `devcontainer`, when this devenv runs in an image of ours."""
-    return os.environ.get("DEVENV_DEBUG_PLACE") or None
 
 
 def slug(text: str) -> str:
@@ -45,8 +42,8 @@ def slug(text: str) -> str:
 
 
 def split_environment_name(name: str) -> tuple[str, str] | None:
-    """Split an environment's name into its profile's slug and its runtime. None if devenv gives no such name."""
-    found = re.fullmatch(r"(.+?)-(local|system|(?:dev)?container(?:-system)?)", name)
+    """Split an environment's name into its profile's slug and its kind. None if devenv gives no such name."""
+    found = re.fullmatch(f"(.+?)-({'|'.join(runtimes.KINDS)})", name)
     return (found[1], found[2]) if found else None
 
 
@@ -56,6 +53,18 @@ class Environment:
 
     root: Path
     name: str
+
+    @functools.cached_property
+    def kind(self) -> runtimes.EnvironmentKind:
+        """This environment's row in the table of runtimes."""
+        parts = split_environment_name(self.name)
+        assert parts is not None, self.name
+        return runtimes.KINDS[parts[1]]
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether this environment works only in a container, and this devenv is outside it."""
+        return self.kind.is_forwarded and not runtimes.in_image()
 
     @property
     def state(self) -> Path:

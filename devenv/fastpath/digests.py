@@ -1,54 +1,46 @@
-"""What a shortcut depends on: where devenv is started, with which variables, and the state of files.
+"""The digests that `record` stores and `replay` compares, and the name of a record's file.
 
-Paths are plain strings here, since pathlib takes longer to import than a shortcut takes to run.
+Paths are strings here, since pathlib takes longer to import than a replay takes to run.
 """
 
 import marshal
 import os
 from _blake2 import blake2b
 
-from devenv.inputs import tree as trees
+from devenv.inputs import tree
 from devenv.inputs.paths import STATE
 from devenv.inputs.stamps import stamp
 
-MARKS = ("devenv.toml", STATE, "pyproject.toml", "setup.py")
+# Where the host's devenv wants the report of a command that it has forwarded.
+RELAY_VARIABLE = "DEVENV_DEBUG_RELAY"
 # These differ from one command to the next, and mean nothing to a build or a program.
-_PASSING = ("_", "OLDPWD", "PWD", "SHLVL", "DEVENV_DEBUG_RELAY")
+_IGNORED_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL", RELAY_VARIABLE)
+_DIGEST_BYTES = 12
+# This version writes equal values as equal bytes.
+_MARSHAL_VERSION = 2
 
 
-def find_root(start: str) -> str:
-    """The nearest folder at or above `start` that is a workspace, looking no higher than a git checkout's top."""
-    folder = start
-    while not any(os.path.exists(f"{folder}/{name}") for name in MARKS):
-        if os.path.exists(f"{folder}/.git"):
-            return folder if os.path.exists(f"{folder}/CMakeLists.txt") else start
-        if folder == (folder := os.path.dirname(folder)):
-            return start
-    return folder
+def _digest(value: object) -> str:
+    content = marshal.dumps(value, _MARSHAL_VERSION)  # type: ignore[arg-type]
+    return str(blake2b(content, digest_size=_DIGEST_BYTES).hexdigest())
 
 
-def digest(value: object) -> str:
-    # Version 2 writes equal values as equal bytes.
-    return str(blake2b(marshal.dumps(value, 2), digest_size=12).hexdigest())  # type: ignore[arg-type]
+def record_path(root: str, command: str) -> str:
+    """The file of a command's record. Any environment variable may matter, so each set of them has its own."""
+    env = sorted((name, value) for name, value in os.environb.items() if os.fsdecode(name) not in _IGNORED_VARIABLES)
+    return f"{root}/{STATE}/shortcuts/{command}-{_digest([root, os.getuid(), __file__, env])}"
 
 
-def record_path(root: str, kind: str) -> str:
-    """Any variable may matter to a program, so each environment has shortcuts of its own."""
-    variables = sorted((name, value) for name, value in os.environb.items() if os.fsdecode(name) not in _PASSING)
-    return f"{root}/{STATE}/shortcuts/{kind}-{digest([root, os.getuid(), __file__, variables])}"
-
-
-def tree(folders: list[str]) -> str:
-    """A digest of every file that a build could see in these folders."""
-    found = blake2b(digest_size=12)
+def of_trees(folders: list[str]) -> str:
+    """A digest of the name and stamp of every file that a build could see in these folders."""
+    digest = blake2b(digest_size=_DIGEST_BYTES)
     for folder in folders:
-        for entry in trees.walk(folder):
-            found.update(os.fsencode(f"{entry.path}\0{stamp(entry.path)}\0"))
-    return str(found.hexdigest())
+        for entry in tree.walk(folder):
+            digest.update(os.fsencode(f"{entry.path}\0{stamp(entry.path)}\0"))
+    return str(digest.hexdigest())
 
 
-def listing(folder: str, names: frozenset[str], endings: tuple[str, ...]) -> str:
+def of_listing(folder: str, names: frozenset[str], endings: tuple[str, ...]) -> str:
     """A digest of a folder's entries that have one of these names or endings."""
-    return digest(
-        [entry.name for entry in trees.entries(folder) if entry.name in names or entry.name.endswith(endings)]
-    )
+    present = (entry.name for entry in tree.entries(folder))
+    return _digest([name for name in present if name in names or name.endswith(endings)])

@@ -1,4 +1,4 @@
-"""The render stage."""
+"""The render stage: writes the editors' files and the dev container's."""
 
 import dataclasses
 from collections import Counter
@@ -6,40 +6,56 @@ from collections.abc import Collection
 from pathlib import Path
 
 from devenv.config.layers import package_name
+from devenv.config.plan import Plan
+from devenv.config.runtimes import EnvironmentKind
 from devenv.config.workspace import LOCK_FILE
 from devenv.files import display_path
+from devenv.progress import Progress
 from devenv.render import devcontainer, editors, image, writer
-from devenv.runtimes.choice import Session
 from devenv.toolchain import lockfile, requirements
 
-
-def _has_devcontainer(session: Session) -> bool:
-    return session.plan.settings.container.devcontainer and session.runtime != "system"
+_FILES_NAMED_PER_FOLDER = 2
 
 
-def pending(session: Session) -> dict[Path, bytes]:
-    plan = session.plan
-    sections = lockfile.read(plan.root / LOCK_FILE).profiles.get(plan.profile, {}).values()
-    packages = {package.name for section in sections if section.python for package in section.python.packages}
-    packages |= set(map(package_name, requirements.declared(plan)))
-    if session.place == "container":
-        plan = dataclasses.replace(plan, settings=plan.settings.model_copy(update={"runtime": "container"}))
-    container = devcontainer.pending(plan) if _has_devcontainer(session) and devcontainer.is_ours(plan) else {}
-    return {**writer.pending(plan.root, editors.render(plan, packages)), **container}
+def render(plan: Plan, kind: EnvironmentKind, progress: Progress) -> None:
+    """Write the files that are out of date."""
+    changes = pending(plan, kind)
+    writer.write(changes)
+    if _wants_devcontainer(plan, kind) and not devcontainer.is_ours(plan):
+        progress.note(f"{image.folder(plan)} holds files of yours, and is left alone")
+    progress.done("editor", f"wrote {summary(changes, plan.root)}" if changes else "up to date")
 
 
-def listed(paths: Collection[Path], root: Path) -> str:
-    """A folder stands for its files where there are several."""
-    crowded = {folder for folder, count in Counter(path.parent for path in paths).items() if count > 2} - {root}
-    names = (
-        f"{display_path(path.parent, root)}/" if path.parent in crowded else display_path(path, root) for path in paths
-    )
+def pending(plan: Plan, kind: EnvironmentKind) -> dict[Path, bytes]:
+    """The new content of each file that is out of date. It writes nothing."""
+    packages = _package_names(plan)
+    if kind.is_forwarded:
+        # An editor on the host needs entries of its own for this runtime, however it was chosen.
+        plan = dataclasses.replace(plan, settings=plan.settings.model_copy(update={"runtime": kind.runtime}))
+    changes = writer.pending(plan.root, editors.render(plan, packages))
+    if _wants_devcontainer(plan, kind) and devcontainer.is_ours(plan):
+        changes |= devcontainer.pending(plan)
+    return changes
+
+
+def summary(paths: Collection[Path], root: Path) -> str:
+    """Paths in one line. A folder stands for its files where there are several."""
+    files_in = Counter(path.parent for path in paths)
+    names = []
+    for path in paths:
+        if path.parent != root and files_in[path.parent] > _FILES_NAMED_PER_FOLDER:
+            names.append(f"{display_path(path.parent, root)}/")
+        else:
+            names.append(display_path(path, root))
     return ", ".join(dict.fromkeys(names))
 
 
-def render(session: Session) -> None:
-    changes = pending(session)
-    writer.write(changes)
-    if _has_devcontainer(session) and not devcontainer.is_ours(session.plan):
-        session.progress.note(f"{image.folder(session.plan)} holds files of yours, and is left alone")
-    session.progress.done("editor", f"wrote {listed(changes, session.root)}" if changes else "up to date")
+def _wants_devcontainer(plan: Plan, kind: EnvironmentKind) -> bool:
+    return plan.settings.container.devcontainer and kind.uses_lock
+
+
+def _package_names(plan: Plan) -> set[str]:
+    """The Python packages that are declared, or locked for any platform."""
+    sections = lockfile.read(plan.root / LOCK_FILE).profiles.get(plan.profile, {}).values()
+    locked = {package.name for section in sections if section.python for package in section.python.packages}
+    return locked | set(map(package_name, requirements.declared(plan)))

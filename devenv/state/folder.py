@@ -1,13 +1,16 @@
-"""Knows which entries of the state folder are devenv's. The folder may be a link, and may hold the user's files too.
+"""Claims and locks the state folder, and knows which of its entries are devenv's.
+
+The folder may be a link, and may hold the user's files too.
 
 A new kind of entry needs a name or a pattern here. Otherwise `clean` takes it for the user's, and leaves it.
 Nothing under `envs/NAME` does, since that folder is devenv's as a whole.
 """
 
+import contextlib
 import os
 import re
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -15,8 +18,10 @@ from pydantic import BaseModel
 from devenv import ownership, records
 from devenv.build import backup
 from devenv.config.workspace import STATE, Environment, Log, split_environment_name
-from devenv.errors import UsageError
+from devenv.errors import ProvisionError, UsageError
 from devenv.files import draft_of, write_atomic
+from devenv.mutex import hold
+from devenv.progress import Progress
 from devenv.render import vsix
 from devenv.toolchain import environments
 
@@ -37,8 +42,9 @@ _ALWAYS_NEEDED = [
 
 
 class Claim(BaseModel, frozen=True):
-    """The record that devenv uses a state folder. `found` was there before, with names that devenv uses too."""
+    """The record that devenv uses a state folder."""
 
+    # The entries that were there before, with names that devenv uses too.
     found: list[str]
     wants_gitignore: bool
 
@@ -75,9 +81,10 @@ def _is_our_link(state: Path, name: str) -> bool:
 
 def _matching(state: Path) -> list[str]:
     """The entries that look like devenv's, each folder after what it holds."""
+    if not state.is_dir():
+        return []
     inner = (path for folder in _FOLDERS for path in ownership.entries(state / folder))
-    top = sorted(state.iterdir()) if state.is_dir() else []
-    names = (path.relative_to(state).as_posix() for path in (*inner, *top))
+    names = (path.relative_to(state).as_posix() for path in (*inner, *sorted(state.iterdir())))
     return [name for name in names if _looks_ours(state, name)]
 
 
@@ -125,6 +132,26 @@ def claim(root: Path) -> None:
         write_atomic(state / _IGNORE, _IGNORE_ALL)
 
 
+@contextlib.contextmanager
+def exclusive(root: Path, progress: Progress) -> Iterator[None]:
+    """Claim the state folder, and be the only devenv that writes in this workspace."""
+    for folder in (root, root / STATE):
+        if folder.exists() and not os.access(folder, os.W_OK):
+            raise ProvisionError(
+                f"the workspace is not writable: {folder}", hint="change its owner or mode, or work in a copy"
+            )
+    claim(root)
+    with mutex(root, progress):
+        # The devenv that went first may have been a `clean`.
+        claim(root)
+        yield
+
+
+def mutex(root: Path, progress: Progress) -> contextlib.AbstractContextManager[None]:
+    """Hold the workspace's mutex."""
+    return hold(root / STATE / "mutex", "waiting for another devenv in this workspace", progress)
+
+
 def require_free(root: Path, names: Iterable[str]) -> None:
     """Raises if writing one of these entries of a claimed folder would replace something of the user's."""
     record = _recorded(root)
@@ -144,7 +171,9 @@ def _require_free(state: Path, names: Iterable[str], found: list[str]) -> None:
 
 
 def _taken(state: Path, path: Path) -> UsageError:
-    return ownership.in_the_way(path, f"make {STATE} a link to an empty folder" if state.is_symlink() else "")
+    if state.is_symlink():
+        return ownership.in_the_way(path, f"make {STATE} a link to an empty folder")
+    return ownership.in_the_way(path)
 
 
 def own_entries(root: Path) -> list[Path]:
@@ -169,8 +198,12 @@ def release(root: Path) -> None:
 def remaining(root: Path) -> list[Path]:
     """What the folder holds, with the contents of devenv's own folders in their place."""
     state = root / STATE
+    if not state.is_dir():
+        return []
     found: list[Path] = []
-    for path in sorted(state.iterdir()) if state.is_dir() else ():
-        inner = ownership.entries(path) if path.name in _FOLDERS else []
-        found += inner or [path]
+    for path in sorted(state.iterdir()):
+        if path.name in _FOLDERS and (inner := ownership.entries(path)):
+            found += inner
+        else:
+            found.append(path)
     return found

@@ -1,158 +1,168 @@
-"""Leaves what lets the next `run` or `up` skip its work. When in doubt it leaves nothing."""
+"""Decides whether a `run` or an `up` may leave a fast-path record, and which files that record depends on.
 
-import contextlib
-import marshal
+When in doubt it leaves none.
+"""
+
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from devenv import data
 from devenv.build import folder_requirements, freshness, inputs
 from devenv.config.layers import SETTINGS_FILE
-from devenv.config.workspace import LOCK_FILE
-from devenv.fastpath import digests as state
-from devenv.files import write_atomic
+from devenv.config.plan import Plan
+from devenv.config.workspace import LOCK_FILE, Environment
+from devenv.fastpath import digests, record
+from devenv.fastpath.record import ContainerRoute, Listings, ProofOutput, RecordKey, stamps_of
 from devenv.inputs import tree
 from devenv.inputs.paths import is_within
-from devenv.inputs.stamps import has_changed_since, stamp
+from devenv.inputs.stamps import has_changed_since
+from devenv.log import suppress
+from devenv.progress import Progress
 from devenv.render import image
-from devenv.runtimes.choice import Session
-from devenv.state import folder as state_folder
+from devenv.state import current, folder
 
-_KEPT = 24
+_KEPT_RECORDS = 24
 _EDITORS_FOLDERS = (".vscode", ".zed", ".run", ".idea", ".devenv-debug")
-# Nothing that the settings were read from may be younger than this.
-_STARTED = time.time_ns() - 50_000_000
+_CLOCK_MARGIN_NS = 50_000_000
+# The table of runtimes imports this module before the settings are read. A file that is newer may have changed since.
+_BEFORE_SETTINGS_NS = time.time_ns() - _CLOCK_MARGIN_NS
 
 
-def _settings(session: Session) -> list[Path]:
-    plan = session.plan
-    own = (session.root / SETTINGS_FILE, session.root / "pyproject.toml", *plan.files)
-    return [*own, *(project.folder / "pyproject.toml" for project in plan.projects), *data.PROFILES.glob("*.yaml")]
+@dataclass(frozen=True)
+class _BuildInputs:
+    """The files whose change could make the build out of date, and the folders where a new file could."""
+
+    files: list[str]
+    folders: list[str]
+    header_names: frozenset[str]
 
 
-def _environment(session: Session) -> list[Path]:
-    """devenv itself counts too: an upgrade may do things differently."""
-    environment = session.environment
-    code = (
-        getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if name.startswith("devenv")
+def _build_inputs(plan: Plan, environment: Environment) -> _BuildInputs:
+    build = freshness.usable_record(environment)
+    known = build.inputs if build and build.inputs else inputs.Inputs()
+    copied = [path for files in folder_requirements.recorded(environment).folders.values() for path in files]
+    files = [*known.compiled, *known.shared, *known.namesakes, *copied]
+    files += [str(environment.record(stage)) for stage in ("build", "build-setup", "folders")]
+    if inputs.may_have_read_any_source(plan, known.unrecorded):
+        files += known.unread
+    if build:
+        files += map(str, build.stamps)
+    return _BuildInputs(
+        files=list(dict.fromkeys(files)),
+        folders=[*known.folders(), *{os.path.dirname(path) for path in copied}],
+        header_names=frozenset(name.rstrip("/") for name in known.header_names),
     )
-    records = map(environment.record, ("venv", "kernels"))
-    return [*map(Path, filter(None, code)), environment.state / "current.json", environment.python, *records]
 
 
-def _save(session: Session, kind: str, stamps: Mapping[str, str], **content: object) -> None:
-    # A variable that the settings read may be a secret, which must not be written down.
-    reads_variables = kind == "run" and session.plan.host_env_names and "set" in content and "container" not in content
-    is_edited = any(has_changed_since(path, _STARTED) for path in _settings(session))
-    if session.runtime == "system" or not session.is_current or reads_variables or is_edited:
+def _settings_files(plan: Plan) -> list[Path]:
+    return [
+        plan.root / SETTINGS_FILE,
+        plan.root / "pyproject.toml",
+        *plan.files,
+        *(project.folder / "pyproject.toml" for project in plan.projects),
+        *data.PROFILES.glob("*.yaml"),
+    ]
+
+
+def _environment_files(environment: Environment) -> list[Path]:
+    """The files that define an environment. devenv's own code counts too, since an upgrade may behave differently."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("devenv")]
+    code = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
+    own_records = [environment.record("venv"), environment.record("kernels"), environment.state / current.RECORD]
+    return [*code, environment.python, *own_records]
+
+
+def _save(plan: Plan, environment: Environment, command: str, write: Callable[[RecordKey], Path]) -> None:
+    """Have `write` write a record, if it can be trusted, and remove the oldest ones."""
+    if not environment.kind.uses_lock or not current.is_current(environment):
         return
-    chooser, picked, _ = session.plan.choice.partition(" picks ")
-    record = {
-        "profile": [session.plan.profile, *([chooser] if picked and kind == "up" else [])],
-        "runtime": [session.runtime],
-        "stamps": dict(stamps),
-        "folders": [],
-        "listings": {},
-        **content,
-    }
-    path = Path(state.record_path(str(session.root), kind))
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_atomic(path, marshal.dumps(record))
-        own = (entry for entry in state_folder.own_entries(session.root) if entry.parent == path.parent)
-        for old in sorted(own, key=lambda file: file.stat().st_mtime_ns)[:-_KEPT]:
+    if any(has_changed_since(path, _BEFORE_SETTINGS_NS) for path in _settings_files(plan)):
+        return
+    profiles = [plan.profile]
+    if plan.chooser and command == "up":
+        profiles.append(plan.chooser)
+    with suppress(OSError):
+        path = write(RecordKey(plan.root, command, profiles, environment.kind.runtime))
+        others = [entry for entry in folder.own_entries(plan.root) if entry.parent == path.parent]
+        for old in sorted(others, key=lambda file: file.stat().st_mtime_ns)[:-_KEPT_RECORDS]:
             old.unlink()
 
 
-def _stamps(paths: Iterable[Path | str]) -> dict[str, str]:
-    return {str(path): stamp(path) for path in paths}
+def warn_and_record_run(plan: Plan, environment: Environment, env: Mapping[str, str], progress: Progress) -> None:
+    """Warn if the build is out of date. The next `run` repeats that without looking, until an input changes.
 
-
-def _inputs(session: Session) -> tuple[list[str], list[str], frozenset[str]]:
-    """The files whose change could make the build old, the folders where a new one could, and the headers' names."""
-    record, copies = freshness.usable_record(session), folder_requirements.recorded(session)
-    found = record.inputs if record and record.inputs else inputs.Inputs()
-    copied = [path for files in copies.folders.values() for path in files]
-    unread = found.unread if inputs.may_have_read_any_source(session.plan, found.unrecorded) else ()
-    records = map(session.environment.record, ("build", "build-setup", "folders"))
-    outputs = record.stamps if record else ()
-    files = [*found.compiled, *found.shared, *unread, *found.namesakes, *copied, *map(str, (*records, *outputs))]
-    names = frozenset(name.rstrip("/") for name in found.header_names)
-    return list(dict.fromkeys(files)), [*found.folders(), *set(map(os.path.dirname, copied))], names
-
-
-def for_run(session: Session, variables: Mapping[str, str]) -> None:
-    """Warns if the build is out of date. The next `run` repeats that without looking, until an input changes."""
-    files, folders, names = _inputs(session)
+    `env` has the program's environment variables.
+    """
+    watched = _build_inputs(plan, environment)
     # A change to the environment's packages shows in its record.
-    files = [path for path in files if not is_within(path, session.environment.venv)]
-    stamps = _stamps((*_settings(session), *files))
-    endings = (*inputs.BUILT_ENDINGS, *((".py",) if folder_requirements.recorded(session).folders else ()))
-    listings = {folder: (stamp(folder), state.listing(folder, names, endings)) for folder in folders}
-    if warning := freshness.warning(session):
-        session.progress.warn(warning)
-    record = freshness.usable_record(session)
-    if record and record.inputs is None:
+    files = [path for path in watched.files if not is_within(path, environment.venv)]
+    endings = tuple(inputs.BUILT_ENDINGS)
+    if folder_requirements.recorded(environment).folders:
+        endings += (".py",)
+    # These are read before the build is judged, so that an edit in between makes the record out of date.
+    stamps = stamps_of((*_settings_files(plan), *files))
+    listings = Listings.read(watched.folders, watched.header_names, endings)
+    warning = freshness.warning(plan, environment)
+    if warning:
+        progress.warn(warning)
+    build = freshness.usable_record(environment)
+    if build and build.inputs is None:
         return
-    _save(
-        session,
-        "run",
-        stamps | _stamps(_environment(session)),
-        set={name: value for name, value in variables.items() if os.environ.get(name) != value},
-        unset=[name for name in os.environ if name not in variables],
-        warning=f"warning: {warning}\n" if warning else "",
-        listings=listings,
-        names=names,
-        endings=endings,
-    )
+    # An environment variable that the settings read may be a secret, which must not be written down.
+    if plan.host_env_names:
+        return
+    stamps |= stamps_of(_environment_files(environment))
+    _save(plan, environment, "run", lambda key: record.write_run(key, stamps, listings, env, warning))
 
 
-def for_container(
-    session: Session, kind: str, socket: str, container: str, passed: list[str], own: dict[str, str]
-) -> None:
-    """The devenv in the container has shortcuts of its own. This one only leads there."""
-    more = (session.root / LOCK_FILE, session.environment.state / ".gitignore", Path.home() / ".condarc")
-    stamps = _stamps((*_settings(session), *_environment(session), *more, session.environment.host_devenv))
-    _save(session, kind, stamps, socket=socket, container=container, passed=passed, set=own)
+def record_route(plan: Plan, environment: Environment, command: str, route: ContainerRoute) -> None:
+    """Record on the host that this command goes to a container."""
+    image_inputs = (plan.root / LOCK_FILE, Path.home() / ".condarc")
+    of_state = (environment.state / ".gitignore", environment.host_devenv)
+    stamps = stamps_of((*_settings_files(plan), *_environment_files(environment), *image_inputs, *of_state))
+    _save(plan, environment, command, lambda key: record.write_route(key, stamps, route))
 
 
-class Proof:
-    """Made before the checks run. If all is the same after them, the next `up` need not run them."""
+class ProofInputs:
+    """The files that a proof depends on, as they were before its checks ran."""
 
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        root = session.root
-        self.folders = [str(root), *(str(p.folder) for p in session.plan.projects if not is_within(p.folder, root))]
-        # The digest of the tree has these, and a large project has too many to list again.
-        self.walked = {entry.path for folder in self.folders for entry in tree.walk(folder)}
-        self.walked |= {*self.folders, *map(os.path.dirname, self.walked)}
-        self.before = self._state()
+    def __init__(self, plan: Plan, environment: Environment) -> None:
+        self._plan = plan
+        self._environment = environment
+        outside = (project.folder for project in plan.projects if not is_within(project.folder, plan.root))
+        self._trees = [str(plan.root), *map(str, outside)]
+        # The digest of the trees covers these, and a large project has too many to list again.
+        self._in_trees = {entry.path for top in self._trees for entry in tree.walk(top)}
+        self._in_trees |= {*self._trees, *map(os.path.dirname, self._in_trees)}
+        self._before = self._snapshot()
 
-    def _state(self) -> tuple[dict[str, str], str]:
-        session, environment = self.session, self.session.environment
-        files, watched, _ = _inputs(session)
-        generated = (session.root / folder for folder in (*_EDITORS_FOLDERS, image.folder(session.plan)))
-        folders = (*generated, environment.bin)
+    def _snapshot(self) -> tuple[dict[str, str], str]:
+        """The stamps of single files, and the digest of the trees."""
+        plan, environment = self._plan, self._environment
+        watched = _build_inputs(plan, environment)
+        generated = [*(plan.root / name for name in (*_EDITORS_FOLDERS, image.folder(plan))), environment.bin]
         paths: list[Path | str] = [
-            *(path for path in (*files, *watched) if path not in self.walked),
-            *_settings(session),
-            *(path for folder in folders for path in (folder, *folder.glob("*")) if path.name != "__pycache__"),
+            *(path for path in (*watched.files, *watched.folders) if path not in self._in_trees),
+            *_settings_files(plan),
+            *(path for top in generated for path in (top, *top.glob("*")) if path.name != "__pycache__"),
             *(environment.state / name for name in environment.links if name != "debugger"),
             *(environment.folder / "debugger").rglob("*.py"),
             *environment.site_packages.glob("*.dist-info"),
             *environment.site_packages.glob("*.pth"),
-            *(file for folder in data.TEMPLATES.iterdir() for file in folder.glob("*.*")),
+            *data.TEMPLATES.glob("*/*.*"),
         ]
-        return _stamps(paths), state.tree(self.folders)
+        return stamps_of(paths), digests.of_trees(self._trees)
 
-    def keep(self, read: Iterable[str], *, stages: str, text: str, json: str) -> None:
-        """`read` are the files and folders that the checks' programs read."""
-        session = self.session
-        stamps, digest = self._state()
-        if (stamps, digest) == self.before and freshness.why_due(session) is None:
-            unwalked = (path for path in read if os.path.normpath(path) not in self.walked)
-            stamps |= _stamps((*_environment(session), session.environment.site_packages, *unwalked))
-            _save(session, "up", stamps, folders=self.folders, tree=digest, stages=stages, text=text, json=json)
+    def record_if_unchanged(self, read: Iterable[str], output: ProofOutput) -> None:
+        """Let the next `up` replay the proof. `read` are the files and folders that the checks' programs read."""
+        plan, environment = self._plan, self._environment
+        stamps, digest = self._snapshot()
+        if (stamps, digest) != self._before or freshness.reason_to_build(plan, environment):
+            return
+        elsewhere = (path for path in read if os.path.normpath(path) not in self._in_trees)
+        stamps |= stamps_of((*_environment_files(environment), environment.site_packages, *elsewhere))
+        _save(plan, environment, "up", lambda key: record.write_proof(key, stamps, self._trees, digest, output))

@@ -15,7 +15,7 @@ _RELEASED_ENTRIES = {
 }
 
 
-class _Venv(BaseModel, frozen=True):
+class _AnyVenvRecord(BaseModel, frozen=True):
     """What every release has written in the record of a venv."""
 
     root: Path
@@ -31,7 +31,9 @@ def _named_like_ours(root: Path) -> list[Environment]:
 def _is_ours(environment: Environment) -> bool:
     if not ownership.is_plain_folder(environment.folder):
         return False
-    return ownership.is_marked(environment.folder) or records.load(_Venv, environment.record("venv")) is not None
+    return (
+        ownership.is_marked(environment.folder) or records.load(_AnyVenvRecord, environment.record("venv")) is not None
+    )
 
 
 def made(root: Path) -> list[Environment]:
@@ -59,6 +61,7 @@ def make_empty(environment: Environment) -> None:
 
 
 def remove(environment: Environment) -> None:
+    """Remove the environment's folder. Raises if the folder is the user's."""
     make_empty(environment)
     (environment.folder / ownership.MARK).unlink()
     environment.folder.rmdir()

@@ -1,4 +1,4 @@
-"""Finds the launch entry that a check or a debug session runs."""
+"""Finds the launch that a check or a debug session runs: an entry of launch.json, or an equivalent one in memory."""
 
 import dataclasses
 import os
@@ -10,125 +10,145 @@ from functools import cached_property
 from pathlib import Path
 
 from devenv import data
-from devenv.config.debuggers import DEBUGGERS
+from devenv.config.debuggers import DEBUGGERS, GDB, Debugger
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
 from devenv.errors import UsageError
 from devenv.launch import handwritten, read
 from devenv.launch.context import LaunchContext
 from devenv.launch.entry import Launch
 from devenv.launch.factory import LaunchFactory
 from devenv.launch.make import PREFIX, Entries, entry_name
-from devenv.launch.tools import DEVENV, STATE_FOLDER, Tools, find_lldb
+from devenv.launch.tools import DEVENV, INHERITED_PATH, STATE_FOLDER, Tools, find_lldb
+from devenv.progress import Progress
 from devenv.render import editors
-from devenv.runtimes.choice import Session
-from devenv.toolchain import debuggers, venv
+from devenv.state import current
+from devenv.toolchain import debuggers
 
 
 @dataclass(frozen=True)
 class Launcher:
-    session: Session
+    """Makes the launches of one environment."""
+
+    plan: Plan
+    environment: Environment
+    progress: Progress
 
     @cached_property
-    def is_bare(self) -> bool:
-        """The `system` runtime before any `up`: the tools on PATH, and nothing in the workspace."""
-        if self.session.runtime == "system" and venv.recorded(self.session) is None:
-            return True
-        venv.require(self.session)
-        return False
+    def has_no_env(self) -> bool:
+        """Whether launches use only the tools on PATH. Otherwise this raises unless the environment is usable."""
+        return current.works_without_up(self.plan, self.environment)
 
     @cached_property
-    def _context(self) -> LaunchContext:
-        session, environment = self.session, self.session.environment
-        locked = not self.is_bare and any(environment.site_packages.glob("debugpy"))
-        elsewhere = not self.is_bare and not session.is_current
-        return LaunchContext(
-            session.root,
-            dict(os.environ),
-            adapter_python=str(environment.python) if locked else sys.executable,
-            moved={f"{STATE_FOLDER}/{name}": str(to) for name, to in environment.links.items()} if elsewhere else {},
-        )
-
-    @cached_property
-    def native(self) -> str:
+    def native(self) -> Debugger:
         """The profile's debugger, or gdb where this machine lacks the vendor's."""
-        session, wanted = self.session, self.session.plan.settings.debug.native
-        return wanted if wanted == "lldb" or debuggers.find(wanted, session.plan, session.environment) else "gdb"
+        wanted = self._profile_debugger
+        if wanted.is_vendors and not self._find(wanted):
+            return GDB
+        return wanted
 
-    def non_stop_gdb(self, feature: str, asked: str | None = None) -> str:
+    def gdb_for(self, feature: str, asked: Debugger | None = None) -> Debugger:
         """The gdb for a feature that follows children: the one asked for, or the profile's if it can, or plain gdb."""
-        if asked in DEBUGGERS and DEBUGGERS[asked].is_single_process:
-            hint = (
-                f"leave the choice of debugger to devenv, which uses gdb for host code; {asked} alone stops in kernels"
+        if asked and asked.is_single_process:
+            raise UsageError(
+                f"{feature} cannot run under {asked.name}, which would hang at the first CUDA call",
+                hint="leave the choice of debugger to devenv, which uses gdb for host code;"
+                f" {asked.name} alone stops in kernels",
             )
-            raise UsageError(f"{feature} cannot run under {asked}, which would hang at the first CUDA call", hint=hint)
         if asked:
             return asked
-        native = DEBUGGERS[self.native]
-        if native.is_single_process and not debuggers.find("gdb", self.session.plan, self.session.environment):
+        if self.native.can_host_mixed:
+            return self.native
+        if self.native.is_single_process and not self._find(GDB):
             raise UsageError(
-                f"{feature} cannot run under {self.native}, and there is no gdb to run it under",
+                f"{feature} cannot run under {self.native.name}, and there is no gdb to run it under",
                 hint="install gdb, or use `--runtime local`, which brings it",
             )
-        return self.native if native.can_host_mixed else "gdb"
+        return GDB
 
-    def for_target(self, name: str, debugger: str) -> Launch:
-        """The entry as launch.json has it, since that is what the editor will run."""
-        plan = self.session.plan
-        if (
-            debugger == self.native != plan.settings.debug.native
-            and DEBUGGERS[plan.settings.debug.native].speaks_mi
-            and not self.is_bare
-        ):
+    def for_target(self, name: str, debugger: Debugger) -> Launch:
+        """The target's entry as launch.json has it, since that is what the editor will run."""
+        wanted = self._profile_debugger
+        stands_in = debugger is self.native and debugger is not wanted
+        if stands_in and wanted.speaks_mi and not self.has_no_env:
             # The entry names the vendor's debugger, and that name leads to gdb here.
-            return dataclasses.replace(self._written(name, plan.settings.debug.native), debugger=debugger)
-        return self._written(name, debugger)
+            return dataclasses.replace(self._for_target(name, wanted), debugger=debugger.name)
+        return self._for_target(name, debugger)
 
-    def _written(self, name: str, debugger: str) -> Launch:
-        plan = self.session.plan
-        target = plan.targets[name]
-        made = Entries(plan).launch(name, target, debugger)
-        is_written = debugger in (plan.settings.debug.native, "debugpy", "mixed") and "vscode" in editors.chosen(plan)
-        if self.is_bare or not self.session.is_current or not is_written or made is None:
-            return self._factory(debugger, "python").for_target(name, target, debugger)
-        written = read.entries(self.session.root).get(entry_name(name, debugger))
-        if written is None:
-            raise UsageError(f"{read.LAUNCH_FILE} has no entry `{made['name']}`", hint="run `devenv render`")
-        if written != made and name != "pytest":
-            self.session.progress.warn(f"`{made['name']}` differs from the settings; `devenv render` rewrites it")
-        return dataclasses.replace(read.launch(written, self._context), is_in_editor=True)
+    def for_command(self, command: Sequence[str], cwd: Path, debugger: Debugger) -> Launch:
+        """The launch of a command line, set up like the entries that devenv writes."""
+        return self._factory(debugger, command[0]).for_command(command, cwd, debugger.name)
 
-    def with_adapter(self, launch: Launch) -> Launch:
-        """Our own adapter is to work in the same environment as we do."""
-        session = self.session
-        chosen = ("-C", str(session.root), "dap", "--profile", session.plan.profile, "--runtime", session.runtime)
-        return (
-            dataclasses.replace(launch, debugger_command=(*DEVENV, *chosen)) if launch.debugger == "mixed" else launch
-        )
-
-    def named(self, name: str, open_file: Path | None) -> Launch:
-        """Any entry of launch.json. One of the user's own needs no environment of ours."""
-        root = self.session.root
+    def for_entry(self, name: str, open_file: Path | None) -> Launch:
+        """Any entry of launch.json. One of the user's own needs no environment of devenv's."""
+        root = self.plan.root
         entry = handwritten.with_defaults(handwritten.find(root, name), root)
         context = self._context if name.startswith(PREFIX) else LaunchContext(root, dict(os.environ), sys.executable)
         context = dataclasses.replace(context, editor=handwritten.variables(root, os.environ, open_file))
         return dataclasses.replace(read.launch(entry, context), is_in_editor=True)
 
-    def for_command(self, command: Sequence[str], debugger: str) -> Launch:
-        """The launch of a command line, set up like the entries that devenv writes."""
-        return self._factory(debugger, command[0]).for_command(command, self.session.cwd, debugger)
+    def with_own_adapter(self, launch: Launch) -> Launch:
+        """Make a launch of the mixed debugger start this same devenv, in this same environment."""
+        if not launch.tool.steps_across_languages:
+            return launch
+        choices = ("--profile", self.plan.profile, "--runtime", self.environment.kind.runtime)
+        return dataclasses.replace(launch, debugger_command=(*DEVENV, "-C", str(self.plan.root), "dap", *choices))
 
-    def _factory(self, debugger: str, first_word: str) -> LaunchFactory:
-        tools = Tools()
-        if self.is_bare:
-            names = [first_word] if first_word in ("python", "python3") and shutil.which(first_word) else []
-            python = (*names, "python" if shutil.which("python") else "python3")[0]
-            tools = Tools(
-                python,
-                "gdb",
-                str(data.DEBUGGER_INIT),
-                None,
-                "${env:PATH}",
-                find_lldb(os.environ.get("PATH")),
-            )
-            vendors = {debugger: debuggers.find(debugger, self.session.plan, self.session.environment) or debugger}
-            tools = dataclasses.replace(tools, vendors=vendors)
-        return LaunchFactory(self.session.plan, self._context, tools)
+    @property
+    def _profile_debugger(self) -> Debugger:
+        return DEBUGGERS[self.plan.settings.debug.native]
+
+    def _find(self, debugger: Debugger) -> str | None:
+        return debuggers.find(debugger.name, self.plan, self.environment)
+
+    @cached_property
+    def _context(self) -> LaunchContext:
+        environment = self.environment
+        adapter_python = sys.executable
+        moved: dict[str, str] = {}
+        if not self.has_no_env:
+            if any(environment.site_packages.glob("debugpy")):
+                adapter_python = str(environment.python)
+            if not current.is_current(environment):
+                moved = {f"{STATE_FOLDER}/{name}": str(target) for name, target in environment.links.items()}
+        return LaunchContext(self.plan.root, dict(os.environ), adapter_python=adapter_python, moved=moved)
+
+    def _is_in_launch_json(self, debugger: Debugger) -> bool:
+        """Whether devenv writes entries for this debugger, and they lead to this environment."""
+        if self.has_no_env or not current.is_current(self.environment):
+            return False
+        has_entries = debugger is self._profile_debugger or debugger.stops_in_python
+        return has_entries and "vscode" in editors.chosen(self.plan)
+
+    def _for_target(self, name: str, debugger: Debugger) -> Launch:
+        target = self.plan.targets[name]
+        expected = Entries(self.plan).launch(name, target, debugger.name)
+        if not self._is_in_launch_json(debugger) or expected is None:
+            return self._factory(debugger, "python").for_target(name, target, debugger.name)
+        written = read.entries(self.plan.root).get(entry_name(name, debugger.name))
+        if written is None:
+            raise UsageError(f"{read.LAUNCH_FILE} has no entry `{expected['name']}`", hint="run `devenv render`")
+        if written != expected and name != "pytest":
+            self.progress.warn(f"`{expected['name']}` differs from the settings; `devenv render` rewrites it")
+        return dataclasses.replace(read.launch(written, self._context), is_in_editor=True)
+
+    def _factory(self, debugger: Debugger, first_word: str) -> LaunchFactory:
+        if not self.has_no_env:
+            return LaunchFactory(self.plan, self._context, Tools())
+        on_path = Tools(
+            python=_python_on_path(first_word),
+            gdb=GDB.name,
+            gdb_init=str(data.DEBUGGER_INIT),
+            scripts=None,
+            path=INHERITED_PATH,
+            lldb=find_lldb(os.environ.get("PATH")),
+            vendors={debugger.name: self._find(debugger) or debugger.name},
+        )
+        return LaunchFactory(self.plan, self._context, on_path)
+
+
+def _python_on_path(first_word: str) -> str:
+    """The name of the machine's Python: the one that the command begins with, if that exists."""
+    if first_word == "python3" and shutil.which(first_word):
+        return first_word
+    return "python" if shutil.which("python") else "python3"

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 from devenv.config.plan import load_plan
 from devenv.runtimes.container.image import Image
-from devenv.runtimes.local import changes
+from devenv.toolchain.locking import changes
 from tests.cli.test_errors import without_roots_privileges
 from tests.support import REPOSITORY, conda_tools
 

@@ -16,7 +16,7 @@ checks = [{at = 'src/scale.cpp:/return total/', expect = {total = 43}}]
 
 @pytest.fixture(scope="module")
 def calc(tmp_path_factory):
-    workspace = Workspace.of("calc", tmp_path_factory.mktemp("shortcut") / "my calc")
+    workspace = Workspace.of("calc", tmp_path_factory.mktemp("replay") / "my calc")
     workspace.write("devenv.toml", SETTINGS)
     workspace.env["PYTHONPROFILEIMPORTTIME"] = "1"
     return workspace

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
+from devenv.config import runtimes
 from devenv.config.debuggers import DEBUGPY, MIXED
 from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
@@ -65,7 +66,7 @@ def _json_edit(change: Callable[[JsonDocument], None]) -> Edit:
 def _update_launch(plan: Plan, packages: Collection[str], document: JsonDocument) -> None:
     document.set_default("version", "0.2.0")
     # Once the file has the container's entries they stay, so that teammates on different runtimes can share it.
-    in_container = plan.settings.runtime == "container" or IN_CONTAINER in document.text
+    in_container = runtimes.is_forwarded(plan.settings.runtime) or IN_CONTAINER in document.text
     entries = launch_entries(plan, packages, in_container=in_container)
     if not Entries(plan).setup.mixed_comes_first:
         # An entry keeps its position in the file, so one that was written to come first is removed and added again.

@@ -1,1 +1,1 @@
-"""The host's side of the `container` runtime: the engine, the image, the container, and forwarding into it."""
+"""The `container` runtime: the engine, the image, the container, forwarding into it, and the agent inside it."""

@@ -19,7 +19,7 @@ _OTHERWISE = "or use `--runtime local`"
 
 
 def _addresses() -> list[dict[str, Any]]:
-    """An engine that the user has chosen is the only candidate. Otherwise each usual socket is one."""
+    """The SDK's arguments for each engine to try: the one that the user has chosen, or else each usual socket."""
     from docker.context import ContextAPI
     from docker.context.config import get_current_context_name
     from docker.utils import kwargs_from_env
@@ -44,28 +44,35 @@ def _addresses() -> list[dict[str, Any]]:
 
 
 def connect() -> "docker.APIClient":
+    """A client of the first engine that answers."""
     import docker
 
-    faults = []
-    with reported():
+    refusals = []
+    with translated_errors():
         for address in _addresses():
             try:
                 client = docker.APIClient(**address, version="auto", timeout=_SECONDS_TO_ANSWER, use_ssh_client=True)
             except docker.errors.DockerException as error:
-                faults.append(_refusal(address["base_url"], error))
+                refusals.append(_refusal(address["base_url"], error))
             else:
                 client.timeout = _SECONDS_TO_WORK
                 return client
-    absent = ProvisionError("no container engine is running", hint=f"start Docker or Podman's socket, {_OTHERWISE}")
-    raise faults[0] if faults else absent
+    if refusals:
+        raise refusals[0]
+    raise ProvisionError("no container engine is running", hint=f"start Docker or Podman's socket, {_OTHERWISE}")
+
+
+def is_podman(client: "docker.APIClient") -> bool:
+    return "Podman" in str(client.version().get("Components"))
 
 
 def socket_of(client: "docker.APIClient") -> str | None:
-    """None for an engine that is reached in another way."""
+    """The path of the engine's socket. None for an engine that is reached in another way."""
     return getattr(client.adapters.get("http+docker://"), "socket_path", None)
 
 
 def _refusal(address: str, error: Exception) -> ProvisionError:
+    """The error for an engine that did not answer. The SDK gives the reason only as text."""
     socket = Path(address.removeprefix("unix://"))
     if "Permission denied" in str(error):
         return ProvisionError(
@@ -80,8 +87,8 @@ def _refusal(address: str, error: Exception) -> ProvisionError:
 
 
 @contextlib.contextmanager
-def reported() -> Iterator[None]:
-    """Turns the SDK's errors into ours."""
+def translated_errors() -> Iterator[None]:
+    """Turn the SDK's errors into devenv's."""
     import docker
     import requests
 
@@ -91,5 +98,5 @@ def reported() -> Iterator[None]:
         raise ProvisionError(
             "the container engine reported an error",
             excerpt=str(getattr(error, "explanation", None) or error),
-            hint=f"mend that and try again, {_OTHERWISE}",
+            hint=f"fix that and try again, {_OTHERWISE}",
         ) from None

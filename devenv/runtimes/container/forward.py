@@ -1,10 +1,14 @@
-"""Runs a command in the container as if it ran here: input, terminal size, signals and exit status."""
+"""Runs devenv in the container as if it ran here: input, terminal size, signals and exit status.
+
+The fast path uses this, so it imports only the standard library and logs nothing.
+"""
 
 import contextlib
 import errno
 import fcntl
 import os
 import signal
+import struct
 import termios
 import threading
 import time
@@ -13,42 +17,59 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from devenv.runtimes.container import agent
+from devenv.runtimes.container.agent import STDERR, STDIN, STDOUT
 
-DEVENV = "/opt/devenv/bin/devenv"
+_DEVENV = "/opt/devenv/bin/devenv"
 _AGENT = ("/opt/devenv/venv/bin/python", "-I", "-m", "devenv.container.agent")
+# The size of `struct winsize`.
+_WINDOW_SIZE_BYTES = 8
+# The index of the output flags in what `termios.tcgetattr` returns.
+_OUTPUT_FLAGS = 1
+# The engine puts a descriptor and a length before each piece of output.
+_ENGINE_HEADER = struct.Struct("!BxxxI")
+_STATUS_TRIES = 2000
+_SECONDS_BETWEEN_TRIES = 0.005
 
 
-def passed(names: Iterable[str]) -> dict[str, str]:
+def host_values(names: Iterable[str]) -> dict[str, str]:
+    """Those of these environment variables that are set here."""
     return {name: os.environ[name] for name in names if name in os.environ}
 
 
 def _terminals(*, with_input: bool) -> list[int]:
-    screens = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
-    return [0, *screens] if screens and with_input and os.isatty(0) else screens
+    """The standard streams for which the command is to get a terminal."""
+    screens = [descriptor for descriptor in (STDOUT, STDERR) if os.isatty(descriptor)]
+    if screens and with_input and os.isatty(STDIN):
+        return [STDIN, *screens]
+    return screens
 
 
 def _size(terminals: Sequence[int]) -> bytes:
-    return fcntl.ioctl(terminals[-1], termios.TIOCGWINSZ, bytes(8)) if terminals else bytes(8)
+    """The terminal's size, as the kernel gives it. It is all zeros if there is no terminal."""
+    empty = bytes(_WINDOW_SIZE_BYTES)
+    if not terminals:
+        return empty
+    return fcntl.ioctl(terminals[-1], termios.TIOCGWINSZ, empty)
 
 
 @contextlib.contextmanager
 def _raw(terminals: Sequence[int]) -> Iterator[None]:
-    """Keys go to the container's terminal as they are, and that one makes Ctrl-C a signal."""
-    if 0 not in terminals:
+    """Put the terminal in raw mode, so that the container's terminal gets the keys and makes Ctrl-C a signal."""
+    if STDIN not in terminals:
         yield
         return
-    before = termios.tcgetattr(0)
-    tty.setraw(0, termios.TCSANOW)
-    if 1 not in terminals:
+    before = termios.tcgetattr(STDIN)
+    tty.setraw(STDIN, termios.TCSANOW)
+    if STDOUT not in terminals:
         # The rest of a pipeline still writes plain lines to this terminal.
-        mode = termios.tcgetattr(0)
-        mode[1] = before[1]
-        termios.tcsetattr(0, termios.TCSANOW, mode)
+        mode = termios.tcgetattr(STDIN)
+        mode[_OUTPUT_FLAGS] = before[_OUTPUT_FLAGS]
+        termios.tcsetattr(STDIN, termios.TCSANOW, mode)
     try:
         yield
     finally:
         with contextlib.suppress(termios.error):
-            termios.tcsetattr(0, termios.TCSADRAIN, before)
+            termios.tcsetattr(STDIN, termios.TCSADRAIN, before)
 
 
 def _in_background(work: Callable[..., object], *args: object) -> None:
@@ -61,6 +82,8 @@ def _in_background(work: Callable[..., object], *args: object) -> None:
 
 
 class _Link:
+    """The connection to the agent: frames go in, and the command's output comes out."""
+
     def __init__(self, stream: Any) -> None:
         self._socket = getattr(stream, "_sock", stream)
         self._socket.settimeout(None)
@@ -78,13 +101,14 @@ class _Link:
         return content
 
     def output(self) -> Iterator[tuple[int, bytes]]:
-        """The engine puts a descriptor and a length before each piece."""
-        while len(header := self._exactly(8)) == 8:
-            yield header[0], self._exactly(int.from_bytes(header[4:]))
+        """Each piece of the command's output, with the descriptor that it was written to."""
+        while len(header := self._exactly(_ENGINE_HEADER.size)) == _ENGINE_HEADER.size:
+            descriptor, length = _ENGINE_HEADER.unpack(header)
+            yield descriptor, self._exactly(length)
 
     def send_input(self) -> None:
         try:
-            while chunk := os.read(0, 1 << 16):
+            while chunk := os.read(STDIN, agent.CHUNK_BYTES):
                 self.send(agent.INPUT, chunk)
         finally:
             self.send(agent.END_OF_INPUT)
@@ -93,19 +117,21 @@ class _Link:
 def run(
     client: Any,
     container: str,
-    command: Sequence[str],
+    args: Sequence[str],
     cwd: "os.PathLike[str] | str",
-    variables: Mapping[str, str],
+    env: Mapping[str, str],
     *,
     with_input: bool,
 ) -> int:
-    """`client` is the docker SDK's, or one with the same three methods."""
+    """Run `devenv ARGS`, and return its exit status. `client` is the docker SDK's, or has its three `exec_` methods."""
     terminals = _terminals(with_input=with_input)
     token = os.urandom(16).hex()
-    os.umask(mask := os.umask(0))
-    arguments = ["run", token, "".join(map(str, terminals)), _size(terminals).hex(), str(mask), *command]
+    # The only way to read the mask is to set it.
+    mask = os.umask(0)
+    os.umask(mask)
+    arguments = ["run", token, "".join(map(str, terminals)), _size(terminals).hex(), str(mask), _DEVENV, *args]
     execution = client.exec_create(
-        container, [*_AGENT, *arguments], stdin=True, environment=dict(variables), workdir=str(cwd)
+        container, [*_AGENT, *arguments], stdin=True, environment=dict(env), workdir=str(cwd)
     )
 
     def relay(number: int) -> None:
@@ -118,21 +144,25 @@ def run(
     link = _Link(stream)
     signal.signal(signal.SIGWINCH, lambda *_: _in_background(link.send, agent.SIZE, _size(terminals)))
     with _raw(terminals):
-        _in_background(link.send_input if with_input else lambda: link.send(agent.END_OF_INPUT))
+        if with_input:
+            _in_background(link.send_input)
+        else:
+            _in_background(link.send, agent.END_OF_INPUT)
         try:
             for descriptor, content in link.output():
                 agent.write_all(descriptor, content)
         except BrokenPipeError:
-            return 128 + signal.SIGPIPE
+            return agent.SIGNAL_STATUS + signal.SIGPIPE
         except ConnectionResetError:
             pass  # The command ended without reading all of its input.
     return _status(client, execution["Id"])
 
 
 def _status(client: Any, execution: str) -> int:
-    for _ in range(2000):
+    """The exit status, which the engine knows a moment after the output has ended."""
+    for _ in range(_STATUS_TRIES):
         state = client.exec_inspect(execution)
         if not state["Running"]:
             return int(state["ExitCode"])
-        time.sleep(0.005)
+        time.sleep(_SECONDS_BETWEEN_TRIES)
     raise ConnectionError(errno.ECONNRESET, "the connection to the container broke")

@@ -9,7 +9,7 @@ import tarfile
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from devenv import data, process
 from devenv.config.plan import Plan
@@ -25,19 +25,29 @@ if TYPE_CHECKING:
     import docker
 
 
+_EXCERPT_LINES = 12
+_TICK_WIDTH = 70
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_STEP = re.compile(r"step \d+/\d+", re.IGNORECASE)
+_DOWNLOAD = re.compile(r"Downloading \d+ conda")
+
+
 def network() -> str | None:
+    """The engine's network for builds and containers. None for its default."""
     return os.environ.get("DEVENV_DEBUG_NETWORK") or None
 
 
 def network_variables() -> dict[str, str]:
-    found = {name: os.environ.get(name) for name in (*MIRRORS, *PROXIES)} | {
-        "CONDA_CHANNEL_ALIAS": conda.channel_alias()
-    }
+    """The environment variables that name the host's mirrors and proxies."""
+    found = {name: os.environ.get(name) for name in (*MIRRORS, *PROXIES)}
+    found["CONDA_CHANNEL_ALIAS"] = conda.channel_alias()
     return {name: value for name, value in found.items() if value}
 
 
 @dataclass(frozen=True)
 class Image:
+    """The image that a plan needs."""
+
     plan: Plan
 
     @property
@@ -46,11 +56,13 @@ class Image:
 
     @functools.cached_property
     def files(self) -> dict[str, bytes]:
+        """The build context: each file's content, by its name."""
         certificates = process.ask(process.Command(("sh", data.TEMPLATES / "container" / "host-ca.sh"))).output
         return image.files(self.plan) | {image.HOST_CA: os.fsencode(certificates)}
 
     @functools.cached_property
     def inputs(self) -> str:
+        """A digest of all that the image is built from."""
         return value_digest([self.base, {name: hashlib.sha256(c).hexdigest() for name, c in self.files.items()}])
 
     @property
@@ -58,7 +70,7 @@ class Image:
         return f"{labels.name(self.plan.root, self.plan.profile)}:{self.inputs}"
 
     def ensure(self, client: "docker.APIClient", progress: Progress, log: Path) -> bool:
-        """True if it had to be built."""
+        """Give the engine this tag, from an equal image or by a build. Returns whether it had to be built."""
         for found in client.images(filters={"label": f"{labels.IMAGE_INPUTS}={self.inputs}"}):
             tags = [tag.rpartition("/")[2] for tag in found.get("RepoTags") or ()]
             if self.tag in tags:
@@ -92,23 +104,19 @@ class Image:
             forcerm=True,
             decode=True,
         )
-        last: deque[str] = deque(maxlen=12)
+        last: deque[str] = deque(maxlen=_EXCERPT_LINES)
         step = ""
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("w", buffering=1) as stream:
             for event in events:
-                text = (
-                    event.get("stream")
-                    or event.get("error")
-                    or f"{event.get('status', '')} {event.get('progress', '')}"
-                )
-                for line in filter(str.strip, re.sub(r"\x1b\[[\d;]*m", "", text).splitlines()):
+                for line in _lines(event):
                     stream.write(f"{line}\n")
                     last.append(line)
-                    step = found[0] if (found := re.match(r"(?i)step \d+/\d+", line)) else step
-                    if re.match(r"Downloading \d+ conda", line):
-                        progress.note(line.replace("D", "d", 1))
-                    progress.tick(f"{step}: {line.removeprefix(step).strip(' :')[:70]}")
+                    if found := _STEP.match(line):
+                        step = found[0]
+                    if _DOWNLOAD.match(line):
+                        progress.note(line[0].lower() + line[1:])
+                    progress.tick(f"{step}: {line.removeprefix(step).strip(' :')[:_TICK_WIDTH]}")
                 if "error" in event:
                     raise ProvisionError(
                         "the image could not be built",
@@ -116,3 +124,9 @@ class Image:
                         log=log,
                         hint="check `container.apt` and the base image; for the network, see docs/containers.md",
                     )
+
+
+def _lines(event: dict[str, Any]) -> list[str]:
+    """The text of one event of a build, without colours and blank lines."""
+    text = event.get("stream") or event.get("error") or f"{event.get('status', '')} {event.get('progress', '')}"
+    return [line for line in _COLOUR.sub("", text).splitlines() if line.strip()]

@@ -1,27 +1,28 @@
 """Keeps one container per workspace and profile, running as the host's user."""
 
-import contextlib
 import glob
 import grp
 import os
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from devenv import ownership
+from devenv import ownership, process
+from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
 from devenv.errors import ProvisionError
 from devenv.files import value_digest
+from devenv.log import suppress
 from devenv.progress import Progress
 from devenv.render import image
-from devenv.runtimes.container import labels
+from devenv.runtimes.container import engine, labels
 from devenv.runtimes.container.image import network
-
-_NVIDIA = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")
 
 if TYPE_CHECKING:
     import docker
 
+_NVIDIA_DRIVER_FILES = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")
 # A shell as the first process reaps orphans, and not every engine has an init.
 _IDLE = 'trap "exit 0" TERM; while :; do sleep 3600 & wait; done'
 # Tools look the user up, and a bare number has no entry.
@@ -33,7 +34,7 @@ _ADD_USER = (
 
 
 def _devices(plan: Plan) -> list[str]:
-    """Those that this machine has."""
+    """The devices of the settings that this machine has."""
     return [
         path
         for pattern in plan.settings.container.devices
@@ -43,45 +44,50 @@ def _devices(plan: Plan) -> list[str]:
 
 
 def _has_gpus(plan: Plan) -> bool:
-    return plan.settings.container.gpus and any(map(os.path.exists, _NVIDIA))
+    return plan.settings.container.gpus and any(map(os.path.exists, _NVIDIA_DRIVER_FILES))
 
 
 def privileges(plan: Plan) -> list[str]:
     """What the settings grant beyond SYS_PTRACE."""
     container = plan.settings.container
-    return [
-        *(["privileged"] if container.privileged else []),
-        *container.security_opt,
-        *_devices(plan),
-        *(["GPUs"] if _has_gpus(plan) else []),
-    ]
+    granted = [*container.security_opt, *_devices(plan)]
+    if container.privileged:
+        granted.insert(0, "privileged")
+    if _has_gpus(plan):
+        granted.append("GPUs")
+    return granted
 
 
 def _git_folder(root: Path) -> list[Path]:
-    """A worktree or a submodule keeps its repository elsewhere, and builds ask git for versions."""
+    """The repository of a worktree or a submodule, which is outside it. Builds ask git for versions."""
     link = root / ".git"
-    if not link.is_file():
+    if not link.is_file() or not shutil.which("git"):
         return []
-    folder = (root / link.read_text(errors="replace").removeprefix("gitdir:").strip()).resolve()
-    return [folder.parent.parent if folder.parent.name == "worktrees" else folder] if folder.is_dir() else []
+    answer = process.ask(process.Command(("git", f"--git-dir={link}", "rev-parse", "--git-common-dir"), cwd=root))
+    if not answer.ok:
+        return []
+    return [(root / answer.output.removesuffix("\n")).resolve()]
 
 
 def _checkout(root: Path) -> list[Path]:
-    """A project in a subfolder often compiles sources from above it. A home folder under git is no checkout."""
+    """The top of the git checkout, since a project in a subfolder often compiles sources from above it."""
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    return [top] if top and not Path.home().is_relative_to(top) else []
+    # A home folder under git is no checkout.
+    if top is None or Path.home().is_relative_to(top):
+        return []
+    return [top]
 
 
 def _mounts(plan: Plan) -> list[dict[str, Any]]:
-    """Everything at its host path: debuggers miss breakpoints silently when paths differ."""
+    """The container's mounts. Each is at its host path, since debuggers miss breakpoints silently when paths differ."""
     writable = [*_checkout(plan.root), plan.root, *(project.folder for project in plan.projects)]
     if (plan.root / STATE).is_symlink():
         writable.append((plan.root / STATE).resolve())
     drivers = (Path(path) for path in plan.settings.container.mounts if os.path.exists(path))
-    places = dict.fromkeys((*plan.files, *drivers, *_git_folder(writable[0])), True) | dict.fromkeys(writable, False)
+    only_read = (*plan.files, *drivers, *_git_folder(writable[0]))
     mounts = [
-        {"Type": "bind", "Source": str(path), "Target": str(path), "ReadOnly": read_only}
-        for path, read_only in places.items()
+        {"Type": "bind", "Source": str(path), "Target": str(path), "ReadOnly": path not in writable}
+        for path in dict.fromkeys((*only_read, *writable))
         if not any(folder in path.parents for folder in writable)
     ]
     if checkout := image.source(plan).folder:
@@ -91,29 +97,32 @@ def _mounts(plan: Plan) -> list[dict[str, Any]]:
 
 
 def _group(name: str) -> str:
-    """By number, since a device's group is the host's."""
-    with contextlib.suppress(KeyError):
+    """A group's number on the host, whose groups own the devices. It is empty if there is no such group."""
+    with suppress(KeyError):
         return str(grp.getgrnam(name).gr_gid)
     return name if name.isdigit() else ""
 
 
 def _gpus(client: "docker.APIClient") -> list[Any]:
-    """As `--gpus all` asks Docker, and `--device nvidia.com/gpu=all` asks Podman."""
-    if "Podman" in str(client.version().get("Components")):
+    """The request for all GPUs, as `--gpus all` asks Docker, and `--device nvidia.com/gpu=all` asks Podman."""
+    if engine.is_podman(client):
         return [{"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}]
     return [{"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}]
 
 
 def _options(client: "docker.APIClient", plan: Plan, tag: str) -> dict[str, Any]:
+    """The arguments of the SDK's `create_container`."""
     container = plan.settings.container
     # Under a rootless engine the container's root is the host's user.
     rootless = any("rootless" in option for option in client.info().get("SecurityOptions") or ())
-    groups = {*map(_group, container.groups), *(() if rootless else map(str, os.getgroups()))}
+    groups = set(map(_group, container.groups))
+    if not rootless:
+        groups.update(map(str, os.getgroups()))
     return {
         "image": tag,
         "entrypoint": ["sh", "-c", _IDLE],
         "user": "0:0" if rootless else f"{os.getuid()}:{os.getgid()}",
-        "environment": {"DEVENV_DEBUG_PLACE": "container", "HOME": f"{image.CACHE}/home"},
+        "environment": {runtimes.IMAGE_VARIABLE: runtimes.CONTAINER.image, "HOME": f"{image.CACHE}/home"},
         "host_config": client.create_host_config(
             mounts=_mounts(plan),  # type: ignore[arg-type]
             cap_add=["SYS_PTRACE"],
@@ -128,6 +137,7 @@ def _options(client: "docker.APIClient", plan: Plan, tag: str) -> dict[str, Any]
 
 
 def find(client: "docker.APIClient", plan: Plan) -> dict[str, Any] | None:
+    """The container of this workspace and profile, in whatever state it is."""
     name = f"/{labels.name(plan.root, plan.profile)}"
     return next((container for container in labels.containers(client, plan.root) if name in container["Names"]), None)
 
@@ -149,9 +159,12 @@ def ensure(client: "docker.APIClient", plan: Plan, tag: str, progress: Progress)
     container = found or client.create_container(**options, name=labels.name(plan.root, plan.profile), labels=marks)
     identity = str(container["Id"])
     try:
-        (client.unpause if found and found["State"] == "paused" else client.start)(identity)
+        if found and found["State"] == "paused":
+            client.unpause(identity)
+        else:
+            client.start(identity)
         _run(client, identity, ["sh", "-c", _ADD_USER, "sh", *options["user"].split(":")], user="0")
-        if _run(client, identity, ["test", "-w", str(claim)]):
+        if _run(client, identity, ["test", "-w", str(claim)]) != 0:
             raise ProvisionError(
                 f"the container cannot write to {plan.root}",
                 hint="the engine must run on this machine and share that folder; under SELinux, set"
@@ -164,6 +177,7 @@ def ensure(client: "docker.APIClient", plan: Plan, tag: str, progress: Progress)
 
 
 def _run(client: "docker.APIClient", container: str, command: list[str], user: str = "") -> int:
+    """Run a command in the container, and return its exit status."""
     execution = client.exec_create(container, command, user=user)
     client.exec_start(execution["Id"])
     return int(client.exec_inspect(execution["Id"])["ExitCode"])

@@ -1,8 +1,7 @@
-"""The `container` runtime, seen from the host: get the container ready, and hand the command to the devenv inside."""
+"""The `container` runtime. The host starts a container and forwards the command. Inside, it works like `local`."""
 
 import os
 import uuid
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,140 +9,169 @@ from pydantic import BaseModel
 
 from devenv import records
 from devenv.build import run
-from devenv.config.workspace import LOCK_FILE, STATE, container_kind
-from devenv.errors import ProvisionError, UsageError
-from devenv.files import write_atomic
+from devenv.config import runtimes
+from devenv.config.plan import Plan
+from devenv.config.workspace import STATE, Environment
+from devenv.errors import ProvisionError
+from devenv.fastpath.digests import RELAY_VARIABLE
+from devenv.fastpath.record import ContainerRoute
+from devenv.log import VERBOSE_VARIABLE
 from devenv.mutex import hold
 from devenv.progress import Progress
-from devenv.runtimes import local as provision
-from devenv.runtimes.choice import Session
-from devenv.runtimes.container import engine, forward, image, instance, labels
-from devenv.runtimes.selection import Selection
-from devenv.state import folder as state_folder
-from devenv.state import replay_records as shortcuts
-from devenv.toolchain import conda, lockfile, venv
+from devenv.runtimes import local
+from devenv.runtimes.container import engine, image, instance, labels
+from devenv.runtimes.container import forward as forwarding
+from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
+from devenv.state import current, folder, replay_records, tools
+from devenv.toolchain import locking
 from devenv.toolchain.activation import MIRRORS, PROXIES
+from devenv.toolchain.lockfile import Section
+from devenv.toolchain.locking import LockPolicy
 from devenv.verify.report import Report
 
 if TYPE_CHECKING:
     import docker
 
-_DISPLAY = ("TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "CI", "TZ")
+_DISPLAY_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "CI", "TZ")
+_REPLAYED_COMMANDS = ("run", "up")
 
 
 class Hosted(BaseModel, frozen=True):
-    """Where the checkout was when it last had a container."""
+    """The record of where the checkout was when it last had a container."""
 
     root: Path
 
 
-def _record(root: Path) -> Path:
+def _record_path(root: Path) -> Path:
     return root / STATE / "hosted.json"
 
 
-def provision_host(session: Session, locking: provision.Locking) -> None:
-    """The image holds the toolchain, so that is locked out here. The Python packages are locked inside."""
-    plan = session.plan
-    run.systems(plan)
-    with session.exclusive():
-        state_folder.require_free(plan.root, state_folder.FOR_CONTAINERS)
-        before = provision.stored(plan)
-        toolchain = provision.lock_toolchain(session, locking)
-        section = lockfile.Section(conda=toolchain, python=before.python if before else None)
-        lockfile.store(plan.root / LOCK_FILE, plan.profile, conda.current_platform(), section)
-        write_atomic(session.environment.host_devenv, venv.devenv_script(), executable=True)
+def _former_root(root: Path) -> Path | None:
+    """Where this checkout was when it last had a container, if it has been moved from there and not copied."""
+    last = records.load(Hosted, _record_path(root))
+    if last and not (last.root / STATE).exists():
+        return last.root
+    return None
 
 
-def _container(client: "docker.APIClient", session: Session, *, announce: bool) -> str:
-    plan, progress = session.plan, session.progress
-    state_folder.claim(plan.root)
-    state_folder.require_free(plan.root, state_folder.FOR_CONTAINERS)
-    with hold(plan.root / STATE / "container-mutex", "waiting for another devenv to start the container", progress):
-        last = records.load(Hosted, _record(plan.root))
-        if last and last.root != plan.root and not (last.root / STATE).exists():
-            progress.note(f"removing the container of {last.root}, where this checkout was")
-            labels.remove_containers(client, last.root)
-        wanted = image.Image(plan)
-        built = wanted.ensure(client, progress, session.environment.log("image"))
-        if built or announce:
-            progress.done("image", f"{wanted.tag}{'' if built else ', up to date'}")
-        container = instance.ensure(client, plan, wanted.tag, progress)
-        if announce:
-            repository = f"{labels.name(plan.root, plan.profile)}:"
-            older = [t for t in labels.image_tags(client, plan.root) if repository in t and not t.endswith(wanted.tag)]
-            moved = labels.image_tags(client, last.root) if last and not (last.root / STATE).exists() else []
-            labels.remove_images(client, older + moved)
-            granted = ", ".join(["SYS_PTRACE", *instance.privileges(plan)])
-            progress.done("container", f"{repository[:-1]}, as user {os.getuid()}, with {granted}")
-        records.save(Hosted(root=plan.root), _record(plan.root))
-    return container
+def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
+    """Install from the lock, inside the container."""
+    local.provision(plan, environment, policy, progress)
 
 
-def hand_over(
-    session: Session, args: Sequence[str], *, provisioned: bool, with_input: bool
-) -> tuple[int, Report | None]:
-    """Run `devenv ARGS` inside. Returns its status, and its report if it made one."""
-    if not provisioned:
-        venv.require(session)
-    relay = session.environment.state / f"report-{uuid.uuid4().hex}.json"
-    names = [*_DISPLAY, *session.plan.host_env_names, *MIRRORS, *PROXIES]
-    own = {name: value for name, value in image.network_variables().items() if os.environ.get(name) != value}
-    own["DEVENV_DEBUG_PROFILE"] = session.plan.profile
-    variables = forward.passed(names) | own | {"DEVENV_DEBUG_RELAY": str(relay)}
+def forward(plan: Plan, environment: Environment, command: CommandLine, progress: Progress) -> Forwarded | None:
+    """On the host, have the container's devenv run the command. None inside the container."""
+    if not environment.is_elsewhere:
+        return None
+    if command.lock_policy:
+        _provision_host(plan, environment, command.lock_policy, progress)
+    else:
+        current.require_usable(plan, environment)
+    passed = [*_DISPLAY_VARIABLES, *plan.host_env_names, *MIRRORS, *PROXIES]
+    fixed = {name: value for name, value in image.network_variables().items() if os.environ.get(name) != value}
+    fixed["DEVENV_DEBUG_PROFILE"] = plan.profile
+    relay = environment.state / f"report-{uuid.uuid4().hex}.json"
+    env = {**forwarding.host_values(passed), **fixed, RELAY_VARIABLE: str(relay)}
+    if command.verbose:
+        # Not the flag itself, which an older devenv in the image would refuse.
+        env[VERBOSE_VARIABLE] = "1"
     client = engine.connect()
     try:
-        with engine.reported():
-            container = _container(client, session, announce=provisioned)
-            status = forward.run(
-                client, container, [forward.DEVENV, *args], session.cwd, variables, with_input=with_input
-            )
-        if args[0] in ("run", "up") and (socket := engine.socket_of(client)):
-            shortcuts.for_container(session, args[0], socket, container, names, own)
-        return status, records.load(Report, relay)
+        with engine.translated_errors():
+            container = _start(client, plan, environment, progress, announce=command.lock_policy is not None)
+            status = forwarding.run(client, container, command.args, command.cwd, env, with_input=command.reads_input)
+        socket = engine.socket_of(client)
+        if socket and command.args[0] in _REPLAYED_COMMANDS:
+            route = ContainerRoute(socket, container, passed, fixed)
+            replay_records.record_route(plan, environment, command.args[0], route)
+        return Forwarded(status, records.load(Report, relay))
     finally:
         relay.unlink(missing_ok=True)
 
 
-def describe(session: Session) -> dict[str, tuple[bool, str]]:
-    """The image and the container, each with whether it is ready."""
+def _provision_host(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
+    """Lock the toolchain, which the image is built from. The Python packages are locked inside."""
+    run.systems(plan)
+    with folder.exclusive(plan.root, progress):
+        folder.require_free(plan.root, folder.FOR_CONTAINERS)
+        before = locking.stored(plan)
+        toolchain = locking.lock_toolchain(plan, policy, progress)
+        locking.store(plan, Section(conda=toolchain, python=before.python if before else None))
+        tools.write_host_script(environment)
+
+
+def _start(
+    client: "docker.APIClient", plan: Plan, environment: Environment, progress: Progress, *, announce: bool
+) -> str:
+    """Build the image and start the container, where need be. Returns the container's id."""
+    root = plan.root
+    folder.claim(root)
+    folder.require_free(root, folder.FOR_CONTAINERS)
+    with hold(root / STATE / "container-mutex", "waiting for another devenv to start the container", progress):
+        former_root = _former_root(root)
+        if former_root:
+            progress.note(f"removing the container of {former_root}, where this checkout was")
+            labels.remove_containers(client, former_root)
+        wanted = image.Image(plan)
+        if wanted.ensure(client, progress, environment.log("image")):
+            progress.done("image", wanted.tag)
+        elif announce:
+            progress.done("image", f"{wanted.tag}, up to date")
+        container = instance.ensure(client, plan, wanted.tag, progress)
+        if announce:
+            name = labels.name(root, plan.profile)
+            unused = [tag for tag in labels.image_tags(client, root, plan.profile) if not tag.endswith(wanted.tag)]
+            if former_root:
+                unused += labels.image_tags(client, former_root)
+            labels.remove_images(client, unused)
+            granted = ", ".join(["SYS_PTRACE", *instance.privileges(plan)])
+            progress.done("container", f"{name}, as user {os.getuid()}, with {granted}")
+        records.save(Hosted(root=root), _record_path(root))
+    return container
+
+
+def describe(plan: Plan, environment: Environment) -> dict[str, StageStatus]:
+    """The status of the lock, and on the host that of the image and the container."""
+    stages = local.describe(plan, environment)
+    if not environment.is_elsewhere:
+        return stages
     try:
         client = engine.connect()
     except ProvisionError as error:
-        return {"container": (False, error.message)}
-    with engine.reported():
-        tag = image.Image(session.plan).tag
-        built = any(found.endswith(tag) for found in labels.image_tags(client, session.root))
-        found = instance.find(client, session.plan)
-    state = f"{found['Names'][0].lstrip('/')}, {found['State']}" if found else "there is none"
-    running = bool(found and found["State"] == "running")
-    return {"image": (built, tag if built else "not built for these settings"), "container": (running, state)}
+        return {**stages, "container": StageStatus.of(error.message)}
+    with engine.translated_errors():
+        wanted = image.Image(plan).tag
+        is_built = any(tag.endswith(wanted) for tag in labels.image_tags(client, plan.root))
+        found = instance.find(client, plan)
+    stages["image"] = StageStatus.of(None if is_built else "not built for these settings", wanted)
+    if found:
+        detail = f"{labels.name_of(found)}, {found['State']}"
+        stages["container"] = StageStatus(current=found["State"] == "running", detail=detail)
+    else:
+        stages["container"] = StageStatus.of("there is none")
+    return stages
 
 
-def remove(selection: Selection, progress: Progress, *, images: bool) -> int:
-    """Remove the selected containers, and their images if asked. Returns how many things that was."""
-    root, profile = selection.root, selection.profile
-    if container_kind():
-        if images:
-            return 0
-        raise UsageError("this devenv runs inside a container", hint="run `devenv down` on the host")
-    if not selection.has_containers:
+def remove(root: Path, profile: str | None, progress: Progress, *, images: bool) -> int:
+    """Remove the containers, and their images if asked. Returns how many things that was."""
+    if runtimes.in_image():
         return 0
-    last = records.load(Hosted, _record(root))
-    roots = {root, *([last.root] if last and not (last.root / STATE).exists() else [])}
     try:
         client = engine.connect()
     except ProvisionError as error:
-        if last and not images:
+        if records.load(Hosted, _record_path(root)) is None:
+            return 0
+        if not images:
             raise
-        if last:
-            progress.warn(f"the container and its image stay, since {error.message}")
+        progress.warn(f"the container and its image stay, since {error.message}")
         return 0
     removed: list[str] = []
-    with engine.reported():
-        for each in roots:
-            removed += (f"container {name}" for name in labels.remove_containers(client, each, profile))
-            tags = labels.image_tags(client, each, profile) if images else []
-            removed += (f"image {tag}" for tag in labels.remove_images(client, tags))
+    with engine.translated_errors():
+        for checkout in {root, _former_root(root) or root}:
+            removed += (f"container {name}" for name in labels.remove_containers(client, checkout, profile))
+            if images:
+                tags = labels.image_tags(client, checkout, profile)
+                removed += (f"image {tag}" for tag in labels.remove_images(client, tags))
     for thing in removed:
         progress.note(f"removed {thing}")
     return len(removed)

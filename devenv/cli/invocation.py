@@ -1,0 +1,132 @@
+"""One run of the command line: its global options, forwarding it to another devenv, and where its report goes."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from devenv.cli import failures, results
+from devenv.cli.terminal import Terminal
+from devenv.errors import UsageError
+from devenv.fastpath.digests import RELAY_VARIABLE
+from devenv.files import write_atomic
+from devenv.log import suppress
+from devenv.verify.report import Report, Result
+
+if TYPE_CHECKING:
+    from devenv.config.plan import Plan
+    from devenv.config.workspace import Environment
+    from devenv.runtimes.choice import Choice
+    from devenv.toolchain.locking import LockPolicy
+
+
+@dataclass
+class Invocation:
+    """The state of one run of the command line. Only `cli` sees it."""
+
+    # The command's name and arguments.
+    args: list[str]
+    json: bool
+    verbose: bool = False
+    junit: Path | None = None
+    terminal: Terminal = field(default_factory=Terminal)
+    # Where the host's devenv wants the report, when it has forwarded this command.
+    relay: str | None = field(default_factory=lambda: os.environ.pop(RELAY_VARIABLE, None))
+    # Kept for the report of a failure.
+    _choice: "Choice | None" = None
+
+    def choose(self, profile: str | None, runtime: str | None, *, auto: str | None = None) -> "Choice":
+        """The plan and the environment for these flags. `auto` is the runtime to use if nothing names one."""
+        from devenv.runtimes.choice import choose
+
+        self._choice = choose(Path.cwd(), profile, runtime, self.terminal, auto=auto)
+        return self._choice
+
+    def exit_if_forwarded(
+        self,
+        plan: "Plan",
+        environment: "Environment",
+        *,
+        lock_policy: "LockPolicy | None" = None,
+        reads_input: bool = False,
+    ) -> None:
+        """Let the runtime have another devenv run this command, and then exit with its status."""
+        from devenv.runtimes.protocol import CommandLine
+        from devenv.runtimes.table import runtime_of
+
+        command = CommandLine(self.args, Path.cwd(), lock_policy, reads_input, self.verbose)
+        forwarded = runtime_of(environment).forward(plan, environment, command, self.terminal)
+        if forwarded is None:
+            return
+        if forwarded.report:
+            self._write_for_ci(forwarded.report)
+        raise typer.Exit(forwarded.status)
+
+    def show(self, result: Result) -> None:
+        """Print one check's result as soon as it is known."""
+        self.terminal.stop()
+        if not self.json:
+            results.show_result(result)
+
+    def publish(self, report: Report) -> None:
+        """Print the report, and write it to the files that were asked for."""
+        if self.relay:
+            write_atomic(Path(self.relay), report.model_dump_json())
+        else:
+            self._write_for_ci(report)
+        if self.json:
+            results.print_json(report)
+        elif report.checks:
+            results.show_summary(report)
+
+    def fail(self, error: BaseException) -> int:
+        """Report the error that ended the command, and return the exit status."""
+        status, failure = failures.classify(error)
+        self.terminal.error(failure)
+        report = Report(error=failure)
+        if self._choice:
+            plan, environment, _ = self._choice
+            report = Report(profile=plan.profile, runtime=environment.kind.runtime, error=failure)
+        with suppress(UsageError, OSError):
+            self.publish(report)
+            return status
+        # A file could not be written, and the report must still be printed.
+        self.relay = None
+        self.publish(report)
+        return status
+
+    def _write_for_ci(self, report: Report) -> None:
+        """Write the forms of the report that belong on the host: JUnit's and GitHub's."""
+        if self.junit:
+            # Forgotten first, so that the report of a failure to write it is not sent there too.
+            path, self.junit = self.junit, None
+            _write_junit(report, path)
+        if os.environ.get("GITHUB_ACTIONS") == "true" and (report.checks or report.error):
+            _tell_github(report, self._choice.plan.root if self._choice else Path.cwd())
+
+
+def invocation_of(context: typer.Context) -> Invocation:
+    invocation: Invocation = context.obj
+    return invocation
+
+
+def _write_junit(report: Report, path: Path) -> None:
+    from devenv.verify import junit
+
+    try:
+        write_atomic(path, junit.as_junit(report), follow_links=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}", hint="give --junit another path") from None
+
+
+def _tell_github(report: Report, root: Path) -> None:
+    from devenv.verify import github
+
+    for line in github.annotations(report, root, Path(os.environ.get("GITHUB_WORKSPACE") or root)):
+        print(line, file=sys.stderr)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with suppress(OSError), open(path, "a") as summary:
+            summary.write(github.summary(report))

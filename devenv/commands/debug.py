@@ -1,0 +1,66 @@
+"""`devenv debug`: opens a debugger's prompt in the terminal."""
+
+import typing
+from collections.abc import Sequence
+from pathlib import Path
+
+from devenv.build import freshness
+from devenv.config.debuggers import DEBUGGERS, Debugger
+from devenv.config.location import Location, ResolvedLocation
+from devenv.config.model import NativeDebugger
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
+from devenv.errors import UsageError, suggest
+from devenv.process import Command
+from devenv.progress import Progress
+from devenv.target import terminal
+from devenv.verify import kernel_search
+from devenv.verify.launcher import Launcher
+from devenv.verify.planning import default_debugger
+
+
+def prepare(
+    plan: Plan,
+    environment: Environment,
+    progress: Progress,
+    *,
+    cwd: Path,
+    words: Sequence[str] | None,
+    target: str | None,
+    breakpoints: Sequence[str],
+    debugger: str | None,
+) -> Command:
+    """The debugger that devenv is to become. It runs `words`, or else a target."""
+    try:
+        locations = [Location.parse(text).resolve(cwd, plan.root) for text in breakpoints]
+    except ValueError as error:
+        raise UsageError(f"--break: {error}", hint="see `devenv debug --help`") from None
+    launcher = Launcher(plan, environment, progress)
+    chosen = _named_debugger(debugger) if debugger else _debugger_for(locations, launcher.native)
+    if words:
+        target = None
+        launch = launcher.for_command(words, cwd, chosen)
+    else:
+        target = plan.target_name(target, "--target")
+        launch = launcher.for_target(target, chosen)
+    if chosen.needs_kernel_object:
+        file = locations[0].file if locations else None
+        launch = kernel_search.with_object(launcher, launch, file, target, plan.settings.debug.timeout)
+    args = terminal.command(launch, locations)
+    if warning := freshness.warning(plan, environment):
+        progress.warn(warning)
+    return Command(args, launch.cwd, launch.env)
+
+
+def _named_debugger(name: str) -> Debugger:
+    names = typing.get_args(NativeDebugger)
+    if name not in names:
+        raise UsageError(f"--debugger cannot be `{name}`", hint=suggest(name, names))
+    return DEBUGGERS[name]
+
+
+def _debugger_for(locations: Sequence[ResolvedLocation], native: Debugger) -> Debugger:
+    chosen = default_debugger(locations, native)
+    if any(location.file and default_debugger([location], native) is not chosen for location in locations):
+        raise UsageError("one prompt cannot stop both in Python and in native code", hint="break on one side")
+    return chosen

@@ -1,0 +1,17 @@
+"""The provisioning stage, which `up`, `build` and `lock` share."""
+
+from devenv.build import run
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
+from devenv.progress import Progress
+from devenv.runtimes.table import runtime_of
+from devenv.state import tools
+from devenv.toolchain.locking import LockPolicy
+
+
+def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
+    """Bring the lock, the toolchain, the Python packages and the editors' scripts in line with the plan."""
+    # A project that cannot be built is refused before anything is downloaded.
+    run.systems(plan)
+    runtime_of(environment).provision(plan, environment, policy, progress)
+    tools.write(plan, environment)

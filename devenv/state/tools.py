@@ -1,0 +1,85 @@
+"""Writes the scripts that editors start from an environment's `bin`, and the code that its debuggers load."""
+
+import os
+import sys
+from pathlib import Path
+
+from devenv import data
+from devenv.config.debuggers import DEBUGGERS, GDB, Debugger
+from devenv.config.plan import Plan
+from devenv.config.variables import expand
+from devenv.config.workspace import Environment
+from devenv.files import write_atomic
+from devenv.launch.debugger_setup import DebuggerSetup
+from devenv.launch.tools import Tools, find_lldb
+from devenv.toolchain import debuggers
+
+# An editor has none of the terminal's environment variables, and must still find the same cache, engine and image.
+_REMEMBERED_VARIABLES = (
+    *("DEVENV_DEBUG_CACHE", "DEVENV_DEBUG_BASE_IMAGE", "DEVENV_DEBUG_NETWORK"),
+    *("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "SSL_CERT_FILE"),
+)
+_DEBUGGER_CODE = ("__init__.py", "cpython/*.py", "printers/*.py")
+
+
+def write(plan: Plan, environment: Environment) -> None:
+    """Write all of an environment's scripts, and its copy of the printers."""
+    for name, script in _scripts(plan, environment).items():
+        write_atomic(environment.bin / name, script, executable=True)
+    copy = environment.folder / "debugger"
+    write_atomic(copy / "init.py", data.DEBUGGER_INIT.read_bytes())
+    for pattern in _DEBUGGER_CODE:
+        for file in data.INJECTED.glob(pattern):
+            write_atomic(copy / file.relative_to(data.PACKAGE), file.read_bytes())
+
+
+def write_host_script(environment: Environment) -> None:
+    """Write the script by which an editor on the host reaches devenv, while `bin` is a container's."""
+    write_atomic(environment.host_devenv, _devenv_script(on_host=None), executable=True)
+
+
+def _scripts(plan: Plan, environment: Environment) -> dict[str, str]:
+    lldb_dap = find_lldb(debuggers.search_path(plan, environment))
+    msdebug_mi = debuggers.find("msdebug-mi", plan, environment) or "msdebug-mi"
+    scripts = {
+        "gdb": _gdb_script(plan, environment),
+        "lldb-dap": _plain_script("lldb-dap", lldb_dap),
+        "lldb": _plain_script("lldb", lldb_dap.replace("lldb-dap", "lldb")),
+        "msdebug-mi": _plain_script("msdebug-mi", msdebug_mi),
+        "devenv": _devenv_script(on_host=environment.host_devenv if environment.kind.is_forwarded else None),
+    }
+    for debugger in DEBUGGERS.values():
+        if debugger.is_vendors:
+            scripts[debugger.name] = _vendor_script(debugger, plan, environment)
+    return scripts
+
+
+def _devenv_script(*, on_host: Path | None) -> str:
+    defaults = {name: os.environ[name] for name in _REMEMBERED_VARIABLES if os.environ.get(name)}
+    home = data.PACKAGE.parent
+    return data.fill("state/devenv.sh.j2", python=sys.executable, home=home, on_host=on_host, defaults=defaults)
+
+
+def _plain_script(name: str, program: str) -> str:
+    return data.fill("state/tool.sh.j2", program=program, name=name)
+
+
+def _gdb_script(plan: Plan, environment: Environment) -> str:
+    gdb = debuggers.find(GDB.name, plan, environment) or "/usr/bin/gdb"
+    return data.fill("state/gdb.sh.j2", gdb=gdb, activation=None)
+
+
+def _vendor_script(debugger: Debugger, plan: Plan, environment: Environment) -> str:
+    found = debuggers.find(debugger.name, plan, environment)
+    is_profiles = debugger is DEBUGGERS[plan.settings.debug.native]
+    if found and debugger.activation_script:
+        candidates = (folder / debugger.activation_script for folder in Path(found).parents)
+        return data.fill("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None))
+    if debugger.script_loads_printers and (found or is_profiles):
+        setup = DebuggerSetup(plan.settings.debug, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
+        arguments = [expand(word, plan.root, os.environ) for word in setup.gdb_printer_arguments]
+        return data.fill("state/cuda-gdb.sh.j2", program=found or environment.bin / "gdb", arguments=arguments)
+    if not found and is_profiles and debugger.speaks_mi:
+        # The host's code, and Intel's CPU device, need no more than gdb.
+        return _gdb_script(plan, environment)
+    return _plain_script(debugger.name, found or debugger.name)

@@ -1,0 +1,198 @@
+"""Turns a check into a trial: chooses its debugger and its launch, and refuses what cannot work."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from devenv.build.provenance import BuildState
+from devenv.config.debuggers import DEBUGGERS, DEBUGPY, MIXED, Debugger
+from devenv.config.location import Location, ResolvedLocation
+from devenv.config.model import Check
+from devenv.errors import UsageError
+from devenv.launch.entry import Launch
+from devenv.vendors import source
+from devenv.verify import kernel_search
+from devenv.verify.causes import cuda, source_match
+from devenv.verify.launcher import Launcher
+from devenv.verify.trial import Trial
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Flags that apply to every check."""
+
+    debugger: str | None = None
+    timeout: float | None = None
+    follow_children: bool = False
+    # The name of an entry of launch.json.
+    launch: str | None = None
+    device: bool | None = None
+    # Each expression with a value that it must have. One may come twice, which a check's own table cannot say.
+    expectations: tuple[tuple[str, str], ...] = ()
+    # More environment variables for the program.
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+def default_debugger(locations: Sequence[ResolvedLocation], native: Debugger) -> Debugger:
+    """debugpy if a location is a line of Python, and otherwise `native`. What numba or Triton compiles is native."""
+    for location in locations:
+        if (file := _python_file(location)) and not source.kernel_at(file, location.line):
+            return DEBUGPY
+    return native
+
+
+def _python_file(location: ResolvedLocation) -> Path | None:
+    if location.file and location.file.suffix == ".py":
+        return location.file
+    return None
+
+
+@dataclass(frozen=True)
+class TrialPlanner:
+    """Makes the trials of one `verify`."""
+
+    launcher: Launcher
+    build_state: BuildState
+    overrides: Overrides
+    # The folder that the checks' file names are relative to, and the one in which a check's command runs.
+    base: Path
+    cwd: Path
+
+    def trial(self, check: Check, command: Sequence[str] | None) -> Trial:
+        """The trial of a check, which runs `command` in place of a target if there is one."""
+        launcher, overrides, plan = self.launcher, self.overrides, self.launcher.plan
+        location = self._resolve(check.at)
+        check = self._with_overrides(check)
+        kernel = source.kernel_at(location.file, location.line) if location.file else None
+        default = default_debugger([location], launcher.native)
+        debugger = self._debugger(check, location, default)
+        target = None
+        if not command and not overrides.launch:
+            target = plan.target_name(check.target, "--target")
+        timeout = overrides.timeout or check.timeout or plan.settings.debug.timeout
+
+        def launch_under(debugger: Debugger) -> Launch:
+            if overrides.launch:
+                return launcher.for_entry(overrides.launch, _python_file(location))
+            if command:
+                return launcher.for_command(command, self.cwd, debugger)
+            return launcher.for_target(target or "", debugger)
+
+        launch = launch_under(debugger)
+        if kernel and kernel.is_simulated(launch.env) and not check.debugger:
+            launch = launch_under(DEBUGPY)
+        if launch.tool.steps_across_languages:
+            self._require_mixed_works(check, location, kernel, launch)
+        elif check.follow_children and launch.tool.is_single_process:
+            launch = launch_under(self._gdb_for_children(check, location, kernel, launch))
+        if launch.tool.needs_kernel_object and (check.device or (kernel and check.device is None)):
+            launch = kernel_search.with_object(launcher, launch, location.file, target, timeout)
+        self._require_launch_fits(check, location, launch, is_python=default.is_python_only)
+        after_step = check.then_next or check.step_in
+        return Trial(
+            check=check,
+            location=location,
+            next_location=self._resolve(after_step) if after_step else None,
+            launch=launcher.with_own_adapter(dataclasses.replace(launch, env={**launch.env, **overrides.env})),
+            timeout=timeout,
+            root=plan.root,
+            build_state=self.build_state,
+            vendor=plan.settings.debug.vendor,
+            more_expectations=overrides.expectations,
+        )
+
+    def _resolve(self, text: str) -> ResolvedLocation:
+        return Location.parse(text).resolve(self.base, self.launcher.plan.root)
+
+    def _with_overrides(self, check: Check) -> Check:
+        if self.overrides.follow_children:
+            check = check.model_copy(update={"follow_children": True})
+        if check.device is None:
+            check = check.model_copy(update={"device": self.overrides.device})
+        return check
+
+    def _debugger(self, check: Check, location: ResolvedLocation, default: Debugger) -> Debugger:
+        """The debugger of `--debugger` if it can stop at this location, or else the check's own, or the default."""
+        own = DEBUGGERS[check.debugger] if check.debugger else None
+        if check.step_in:
+            if own and not own.steps_across_languages:
+                message = f"only the debugger `{MIXED.name}` can check `step_in`, and not {own.name}"
+                raise UsageError(message, hint="leave `debugger` out")
+            if check.then_next:
+                raise UsageError("a check cannot have both `step_in` and `then_next`", hint="make it two checks")
+            return MIXED
+        if self.overrides.debugger:
+            asked = DEBUGGERS[self.overrides.debugger]
+            if not location.file or asked.steps_across_languages or asked.is_python_only == default.is_python_only:
+                return asked
+        return own or default
+
+    def _require_mixed_works(
+        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
+    ) -> None:
+        feature = "the mixed debugger"
+        if self._needs_cuda_gdb(check, location, kernel, launch):
+            raise _cannot_stop_in_kernel(feature, "pass `--debugger cuda-gdb`, and step with `--then-next`")
+        if self.overrides.launch and (named := launch.options.get("debugger")):
+            # The adapter itself refuses a name that is no debugger's.
+            if named in DEBUGGERS:
+                self.launcher.gdb_for(feature, DEBUGGERS[named])
+        else:
+            self.launcher.gdb_for(feature)
+
+    def _gdb_for_children(
+        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
+    ) -> Debugger:
+        """The gdb that takes the place of one that cannot follow children. Raises if the user chose that one."""
+        feature = "`--follow-children`"
+        if self._needs_cuda_gdb(check, location, kernel, launch):
+            hint = "give the command of the process that launches the kernel, without `--follow-children`"
+            raise _cannot_stop_in_kernel(feature, hint)
+        if self.overrides.launch or launch.debugger in (check.debugger, self.overrides.debugger):
+            return self.launcher.gdb_for(feature, launch.tool)
+        return self.launcher.gdb_for(feature)
+
+    def _needs_cuda_gdb(
+        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
+    ) -> bool:
+        """Whether the check is known, before it runs, to need a stop on an NVIDIA GPU."""
+        if check.device is False:
+            return False
+        if kernel and kernel.vendor:
+            return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
+        is_cuda_profile = self.launcher.native.is_single_process
+        if check.device and (is_cuda_profile or launch.tool.is_single_process):
+            return True
+        if not location.function or not is_cuda_profile:
+            return False
+        binaries = self.build_state.artifacts or source_match.binaries_in(self.launcher.plan.root)
+        return cuda.is_kernel_name(location.function, binaries)
+
+    def _require_launch_fits(
+        self, check: Check, location: ResolvedLocation, launch: Launch, *, is_python: bool
+    ) -> None:
+        """Raise if the launch's debugger cannot do what the check asks. `is_python` is said of the location."""
+        if launch.tool.is_python_only:
+            self._require_python_check(check, location)
+        elif self.overrides.launch and is_python and not launch.tool.stops_in_python:
+            message = f"`{launch.name}` runs {launch.debugger}, which cannot stop in {check.at}"
+            raise UsageError(message, hint="name a debugpy entry")
+        if check.step_in and not launch.tool.steps_across_languages:
+            message = f"`{launch.name}` cannot step from one language into the other"
+            raise UsageError(message, hint="name an entry of type devenv")
+
+    def _require_python_check(self, check: Check, location: ResolvedLocation) -> None:
+        if location.file and not _python_file(location):
+            hint = "leave the choice of debugger to devenv"
+            if self.overrides.launch:
+                hint = "name an entry of a native debugger"
+            raise UsageError(f"debugpy cannot stop in {location.file.name}", hint=hint)
+        try:
+            compile((check.condition or "True").strip(), "condition", "eval")
+        except SyntaxError as error:
+            raise UsageError(f"the condition `{check.condition}` is not Python: {error.msg}", hint="fix it") from None
+
+
+def _cannot_stop_in_kernel(feature: str, hint: str) -> UsageError:
+    return UsageError(f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb", hint=hint)
