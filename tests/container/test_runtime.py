@@ -62,9 +62,9 @@ def test_an_edit_rebuilds_one_unit_and_no_image(client, up):
     container = container_of(client, up)
     up.edit("src/geometry.cpp", "a shape needs", "each shape needs")
     assert up.check("src/geometry.cpp:/return result/")["verdict"] == "stale"
-    said = up.devenv("up", "--locked", "--no-verify").stderr
-    assert "compiled 1 of 2" in said
-    assert "building on" not in said
+    progress = up.devenv("up", "--locked", "--no-verify").stderr
+    assert "compiled 1 of 2" in progress
+    assert "building on" not in progress
     assert container_of(client, up) == container
 
 
@@ -78,6 +78,12 @@ def test_with_nothing_changed_the_host_goes_straight_to_the_container(up):
     up.edit("demo.py", "3, 4", "3, 5")
     up.devenv("up", status=1)
     up.edit("demo.py", "3, 5", "3, 4")
+
+
+def test_verbose_reaches_the_container_for_that_command_only(up):
+    # Only the devenv inside becomes the program.
+    assert "becoming true" in up.devenv("--verbose", "run", "true").stderr
+    assert "becoming true" not in up.devenv("run", "true").stderr
 
 
 def test_run_keeps_streams_folder_arguments_and_status(up):

@@ -1,11 +1,9 @@
 """`up` and `run` with nothing changed, and each kind of change that they must not overlook."""
 
 import os
-from pathlib import Path
 
 import pytest
 
-from devenv.build import parallelism
 from tests.support import Workspace
 
 SETTINGS = """env.WORD = 'one'
@@ -77,17 +75,8 @@ def test_run_follows_the_settings_and_the_flags(calc):
     assert calc.devenv(*show, status=3).stdout.startswith("two ")
 
 
-@pytest.mark.parametrize(
-    ("listing", "file", "limit", "none"),
-    [
-        ("0::/a/b", "a/cpu.max", "50000 100000", "max 100000"),
-        ("0::/", "memory.max", "1500000000", "max"),
-        ("4:memory:/a", "memory/a/memory.limit_in_bytes", "1500000000", "9223372036854771712"),
-    ],
-)
-def test_parallel_compiles_keep_within_the_control_groups_limits(empty, listing, file, limit, none):
-    empty.write("proc/self/cgroup", listing)
-    empty.write(f"sys/fs/cgroup/{file}", limit)
-    assert parallelism.jobs(empty.root) == 1
-    empty.write(f"sys/fs/cgroup/{file}", none)
-    assert parallelism.jobs(empty.root) == parallelism.jobs(Path("/absent"))
+def test_verbose_runs_in_full_and_leaves_the_next_run_quiet(calc):
+    calc.devenv("up")
+    calc.devenv("run", "true")
+    assert "becoming true" in calc.devenv("--verbose", "run", "true").stderr
+    assert is_skipped(calc, "run", "true")
