@@ -13,7 +13,6 @@ from devenv.config import runtimes
 from devenv.config.layers import SETTINGS_FILE
 from devenv.files import value_digest
 from devenv.inputs import paths
-from devenv.inputs import root as workspace_root
 
 STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
@@ -24,7 +23,7 @@ _SLUG_DIGEST_LENGTH = 6
 
 def find_root(start: Path) -> Path:
     """The nearest folder at or above `start` that is a workspace, looking no higher than a git checkout's top."""
-    return Path(workspace_root.find_root(str(start)))
+    return Path(paths.find_root(str(start)))
 
 
 def cache_folder() -> Path:

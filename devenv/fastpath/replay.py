@@ -6,7 +6,7 @@ import os
 import sys
 
 from devenv.fastpath import digests
-from devenv.inputs.root import find_root
+from devenv.inputs.paths import find_root
 from devenv.inputs.stamps import stamp
 
 # `typing` is slow to import.

@@ -1,8 +1,24 @@
-"""The one rule for whether a file is the user's."""
+"""Finds the workspace's root, and has the one rule for whether a file is the user's."""
+
+import os
 
 STATE = ".devenv-state"
+_WORKSPACE_FILES = ("devenv.toml", STATE, "pyproject.toml", "setup.py")
 # What lies below a folder with one of these names was installed or generated.
 _TOOL_FOLDERS = frozenset((STATE, "site-packages", "dist-packages", "node_modules", "CMakeFiles", "__pycache__"))
+
+
+def find_root(start: str) -> str:
+    """The nearest folder at or above `start` that is a workspace, looking no higher than a git checkout's top."""
+    folder = start
+    while not any(os.path.exists(f"{folder}/{name}") for name in _WORKSPACE_FILES):
+        if os.path.exists(f"{folder}/.git"):
+            return folder if os.path.exists(f"{folder}/CMakeLists.txt") else start
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return start
+        folder = parent
+    return folder
 
 
 def is_within(path: object, folder: object) -> bool:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from devenv.build import python_packages
 from devenv.config.plan import Plan
 from devenv.config.workspace import LOCK_FILE, Environment
 from devenv.progress import Progress, count
 from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
-from devenv.toolchain import cache, conda, locking, venv
+from devenv.toolchain import conda, locking, venv
 from devenv.toolchain.lockfile import CondaLock, Section
 from devenv.toolchain.locking import LockPolicy
 
@@ -21,6 +20,9 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
 
 def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
     """Update the lock, and install what it holds."""
+    # Slow to import, and every command loads the table of runtimes.
+    from devenv.build import python_packages
+
     conda.require_supported_host()
     before = locking.stored(plan)
     toolchain = locking.lock_toolchain(plan, policy, progress)
@@ -35,6 +37,8 @@ def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress
 
 
 def _install_toolchain(plan: Plan, environment: Environment, toolchain: CondaLock, progress: Progress) -> None:
+    from devenv.toolchain import cache
+
     prefix = conda.ensure(toolchain, conda.current_platform(), progress)
     venv.ensure(plan, environment, progress, python=prefix / "bin/python", identity=str(prefix), toolchain=prefix)
     cache.register(prefix, environment.toolchain)

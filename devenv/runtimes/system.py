@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from devenv.build import run
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.errors import ProvisionError
@@ -47,6 +46,9 @@ def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress
 
 
 def _build_programs(plan: Plan, environment: Environment) -> list[str]:
+    # Slow to import, and every command loads the table of runtimes.
+    from devenv.build import run
+
     programs = list(run.tools(plan))
     if "CC" not in activation.env_for(plan, environment, building=True):
         programs.insert(0, "cc")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from devenv import records
-from devenv.build import run
 from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE, Environment
@@ -91,6 +90,9 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
 
 def _provision_host(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
     """Lock the toolchain, which the image is built from. The Python packages are locked inside."""
+    # Slow to import, and every command loads the table of runtimes.
+    from devenv.build import run
+
     run.systems(plan)
     with folder.exclusive(plan.root, progress):
         folder.require_free(plan.root, folder.FOR_CONTAINERS)
