@@ -68,6 +68,14 @@ class _Rewrite:
         self._keep_from(at)
         return self._ends_line
 
+    def drop_blanks(self, at: int) -> None:
+        """Removes the blanks that follow this position, after the edits so far."""
+        self._keep_from(at)
+        while self._pieces:
+            if rest := self._pieces.pop().lstrip(" \t"):
+                self._pieces.append(rest)
+                return
+
     def result(self) -> str:
         self._keep_from(0)
         return "".join(reversed(self._pieces))
@@ -176,6 +184,7 @@ class JsonDocument:
         line_break = _LAST_BREAK.search(self.text, previous_end, node.start)
         # What follows on the item's line must not end up in a `//` comment on the line before.
         if line_break and not comments and rewrite.ends_line(node.end):
+            rewrite.drop_blanks(node.end)
             rewrite.replace(line_break.start(), node.end, "")
         else:
             rewrite.replace(node.start, node.end, comments)

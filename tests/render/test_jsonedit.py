@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from devenv import jsonc
@@ -46,6 +46,7 @@ def theirs(text):
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(files(), st.lists(OURS, unique_by=identity))
+@example('{"list": [{"name": "mine"}, // note\n{"name": "ours a"} \n]}', [])
 def test_a_merge_keeps_all_that_is_not_ours(text, wanted):
     after = merged(text, wanted)
     ours = [item for item in jsonc.parse(after, PATH).value["list"] if identity(item)]
