@@ -44,7 +44,9 @@ def test_a_debug_build_that_follows_edits(tmp_path, project, module, editable):
             workspace.devenv("run", "--", "python", "-Pc", f"import {name}; print({name}.WORD)").stdout
             == "the second\n"
         )
-        assert "up to date" in workspace.devenv("build").stderr
+        # The project's own back end opens the module, and could have made anything from it.
+        expected = f"since {file} changed" if project == "backend" else "up to date"
+        assert expected in workspace.devenv("build").stderr
 
 
 def test_scikit_build_core_recompiles_one_unit_and_runs_it(tmp_path):

@@ -17,6 +17,8 @@ CALL = ("--", "python", "-c", "import plain; plain.scale(21)")
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, toolchain):
     project = Project("setuptools", tmp_path_factory.mktemp("tree") / "site-packages/sums", toolchain)
+    # A proof is not recorded if a folder that it read has changed meanwhile, as Python's first import would make it.
+    (project.workspace.root / "../modules/__pycache__").mkdir(exist_ok=True)
     project.workspace.env["PYTHONPROFILEIMPORTTIME"] = "1"
     return project
 
@@ -95,7 +97,9 @@ def test_debug_and_dap_warn_once(project):
         with Editor(workspace) as editor:
             editor.run()
             editor.event("terminated")
-        return workspace.devenv("debug", input="quit\n").stderr.count(WARNING), editor.adapter.said.text.count(WARNING)
+        return workspace.devenv("debug", input="quit\n").stderr.count(WARNING), editor.adapter.console.text.count(
+            WARNING
+        )
 
     project.proven()
     assert warnings() == (0, 0)
