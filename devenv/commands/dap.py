@@ -56,7 +56,7 @@ def under_gdb(launcher: Launcher, command: Sequence[str], cwd: Path, feature: st
     if name and not (asked and asked.speaks_mi):
         usable = (debugger.name for debugger in DEBUGGERS.values() if debugger.can_host_mixed)
         raise UsageError(f"`debugger` cannot be {name}", hint=f"choose from {', '.join(usable)}")
-    if asked and not asked.is_vendors and launcher.native.is_single_process:
+    if asked and not asked.is_vendors and launcher.native.refuses_mixed:
         # Entries of a CUDA profile name gdb, and it may be absent.
         asked = None
     return launcher.for_command(command, cwd, launcher.gdb_for(feature, asked))
@@ -102,7 +102,7 @@ class AdapterWorkspace:
         """The causes, with their fixes, of a breakpoint that no loaded binary has code for."""
         from devenv.verify import editor_breakpoints
 
-        if point.is_kernels:
+        if point.is_in_kernel:
             return None
         location = ResolvedLocation(point.file, point.line, point.function)
         causes = editor_breakpoints.explain_unbound(
@@ -110,7 +110,7 @@ class AdapterWorkspace:
         )
         return "\n".join(f"{cause.code}: {cause.detail}. Fix: {cause.fix}" for cause in causes) or None
 
-    def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool:
+    def accepts_stop(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool:
         """Whether a stop is on the side, host or device, that the breakpoint is for."""
         from devenv.verify import editor_breakpoints
 

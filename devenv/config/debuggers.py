@@ -51,8 +51,8 @@ class Debugger:
         return not self.stops_in_native_code
 
     @property
-    def is_single_process(self) -> bool:
-        """Whether it is a build of gdb that can neither follow children nor run under the mixed debugger."""
+    def refuses_mixed(self) -> bool:
+        """Whether it is a build of gdb that the mixed debugger cannot run on."""
         return self.speaks_mi and not self.can_host_mixed
 
 

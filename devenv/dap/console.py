@@ -1,7 +1,6 @@
 """The program's input and output: in the editor's debug console, or in a terminal that the editor opens."""
 
 import codecs
-import contextlib
 import os
 import select
 import shlex
@@ -11,11 +10,16 @@ import tty
 from collections.abc import Callable
 from pathlib import Path
 
+from devenv.log import suppress
+
 _SECONDS_FOR_A_TERMINAL = 20
 
 
 class DebugConsole:
-    """The program's stdout is a terminal, so that C's stdio does not hold lines back."""
+    """Carries the program's output to the debug console, and lines that are typed there to its input.
+
+    Its stdout is a terminal, so that C's stdio does not hold lines back.
+    """
 
     def __init__(self, folder: Path, show: Callable[[str, str], None]) -> None:
         self._show = show
@@ -47,9 +51,9 @@ class DebugConsole:
                     self._show(category, decoder.decode(os.read(stream, 1 << 16)))
 
     def type(self, line: str) -> None:
-        """Ctrl-D alone ends the input."""
+        """Give the program a line of input. Ctrl-D alone ends the input."""
         if line in ("\x04", "^D"):
-            with contextlib.suppress(OSError):
+            with suppress(OSError):
                 os.close(self._input)
             self._input = -1
         elif self._input >= 0:

@@ -8,8 +8,8 @@ from typing import IO, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from devenv.dap import client
-from devenv.target.inbox import Message
+from devenv.dap import framing
+from devenv.dap.framing import Message
 
 _Item = TypeVar("_Item")
 _Number = Annotated[int, Field(ge=0, lt=1 << 31)]
@@ -46,9 +46,21 @@ class Arguments(BaseModel):
 class Initialize(Arguments):
     supportsANSIStyling: bool = False
     supportsRunInTerminalRequest: bool = False
+    supportsStartDebuggingRequest: bool = False
 
 
-class Launch(Arguments):
+class ChildAddress(Arguments):
+    """Where the session of a child process waits: the socket of its parent's adapter."""
+
+    socket: str
+    pid: int
+
+
+class Attach(Arguments):
+    devenvChild: ChildAddress
+
+
+class LaunchArguments(Arguments):
     """The keys that the server reads. The workspace checks those that describe the program."""
 
     console: str = ""
@@ -130,7 +142,8 @@ class Variables(Arguments):
 
 ARGUMENTS: dict[str, type[Arguments]] = {
     "initialize": Initialize,
-    "launch": Launch,
+    "launch": LaunchArguments,
+    "attach": Attach,
     "setBreakpoints": SetBreakpoints,
     "setFunctionBreakpoints": SetFunctionBreakpoints,
     "setExceptionBreakpoints": SetExceptionBreakpoints,
@@ -175,18 +188,28 @@ class Refused:
     problem: str
 
 
-def read(stream: IO[bytes]) -> Iterator[Request | Refused]:
-    """Each message but the editor's responses, which answer `runInTerminal` and hold nothing that is needed."""
-    for frame in client.read_frames(stream):
-        if isinstance(frame, client.BadFrame):
+@dataclass(frozen=True)
+class Response:
+    """The editor's response to a request of the adapter's."""
+
+    request_seq: object
+    success: bool
+
+
+def read(stream: IO[bytes]) -> Iterator[Request | Refused | Response]:
+    """Each message that an editor sends."""
+    for frame in framing.read_frames(stream):
+        if isinstance(frame, framing.BadFrame):
             yield _unreadable(frame.body, frame.problem)
             continue
         try:
-            message = client.decode(frame)
+            message = framing.decode(frame)
         except ValueError as error:
             yield _unreadable(frame, str(error))
             continue
-        if message.get("type") != "response":
+        if message.get("type") == "response":
+            yield Response(message.get("request_seq"), message.get("success") is True)
+        else:
             yield _checked(message)
 
 
@@ -203,7 +226,8 @@ def _checked(message: Message) -> Request | Refused:
         envelope = _Envelope.model_validate(message)
     except ValidationError as error:
         return Refused(seq, command, f"malformed message: {_problem(error)}")
-    if command not in ARGUMENTS:
+    # Only the sessions that devenv offers for child processes can be attached to.
+    if command not in ARGUMENTS or (command == "attach" and "devenvChild" not in envelope.arguments):
         return Refused(seq, command, f"devenv does not support `{command}`")
     for name, value in envelope.arguments.items():
         if not _is_plain_text(value):

@@ -1,36 +1,36 @@
-"""The Debug Adapter Protocol on stdio: requests in, and responses and events out."""
+"""The debug adapter's event loop, which also starts and ends the program and its sessions.
+
+One thread takes the editors' requests and the program's events from one inbox. A watchdog thread makes sure of
+`disconnect`, whatever that thread is waiting for.
+"""
 
 import contextlib
 import dataclasses
-import itertools
 import os
+import shutil
 import tempfile
 import threading
 import time
-import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO
 
-from devenv.dap import client, console, requests
-from devenv.errors import DevenvError
+from devenv.dap import console, presentation, requests
+from devenv.dap.child_sessions import Offers, Relay
+from devenv.dap.editor import Editor, Incoming, error_text
+from devenv.dap.handlers import EditorSession, Launched
+from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
-from devenv.mixed import debuggee
-from devenv.mixed.breakpoints import Breakpoint, Breakpoints
-from devenv.mixed.glue import Glue
-from devenv.mixed.program import Thread
-from devenv.mixed.session import Session
-from devenv.mixed.stack import Frame
-from devenv.mixed.stepping import Kind
-from devenv.mixed.variables import Variables
-from devenv.target import startup
-from devenv.target.errors import DebuggerError, DebuggerGone
-from devenv.target.gdb import notifications
-from devenv.target.inbox import Inbox, Message
-from devenv.target.values import Stop
+from devenv.mixed.process import DebuggedProcess
+from devenv.mixed.program import Program, ProgramOptions
+from devenv.target.errors import CommandRefused
+from devenv.target.inbox import Inbox
+from devenv.target.protocol import State
 
-Fields = dict[str, Any]
-_SECONDS_BETWEEN_EXPLANATIONS = 1
+_IDLE_SECONDS = 1
+# After `disconnect`: when the program is killed under a request that is still running, and when the adapter just exits.
+_SECONDS_UNTIL_KILL = 1
+_SECONDS_UNTIL_EXIT = 5
 _CAPABILITIES = {
     "supportsConfigurationDoneRequest": True,
     "supportsConditionalBreakpoints": True,
@@ -45,349 +45,222 @@ _CAPABILITIES = {
 }
 
 
-class Workspace(Protocol):
-    """What the adapter needs of the rest of devenv. `has_terminals` is whether the editor's are on this machine."""
-
-    glue: Glue
-    has_terminals: bool
-
-    def launch(self, arguments: Fields) -> Launch: ...
-
-    def warning(self) -> str | None: ...
-
-    def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None: ...
-
-    def counts(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool: ...
-
-
 class Server:
+    """Serves the editor on `reader` and `writer`, and the sessions that it opens for child processes."""
+
     def __init__(self, workspace: Workspace, reader: IO[bytes], writer: IO[bytes]) -> None:
-        self.workspace = workspace
-        self.inbox = Inbox(None, lambda: "")
-        self.inbox.feed(self._requests(reader), vital=False)
-        self._writer = writer
-        self._writing = threading.Lock()
-        self._numbers = itertools.count(1)
-        self._stack = contextlib.ExitStack()
+        self._workspace = workspace
+        self._editor = Editor(reader, writer)
+        self._inbox: Inbox[object] = Inbox()
+        self._resources = contextlib.ExitStack()
         self._client = requests.Initialize()
-        self._console: console.DebugConsole | None = None
-        self._session: Session | None = None
-        self._frames: list[Frame] = []
-        self._explained: tuple[int, ...] = ()
-        self._loaded: dict[Path, None] = {}
-        self._no_debug = False
-        self._afterwards: list[Callable[[], object]] = []
-        self._is_started = False
+        self._scratch: Path | None = None
+        self._launched: Launched | None = None
+        # This still answers once the program has ended.
+        self._loaded_binaries: Callable[[], list[Path]] = list
+        self._sessions: dict[Editor, EditorSession] = {}
+        self._offers: Offers | None = None
+        self._relay: Relay | None = None
         self._has_ended = False
-        self._is_over = False
-
-    def _requests(self, reader: IO[bytes]) -> Iterator[Message]:
-        """The editor's requests, for the inbox. However its input ends, that ends the session."""
-        try:
-            for request in requests.read(reader):
-                yield {"type": "request", "request": request}
-        except Exception as error:
-            self.say(f"devenv: {_error_text(error)}")
-        yield {"type": "request", "request": requests.Request(0, "disconnect", requests.Arguments())}
-
-    def _write(self, message: Message) -> None:
-        with self._writing:
-            client.write_message(self._writer, {"seq": next(self._numbers), **message})
-
-    def event(self, name: str, /, **body: object) -> None:
-        if name in ("stopped", "exited") and self._console:
-            self._console.flush()
-        self._write({"type": "event", "event": name, "body": body})
-
-    def say(self, text: str) -> None:
-        self.event("output", category="console", output=f"{text}\n")
+        self._is_disconnecting = False
+        self._is_over = threading.Event()
 
     def serve(self) -> None:
-        with self._stack:
-            while not self._is_over:
+        self._inbox.feed(self._editor.incoming(self._start_watchdog), vital=False)
+        with self._resources:
+            while not self._is_over.is_set():
                 try:
-                    self._turn()
-                except DebuggerGone as error:
-                    self.say(f"devenv: {error}")
-                    self._end()
-                except DebuggerError as error:
+                    self._take_one_event()
+                except CommandRefused as error:
                     # A thread or a process has ended under a command.
-                    self.say(f"devenv: {error}")
+                    self._editor.log(f"devenv: {error}")
                 except Exception as error:
                     # The program may be left stopped with nothing to resume it, so the session cannot go on.
-                    self.say(f"devenv: {_error_text(error)}")
+                    if not self._is_disconnecting:
+                        self._editor.log(f"devenv: {error_text(error)}")
                     self._end()
 
-    def _turn(self) -> None:
-        session = self._session
-        pause_by = session.pause_by if session else None
+    def _take_one_event(self) -> None:
+        deadlines = [each.session.pause_deadline for each in self._sessions.values() if each.session.pause_deadline]
+        seconds = min(deadlines) - time.monotonic() if deadlines else _IDLE_SECONDS
+        event = self._inbox.poll(lambda event: True, max(0, seconds))
+        if isinstance(event, Incoming):
+            self._on_message(event)
+        elif event is not None and self._launched:
+            self._launched.program.dispatch(event)
+        elif not deadlines and (own := self._sessions.get(self._editor)):
+            own.explain_unbound()
+        self._keep_children_without_session()
+        for each in list(self._sessions.values()):
+            if each.has_exited:
+                self._end_session(each)
+            elif each.session.pause_deadline and each.session.pause_deadline <= time.monotonic():
+                each.session.pause_now()
+
+    # Requests.
+
+    def _on_message(self, incoming: Incoming) -> None:
+        editor, message = incoming.editor, incoming.message
+        if isinstance(message, requests.Response):
+            self._keep_children_without_session(message)
+        elif isinstance(message, requests.Refused):
+            editor.refuse(message, message.problem)
+        elif message.command == "disconnect":
+            self._disconnect(editor, message)
+        elif self._relay:
+            self._relay.forward(message)
+        else:
+            self._answer(editor, message)
+
+    def _answer(self, editor: Editor, request: requests.Request) -> None:
+        arguments, body, afterwards = request.arguments, None, None
         try:
-            message = self.inbox.take(
-                lambda message: message["type"] == "request" or session is None or session.can_take(message),
-                max(0, pause_by - time.monotonic()) if pause_by else _SECONDS_BETWEEN_EXPLANATIONS,
+            if isinstance(arguments, requests.Initialize):
+                self._require_no_launch(request)
+                self._client, body = arguments, _CAPABILITIES
+            elif isinstance(arguments, requests.LaunchArguments):
+                self._require_no_launch(request)
+                self._launch(arguments)
+            elif isinstance(arguments, requests.Attach) and editor is self._editor:
+                self._require_no_launch(request)
+                self._relay = Relay(editor, arguments.devenvChild)
+                self._relay.forward(request)
+                return
+            elif isinstance(arguments, requests.Attach):
+                self._open_child_session(editor, arguments.devenvChild.pid)
+            elif request.command == "modules":
+                body = {"modules": [presentation.of_module(path) for path in self._loaded_binaries()]}
+            elif request.command == "threads" and editor not in self._sessions:
+                body = {"threads": []}
+            else:
+                body, afterwards = self._session_of(editor).handle(request)
+        except Exception as error:
+            editor.refuse(request, error_text(error))
+            # A debugger that has ended sends an event of its own, which ends its session.
+            return
+        editor.respond(request, body)
+        if request.command in ("launch", "attach"):
+            editor.event("initialized")
+        if afterwards:
+            afterwards()
+
+    def _session_of(self, editor: Editor) -> EditorSession:
+        if session := self._sessions.get(editor):
+            return session
+        if self._has_ended or editor is not self._editor:
+            raise CommandRefused("no program is running: the session has ended")
+        raise CommandRefused("no program is running; send `launch` first")
+
+    def _require_no_launch(self, request: requests.Request) -> None:
+        if self._launched or self._has_ended:
+            raise CommandRefused(
+                f"`{request.command}` cannot follow a launch; start another `devenv dap` for a new session"
             )
-        except TimeoutError:
-            if session and pause_by:
-                session.pause_now()
-            elif session:
-                self._explain(session, has_ended=False)
+
+    # Starting.
+
+    def _launch(self, arguments: requests.LaunchArguments) -> None:
+        launch = self._workspace.launch(arguments.model_dump(exclude_unset=True))
+        scratch = self._scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="devenv-")))
+        debug_console = None
+        redirections = self._borrow_terminal(launch, arguments, scratch)
+        if redirections is None:
+            debug_console = console.DebugConsole(scratch, self._show_output)
+            redirections = debug_console.redirections
+            if not self._client.supportsANSIStyling:
+                launch = dataclasses.replace(launch, env={**launch.env, "TERM": "dumb"})
+        options = ProgramOptions(scratch, redirections, follow_children=arguments.followChildren)
+        program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
+        self._launched = Launched(launch, arguments, program, debug_console)
+        self._loaded_binaries = lambda: program.loaded
+        self._open_session(self._editor, program.root)
+        if self._client.supportsStartDebuggingRequest:
+            self._offers = self._resources.enter_context(contextlib.closing(Offers(self._editor, scratch, self._inbox)))
+            program.on_new_child = self._offers.make
+        if warning := self._workspace.warning():
+            self._editor.event("output", category="important", output=f"warning: {warning}\n")
+
+    def _show_output(self, category: str, text: str) -> None:
+        self._editor.event("output", category=category, output=text)
+
+    def _borrow_terminal(self, launch: Launch, arguments: requests.LaunchArguments, scratch: Path) -> str | None:
+        """The redirections to one of the editor's terminals. None if the program is to use the debug console."""
+
+        def run(command: list[str]) -> None:
+            asked = {"kind": "integrated", "title": "devenv", "cwd": str(launch.cwd), "args": command}
+            self._editor.request("runInTerminal", asked)
+
+        can_borrow = self._workspace.has_terminals and self._client.supportsRunInTerminalRequest
+        if can_borrow and arguments.console == "integratedTerminal":
+            return console.borrow_terminal(scratch, run)
+        return None
+
+    def _open_session(self, editor: Editor, process: DebuggedProcess) -> None:
+        assert self._launched is not None
+        opened = self._sessions[editor] = EditorSession(editor, self._workspace, self._launched, process)
+        self._launched.program.assign(process, opened.session)
+
+    def _open_child_session(self, editor: Editor, pid: int) -> None:
+        if self._offers is None or editor in self._sessions:
+            raise CommandRefused(f"process {pid} is not waiting for a session")
+        child = self._offers.accept(pid)
+        if child.target.state is not State.STOPPED:
+            raise CommandRefused(f"process {pid} has ended")
+        self._open_session(editor, child)
+
+    def _keep_children_without_session(self, response: requests.Response | None = None) -> None:
+        """A child for which the editor opens no session joins its parent's."""
+        if self._offers is None or self._launched is None:
             return
-        kind = message.get("message")
-        if message["type"] == "request":
-            self._answer(message["request"])
-        elif session is None:
-            return
-        elif message["type"] == "agent":
-            session.on_agent(message)
-        elif kind == "stopped":
-            session.on_native_stop(message["payload"])
-        elif kind == "breakpoint-modified" and (point := session.breakpoints.update(message["payload"]["bkpt"])):
-            self.event("breakpoint", reason="changed", breakpoint=point.as_dap())
-        elif kind == "thread-group-exited":
-            session.debuggee.on_exit(message["payload"])
-            if session.debuggee.exit_status is not None:
-                self._explain(session, has_ended=True)
-                self.event("exited", exitCode=session.debuggee.exit_status)
-                self._end()
+        program = self._launched.program
+        for child in self._offers.take_failed(response):
+            if child.target.state is State.STOPPED:
+                program.assign(child, program.main_controller)
+
+    # Ending.
+
+    def _end_session(self, session: EditorSession) -> None:
+        if session.editor is self._editor:
+            self._end()
+        else:
+            del self._sessions[session.editor]
+            session.editor.event("terminated")
 
     def _end(self) -> None:
-        """Kills gdb and the program, and tells the editor, which is left to disconnect."""
-        self._session, self._has_ended = None, True
-        self.inbox.revive()
+        """Kill the program and its debuggers, and tell the editors, which are left to disconnect."""
+        editors = dict.fromkeys((*self._sessions, self._editor))
+        self._launched, self._offers, self._sessions, self._has_ended = None, None, {}, True
         try:
-            self._stack.close()
+            self._resources.close()
         finally:
-            self.event("terminated")
+            for editor in reversed(editors):
+                editor.event("terminated")
 
-    def _explain(self, session: Session, *, has_ended: bool) -> None:
-        """A breakpoint that has not bound says why, each time that more libraries have been loaded."""
-        pending = [point for point in session.breakpoints if point.is_pending and "refused" not in point.message]
-        loaded = list(self._loaded)
-        state = (len(loaded), *(point.id for point in pending), has_ended)
-        if state == self._explained:
-            return
-        for point in pending:
-            cause = self.workspace.why_unbound(self._launch, point, loaded, has_ended=has_ended)
-            if cause and cause != point.message:
-                point.message = cause
-                self.event("breakpoint", reason="changed", breakpoint=point.as_dap())
-        self._explained = state
-
-    def _answer(self, request: requests.Request | requests.Refused) -> None:
-        response = {"type": "response", "request_seq": request.seq, "command": request.command}
-        if isinstance(request, requests.Refused):
-            self._write({**response, "success": False, "message": request.problem})
-            return
-        self._afterwards = []
+    def _disconnect(self, editor: Editor, request: requests.Request) -> None:
+        """The main session takes the program with it. A child whose session is closed runs on."""
         try:
-            handler = getattr(self, f"on_{request.command.replace('/', '_')}")
-            self._write({**response, "success": True, "body": handler(request.arguments) or {}})
-        except Exception as error:
-            self._write({**response, "success": False, "message": _error_text(error)})
-            if isinstance(error, DebuggerGone):
-                raise
+            if editor is self._editor:
+                self._is_over.set()
+                self._resources.close()
+            elif session := self._sessions.pop(editor, None):
+                session.session.detach()
+        finally:
+            editor.respond(request)
+
+    def _start_watchdog(self, disconnect: requests.Request) -> None:
+        if not self._is_disconnecting:
+            self._is_disconnecting = True
+            threading.Thread(target=self._force_disconnect, args=(disconnect,), daemon=True).start()
+
+    def _force_disconnect(self, request: requests.Request) -> None:
+        if self._is_over.wait(_SECONDS_UNTIL_KILL):
             return
-        for action in self._afterwards:
-            action()
-
-    @property
-    def session(self) -> Session:
-        if self._has_ended:
-            raise DebuggerError("no program is running: the session has ended")
-        if self._session is None:
-            raise DebuggerError("no program is running; send `launch` first")
-        return self._session
-
-    @property
-    def variables(self) -> Variables:
-        if self.session.variables is None:
-            raise DebuggerError("the program is running")
-        return self.session.variables
-
-    def _thread(self, number: int) -> Thread:
-        if thread := self.session.program.find(id=number):
-            return thread
-        raise DebuggerError("that thread has ended")
-
-    def _frame(self, number: int | None) -> Frame:
-        if number is None and self.session.halt and (frames := self.session.stack(self.session.halt.thread)):
-            return frames[0]
-        if number is None or not 0 < number <= len(self._frames):
-            raise DebuggerError("that frame belongs to an earlier stop")
-        return self._frames[number - 1]
-
-    def _check_not_launched(self, command: str) -> None:
-        if self._session or self._has_ended:
-            raise DebuggerError(f"`{command}` cannot follow a launch; start another `devenv dap` for a new session")
-
-    def on_initialize(self, arguments: requests.Initialize) -> Fields:
-        self._check_not_launched("initialize")
-        self._client = arguments
-        return _CAPABILITIES
-
-    def on_launch(self, arguments: requests.Launch) -> None:
-        self._check_not_launched("launch")
-        self._launch = launch = self.workspace.launch(arguments.model_dump(exclude_unset=True))
-        scratch = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="devenv-")))
-        follow = arguments.followChildren
-        redirections = self._streams(arguments, scratch)
-        if self._console and not self._client.supportsANSIStyling:
-            launch = dataclasses.replace(launch, env={**launch.env, "TERM": "dumb"})
-        started = debuggee.started(
-            launch, self.workspace.glue, self.inbox, scratch, redirections, self.say, follow_children=follow
-        )
-        running = self._stack.enter_context(started)
-        self._loaded = running.program.state.loaded
-        breakpoints = Breakpoints(running.program, launch.env)
-        self._session = Session(running, breakpoints, self, self._counts, show_glue=arguments.showGlue)
-        self._no_debug = arguments.noDebug
-        if warning := self.workspace.warning():
-            self.event("output", category="important", output=f"warning: {warning}\n")
-        self._afterwards.append(lambda: self.event("initialized"))
-
-    def _streams(self, arguments: requests.Launch, scratch: Path) -> str:
-        def run(command: list[str]) -> None:
-            asked = {"kind": "integrated", "title": "devenv", "cwd": str(self._launch.cwd), "args": command}
-            self._write({"type": "request", "command": "runInTerminal", "arguments": asked})
-
-        can_borrow = self.workspace.has_terminals and self._client.supportsRunInTerminalRequest
-        if (
-            can_borrow
-            and arguments.console == "integratedTerminal"
-            and (found := console.borrow_terminal(scratch, run))
-        ):
-            return found
-        self._console = console.DebugConsole(
-            scratch, lambda category, text: self.event("output", category=category, output=text)
-        )
-        return self._console.redirections
-
-    def _native_stop(self, thread: Thread, record: Fields) -> Stop:
-        program = self.session.program
-        names = program.gdb.attempt(f"-stack-list-variables {thread.option} --frame 0 --no-values").get("variables", ())
-        frames = program.gdb.attempt(f"-stack-list-frames {thread.option} 0 4").get("stack") or [record["frame"]]
-        binary = startup.binary_at(program.pid(thread), int(record["frame"]["addr"], 16))
-        stack = list(map(notifications.frame, frames))
-        return Stop(stack, binary, names=[each["name"] for each in names], record=record, console=program.gdb.said.text)
-
-    def _counts(self, point: Breakpoint, thread: Thread, record: Fields) -> bool:
-        return not point.is_kernels or self.workspace.counts(self._launch, point, self._native_stop(thread, record))
-
-    def on_devenv_stop(self, arguments: requests.OneThread) -> Fields:
-        """For `devenv verify`: what gdb said of a native stop, which is the evidence of a device."""
-        record = self.session.record
-        stop = self._native_stop(self._thread(arguments.threadId), record) if record else Stop([])
-        return {"record": stop.record, "said": stop.console, "names": stop.names, "binary": str(stop.binary or "")}
-
-    def on_modules(self, arguments: requests.Arguments) -> Fields:
-        paths = [str(self._launch.cwd / path) for path in self._loaded]
-        return {"modules": [{"id": path, "name": os.path.basename(path), "path": path} for path in paths]}
-
-    def on_configurationDone(self, arguments: requests.Arguments) -> None:
-        session = self.session
-        if self._is_started:
-            raise DebuggerError("`configurationDone` was already sent, and the program has started")
-        session.program.run()
-        self._is_started = True
-        self.event("process", name=self._launch.program, systemProcessId=session.program.main_pid, startMethod="launch")
-
-    def on_disconnect(self, arguments: requests.Arguments) -> None:
-        self._is_over = True
-        self._stack.close()
-
-    def _set(self, path: str | None, points: Sequence[requests.Arguments]) -> Fields:
-        asked = [] if self._no_debug else [point.model_dump() for point in points]
-        return {"breakpoints": [point.as_dap() for point in self.session.set_breakpoints(path, asked)]}
-
-    def on_setBreakpoints(self, arguments: requests.SetBreakpoints) -> Fields:
-        if not arguments.source.path:
-            raise DebuggerError("a breakpoint needs a file on disk, named in `source.path`")
-        return self._set(arguments.source.path, arguments.breakpoints)
-
-    def on_setFunctionBreakpoints(self, arguments: requests.SetFunctionBreakpoints) -> Fields:
-        return self._set(None, arguments.breakpoints)
-
-    def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:
-        filters = [] if self._no_debug else arguments.filters
-        self.session.set_exceptions(uncaught="uncaught" in filters, throw="throw" in filters)
-
-    def on_exceptionInfo(self, arguments: requests.AnyThread) -> Fields:
-        name, _, text = self.session.exception.partition(": ")
-        return {"exceptionId": name, "description": text, "breakMode": "unhandled"}
-
-    def on_threads(self, arguments: requests.Arguments) -> Fields:
-        def name(thread: Thread) -> str:
-            pid = self.session.program.pid(thread)
-            own = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
-            return own if pid == self.session.program.main_pid else f"{own} of process {pid}"
-
-        return {"threads": [{"id": t.id, "name": name(t)} for t in (self._session.threads() if self._session else ())]}
-
-    def on_stackTrace(self, arguments: requests.StackTrace) -> Fields:
-        frames = self.session.stack(self._thread(arguments.threadId))
-        start = arguments.startFrame
-        page = frames[start : start + (arguments.levels or len(frames))]
-        self._frames += page
-        numbered = enumerate(page, len(self._frames) - len(page) + 1)
-        return {"stackFrames": [_as_dap(*pair) for pair in numbered], "totalFrames": len(frames)}
-
-    def on_scopes(self, arguments: requests.InFrame) -> Fields:
-        return {"scopes": self.variables.scopes(self._frame(arguments.frameId))}
-
-    def on_variables(self, arguments: requests.Variables) -> Fields:
-        page = (arguments.variablesReference, arguments.start, arguments.count)
-        return {"variables": self.variables.children(*page, named_only=arguments.filter == "named")}
-
-    def on_evaluate(self, arguments: requests.Evaluate) -> Fields:
-        is_input = self.session.halt is None or arguments.expression == "^D"
-        if is_input and self._console and arguments.context == "repl":
-            self._console.type(arguments.expression)
-            return {"result": "", "variablesReference": 0}
-        return self.variables.evaluate(self._frame(arguments.frameId), arguments.expression)
-
-    def _resume(self, kind: Kind | None, thread_id: int) -> Fields:
-        session = self.session
-        if kind and session.halt is None:
-            raise DebuggerError("the program is not stopped; pause it before a step")
-        thread = self._thread(thread_id) if kind else None
-        self._afterwards += [self._frames.clear, lambda: session.resume(kind, thread)]
-        return {"allThreadsContinued": True}
-
-    def on_continue(self, arguments: requests.AnyThread) -> Fields:
-        return self._resume(None, arguments.threadId)
-
-    def on_next(self, arguments: requests.OneThread) -> Fields:
-        return self._resume("over", arguments.threadId)
-
-    def on_stepIn(self, arguments: requests.OneThread) -> Fields:
-        return self._resume("in", arguments.threadId)
-
-    def on_stepOut(self, arguments: requests.OneThread) -> Fields:
-        return self._resume("out", arguments.threadId)
-
-    def on_pause(self, arguments: requests.AnyThread) -> None:
-        self.session.pause()
-
-
-def _error_text(error: Exception) -> str:
-    if isinstance(error, DevenvError):
-        return f"{error.message}; {error.hint}"
-    if isinstance(error, DebuggerError):
-        return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"cannot use {error.filename}: {error.strerror}; check that path"
-    return "this is a bug in devenv:\n" + "".join(traceback.format_exception(error))
-
-
-def _as_dap(number: int, frame: Frame) -> Fields:
-    fields: Fields = {"id": number, "name": frame.function, "line": 0, "column": 0}
-    if os.path.isfile(frame.file):
-        hint = {"presentationHint": "deemphasize"} if frame.is_glue else {}
-        fields |= {
-            "line": frame.line,
-            "column": 1,
-            "source": {"name": os.path.basename(frame.file), "path": frame.file, **hint},
-        }
-    if not frame.is_python:
-        fields["instructionPointerReference"] = hex(frame.pc)
-    return fields | ({"presentationHint": "subtle"} if frame.is_glue else {})
+        if launched := self._launched:
+            launched.program.kill()
+        if self._is_over.wait(_SECONDS_UNTIL_EXIT):
+            return
+        # The guard process kills whatever devenv leaves behind.
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._editor.respond(request)
+        os._exit(0)

@@ -1,7 +1,6 @@
-"""The user's functions in a binary: where each begins, and where its first line does."""
+"""An index of the user's functions in a binary: where each begins, and where its first line does."""
 
 import bisect
-import contextlib
 import functools
 import marshal
 from pathlib import Path
@@ -12,10 +11,11 @@ from devenv.binaries.lines import Table
 from devenv.config.workspace import cache_folder
 from devenv.files import value_digest, write_atomic
 from devenv.inputs.stamps import stamp
+from devenv.log import suppress
 from devenv.mixed.glue import Glue
 from devenv.toolchain import cache_folders
 
-# Where its first line begins, and the file and line of its head.
+# A function: the offset of its first line's code, and the file and line of its head. A tuple is quick to cache.
 Function = tuple[int, str, int]
 
 _FORMAT = 2
@@ -24,8 +24,14 @@ _CACHED_FROM = 1 << 18
 
 
 def functions(path: Path, glue: Glue) -> dict[int, Function]:
-    """Offsets from the file's first mapped byte. Empty for a binary with none of the user's code."""
-    return _functions(path, now, glue) if (now := stamp(path)) else {}
+    """The user's functions, by their offsets from the file's first mapped byte."""
+    state = stamp(path)
+    return _functions(path, state, glue) if state else {}
+
+
+def users_functions(path: Path, glue: Glue) -> dict[int, Function]:
+    """Like `functions`, without reading a library of the system or the toolchain."""
+    return {} if glue.is_system(path) else functions(path, glue)
 
 
 @functools.cache
@@ -33,16 +39,17 @@ def _functions(path: Path, state: str, glue: Glue) -> dict[int, Function]:
     binary = Binary(path)
     # One file for each binary, so that a rebuild replaces it.
     cache = cache_folder() / "functions" / value_digest(str(path))
-    key = value_digest([_FORMAT, state, glue.rules.model_dump(), glue.root])
-    with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+    key = value_digest([_FORMAT, state, glue.rules.model_dump(), glue.root, glue.folders])
+    with suppress(OSError, ValueError, EOFError, TypeError):
         stored_key, stored = marshal.loads(cache.read_bytes())
         if stored_key == key:
             return dict(stored)
     found: dict[int, Function] = {}
-    with contextlib.suppress(*DAMAGED):
+    with suppress(*DAMAGED):
         found = _read(binary, glue)
-        if (lines := binary.dwarf("line"))[2] - lines[1] >= _CACHED_FROM:
-            with contextlib.suppress(OSError):
+        _, start, end = binary.dwarf("line")
+        if end - start >= _CACHED_FROM:
+            with suppress(OSError):
                 cache_folders.claim("functions")
                 write_atomic(cache, marshal.dumps((key, found)))
     return found
@@ -50,10 +57,12 @@ def _functions(path: Path, state: str, glue: Glue) -> dict[int, Function]:
 
 def _read(binary: Binary, glue: Glue) -> dict[int, Function]:
     is_glue = functools.cache(glue.has_file)
-    tables = (dwarf.line_table(binary.dwarf, unit) for unit in binary.units)
-    own = [
-        (table, files) for table in tables if table and (files := table.numbers(lambda path: not is_glue(str(path))))
-    ]
+    # Each line table that names files of the user's, with the numbers of those files.
+    own: list[tuple[Table, set[int]]] = []
+    for unit in binary.units:
+        table = dwarf.line_table(binary.dwarf, unit)
+        if table and (files := table.numbers(lambda path: not is_glue(str(path)))):
+            own.append((table, files))
     if not own:
         return {}
     symbols = Binary(binary.debug_file or binary.path).function_symbols
@@ -62,12 +71,14 @@ def _read(binary: Binary, glue: Glue) -> dict[int, Function]:
     for table, files in own:
         _collect(table, files, starts, symbols, rows)
     base = binary.first_address
-    return {
-        start - base: (_body(start, found, symbols[start][0]) - base, found[0][2], found[0][1])
-        for start, found in rows.items()
+    found: dict[int, Function] = {}
+    for start, own_rows in rows.items():
+        symbol = symbols[start][0]
+        first_address, first_line, file = own_rows[0]
         # Optimised glue may have the user's code inlined. Only Cython's functions begin outside their source.
-        if (found[0][0] == start or "__pyx_" in symbols[start][0]) and not glue.passes(symbols[start][0])
-    }
+        if (first_address == start or "__pyx_" in symbol) and not glue.passes(symbol):
+            found[start - base] = (_body(start, own_rows, symbol) - base, file, first_line)
+    return found
 
 
 def _collect(
@@ -91,6 +102,12 @@ def _collect(
 
 
 def _body(start: int, rows: list[tuple[int, int, str]], symbol: str) -> int:
-    """Just past the prologue. In Cython, the `def` line also has the code that comes before the first statement."""
-    later = (address for address, line, _ in rows if address > start and ("__pyx_" not in symbol or line > rows[0][1]))
-    return next(later, start) if rows[0][0] == start else rows[0][0]
+    """The address just past a function's prologue."""
+    first_address, head_line, _ = rows[0]
+    if first_address != start:
+        return first_address
+    for address, line, _ in rows:
+        # In Cython, the `def` line also has the code that comes before the first statement.
+        if address > start and ("__pyx_" not in symbol or line > head_line):
+            return address
+    return start

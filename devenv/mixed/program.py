@@ -1,183 +1,278 @@
-"""The program under gdb: its threads, and stopping and resuming them.
-
-gdb runs in non-stop mode, which following children needs, and which lets one thread run Python while the rest stay
-stopped. A stop of the whole program is made here, by interrupting every thread.
-"""
+"""A program that runs under the mixed debugger, with all of its processes and agents. `dap` and `trace` share this."""
 
 import contextlib
-import re
-import shlex
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import dataclasses
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
+from devenv.errors import UsageError
+from devenv.injected.cpython.layouts import INTERPRETER_LAYOUTS
 from devenv.launch.entry import Launch
-from devenv.target import arch, startup
-from devenv.target.gdb import mi
-from devenv.target.gdb.mi import quote
-from devenv.target.gdb.notifications import FIRST_GROUP
-from devenv.target.inbox import Message
-from devenv.verify.drivers import gdb
+from devenv.mixed import agent_server
+from devenv.mixed.agent_client import AgentClient, AgentConfig
+from devenv.mixed.agent_server import AgentMessage, Answer, Hello, HelperStarted, LineReached, LogMessage, PythonStop
+from devenv.mixed.glue import Glue
+from devenv.mixed.process import DebuggedProcess
+from devenv.target import arch, startup, tree
+from devenv.target.errors import DebuggerGone
+from devenv.target.events import BreakpointChanged, ChildExited, ChildReady, StateChanged
+from devenv.target.inbox import Inbox
+from devenv.target.protocol import Start, State, Target, TargetOptions
+from devenv.target.values import NativeBreakpoint
 
-AWAITED = ("stopped", "thread-exited", "thread-group-exited", "breakpoint-modified")
-_CRASHES = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS"
-_SETTINGS = ("breakpoint always-inserted on", "print frame-arguments none", "print inferior-events off")
-_SECONDS_TO_STOP = 3
+# gdb can need this long to read the symbols of a large library.
+_COMMAND_SECONDS = 120
+_SECONDS_TO_HAND_OVER = 5
 
 
-@dataclass
-class Thread:
-    """One that is `held` is at a stop that has not been dealt with yet, and is not resumed with the others."""
+class Controller(Protocol):
+    """Decides where some of the program's processes stop, and when they run on."""
 
-    id: int
-    group: str
-    running: bool = True
-    held: bool = False
-    tid: int = 0
-    name: str = ""
+    def needs_debugger(self, binary: Path) -> bool:
+        """Whether a child that has loaded this file needs a debugger. This is called in background threads."""
+
+    def agent_config(self, pid: int) -> AgentConfig: ...
+
+    def add_process(self, process: DebuggedProcess) -> None:
+        """Take over a process that has not started yet, or is stopped."""
+
+    def on_change(self, process: DebuggedProcess) -> None:
+        """The process may have stopped, in native code or in Python."""
+
+    def on_exit(self, process: DebuggedProcess) -> None: ...
+
+    def on_breakpoint_changed(self, process: DebuggedProcess, point: NativeBreakpoint) -> None: ...
+
+    def on_new_line(self, process: DebuggedProcess) -> None:
+        """A line of the user's Python is about to run for the first time, if the program reports lines."""
+
+    def log(self, text: str) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class ProgramOptions:
+    """`redirections` are the shell's, for the program's input and output. `scratch` is an empty, private folder."""
+
+    scratch: Path
+    redirections: str
+    follow_children: bool = True
+    reports_lines: bool = False
+
+
+class Program(contextlib.ExitStack):
+    """Starts the debugger, and routes each event to the controller of its process. Closing it kills every process.
+
+    The main controller has the program itself, and every child that has no other.
+    """
+
+    def __init__(self, launch: Launch, glue: Glue, inbox: Inbox[object], options: ProgramOptions) -> None:
+        super().__init__()
+        processor = arch.current()
+        if processor is None or not processor.supports_stepping:
+            hint = "use the native or the Python entry"
+            raise UsageError("stepping between Python and native code needs x86-64", hint=hint)
+        self.inbox = inbox
+        self.glue = glue
+        # Agents add their standard libraries to `glue`, which the cached index of functions must not depend on.
+        self._native_glue = glue
+        self._processor = processor
+        self._options = options
+        self._agents: dict[int, AgentClient] = {}
+        self._children: dict[int, DebuggedProcess] = {}
+        self._controllers: dict[DebuggedProcess, Controller] = {}
+        # Called with each child that has just got a debugger, and is stopped.
+        self.on_new_child: Callable[[DebuggedProcess], None] = lambda child: self.assign(child, self.main_controller)
+        with contextlib.ExitStack() as stack:
+            self._tree = self._start_debugger(launch, stack)
+            self.push(stack.pop_all())
+        self.root = self._wrap(self._tree.root)
+
+    def _start_debugger(self, launch: Launch, stack: contextlib.ExitStack) -> tree.ProcessTree:
+        scratch = self._options.scratch
+        agent_folder, script = scratch / "agent", scratch / "start"
+        path = os.pathsep.join(filter(None, (str(agent_folder), launch.env.get("PYTHONPATH"))))
+        with_agent = dataclasses.replace(launch, env={**launch.env, "PYTHONPATH": path})
+        startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
+        stack.enter_context(agent_server.listening(agent_folder, self.inbox))
+        options = TargetOptions(
+            launch.debugger_command,
+            launch.cwd,
+            scratch,
+            lambda: _COMMAND_SECONDS,
+            launch.setup,
+            skip_python_symbols=True,
+            is_interactive=True,
+            # Even a child that is not followed must be rid of the traps of a Step In.
+            stops_at_forks=True,
+        )
+        needs_debugger = self._needs_debugger if self._options.follow_children else None
+        return stack.enter_context(tree.launch(Start(launch, script), options, self.inbox.put, needs_debugger))
+
+    def _needs_debugger(self, binary: Path) -> bool:
+        return self.main_controller.needs_debugger(binary)
+
+    def _wrap(self, target: Target) -> DebuggedProcess:
+        return DebuggedProcess(target, self._native_glue, self._processor, self._tree.on_fork)
 
     @property
-    def option(self) -> str:
-        return f"--thread {self.id}"
+    def main_controller(self) -> Controller:
+        return self._controllers[self.root]
 
+    @property
+    def loaded(self) -> list[Path]:
+        """Every binary that any of its processes has loaded so far."""
+        return self._tree.loaded
 
-def is_interruption(stop: dict[str, Any]) -> bool:
-    return stop.get("signal-name") == "0" or "reason" not in stop
+    def assign(self, process: DebuggedProcess, controller: Controller) -> None:
+        self._controllers[process] = controller
+        controller.add_process(process)
 
+    def kill(self) -> None:
+        """Kill every process and debugger. Any thread may call this, to end a wait."""
+        self._tree.kill()
 
-class Threads:
-    """Kept up to date by gdb's notifications, as they arrive."""
+    def release(self, child: DebuggedProcess) -> None:
+        """End a child's debugger and forget the child. If it still lives, it runs on."""
+        self._agents.pop(child.target.pid, None)
+        self._controllers.pop(child, None)
+        if self._children.pop(child.target.pid, None):
+            self._tree.close_target(child.target)
 
-    def __init__(self) -> None:
-        self.by_id: dict[int, Thread] = {}
-        self.pids: dict[str, int] = {}
-        self.loaded: dict[Path, None] = {}
+    # Children that have no debugger yet.
 
-    def __call__(self, record: Message) -> None:
-        kind, fields = record.get("message"), record.get("payload")
-        if not isinstance(fields, dict):
+    def update_children(self) -> None:
+        """Bring them up to date, after the main controller's breakpoints have changed."""
+        for pid, agent in self._agents.items():
+            if self._process(pid) is None:
+                agent.configure_in_background(self.main_controller.agent_config(pid))
+        if self._tree.watcher:
+            self._tree.watcher.recheck()
+
+    def attach_python_children(self) -> None:
+        """Give each one that runs Python a debugger, so that its threads can be seen."""
+        watcher = self._tree.watcher
+        if watcher is None:
             return
-        if kind == "thread-created":
-            self.by_id[int(fields["id"])] = Thread(int(fields["id"]), fields["group-id"])
-        elif kind == "thread-exited":
-            self.by_id.pop(int(fields["id"]), None)
-        elif kind == "thread-group-started":
-            self.pids[fields["id"]] = int(fields["pid"])
-        elif kind == "library-loaded":
-            self.loaded[Path(fields["target-name"])] = None
-        elif kind in ("running", "stopped"):
-            named = fields.get("thread-id")
-            for thread in [t for t in list(self.by_id.values()) if named in ("all", str(t.id))]:
-                thread.running, thread.held = kind == "running", kind == "stopped" and not is_interruption(fields)
+        waiting = set(filter(watcher.is_watching, self._agents))
+        for pid in waiting:
+            watcher.hand_over(pid)
 
+        def is_awaited(event: object) -> bool:
+            return isinstance(event, ChildReady | ChildExited) and event.pid in waiting
 
-class Program:
-    def __init__(self, connection: mi.Connection, threads: Threads) -> None:
-        self.gdb = connection
-        self.inbox = connection.inbox
-        self.state = threads
-        self._vfork = ""
-
-    def prepare(self, launch: Launch, script: Path, *, follow_children: bool) -> None:
-        for setting in (*gdb.SETTINGS, *gdb.FOLLOWING, *_SETTINGS):
-            self.gdb.attempt(f"-gdb-set {setting}")
-        self.keep_children(follow_children)
-        for command in (
-            "handle all nostop noprint pass",
-            "handle SIGINT nostop noprint pass",
-            f"handle {_CRASHES} stop",
+        while waiting and isinstance(
+            event := self.inbox.poll(is_awaited, _SECONDS_TO_HAND_OVER), ChildReady | ChildExited
         ):
-            self.gdb.send(command)
-        self.gdb.send(f"-environment-cd {quote(launch.cwd)}")
-        gdb.set_up(self.gdb, launch)
-        gdb.load_program(self.gdb, startup.argv(launch)[0], script.parent, lean=True)
-        self.gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
-        self._vfork = self.gdb.attempt(gdb.AT_VFORK).get("bkpt", {}).get("number", "")
+            waiting.remove(event.pid)
+            self.dispatch(event)
 
-    def keep_children(self, wanted: bool) -> None:
-        self.gdb.send(f"-gdb-set detach-on-fork {'off' if wanted else 'on'}")
+    # Events.
 
-    def run(self) -> None:
-        self.gdb.send("-exec-run")
+    def _process(self, pid: int) -> DebuggedProcess | None:
+        return self.root if pid == self.root.target.pid else self._children.get(pid)
 
-    @property
-    def main_pid(self) -> int:
-        return self.state.pids.get(FIRST_GROUP, 0)
+    def dispatch(self, event: object) -> None:
+        """Handle an event from the inbox. Raises DebuggerGone if the program's own debugger has ended."""
+        match event:
+            case StateChanged(pid) if process := self._process(pid):
+                self._on_state_changed(process)
+            case BreakpointChanged(pid, point) if (process := self._process(pid)) and process in self._controllers:
+                self._controllers[process].on_breakpoint_changed(process, point)
+            case ChildReady():
+                self._on_child_ready(event)
+            case ChildExited(pid):
+                self._agents.pop(pid, None)
+            case Hello():
+                self._on_hello(event)
+            case Answer():
+                pass  # Nobody waits for it.
+            case AgentMessage():
+                self._on_agent_message(event)
 
-    def pid(self, thread: Thread) -> int:
-        return self.state.pids[thread.group]
+    def _on_state_changed(self, process: DebuggedProcess) -> None:
+        controller, state = self._controllers.get(process), process.target.state
+        if state is State.LOST and process is self.root:
+            raise process.target.loss()
+        if state is State.LOST:
+            self.main_controller.log(f"devenv: the debugger of process {process.target.pid} ended")
+        elif state is not State.EXITED:
+            if controller:
+                controller.on_change(process)
+            return
+        if controller:
+            controller.on_exit(process)
+        if process is not self.root:
+            self.release(process)
 
-    def threads(self) -> list[Thread]:
-        """With their ids in the system."""
-        if not all(thread.tid for thread in list(self.state.by_id.values())):
-            for listed in self.gdb.attempt("-thread-info").get("threads", ()):
-                number = re.search(r"(?:LWP |process |Thread \d+\.)(\d+)", listed["target-id"])
-                if thread := self.state.by_id.get(int(listed["id"])):
-                    thread.tid, thread.name = int(number[1]) if number else -1, listed.get("name", "")
-        return list(self.state.by_id.values())
+    def _on_child_ready(self, ready: ChildReady) -> None:
+        try:
+            target = self._tree.attach(ready)
+        except DebuggerGone as error:
+            self.main_controller.log(f"devenv: process {ready.pid} runs without a debugger, since {error}")
+            target = None
+        agent = self._agents.get(ready.pid)
+        if target is None:
+            self._agents.pop(ready.pid, None)
+            while agent and agent.waiting_stops:
+                self._turn_away(agent.waiting_stops.popleft())
+            return
+        child = self._children[ready.pid] = self._wrap(target)
+        if agent:
+            child.set_agent(agent, self.glue)
+        self.on_new_child(child)
 
-    def find(self, *, id: int = 0, tid: int = 0) -> Thread | None:
-        return next((thread for thread in self.threads() if thread.id == id or (tid and thread.tid == tid)), None)
+    def _on_hello(self, hello: Hello) -> None:
+        process = self._process(hello.pid)
+        if process is None and not self._tree.is_followed(hello.pid):
+            self._turn_away(hello)
+            return
+        if hello.version not in INTERPRETER_LAYOUTS or not hello.has_gil:
+            self.main_controller.log("devenv cannot read this build of Python, so only native code stops")
+            self._turn_away(hello)
+            return
+        if hello.standard_library not in self.glue.folders:
+            self.glue = dataclasses.replace(self.glue, folders=(*self.glue.folders, hello.standard_library))
+        agent = self._agents[hello.pid] = AgentClient(hello)
+        if process:
+            process.set_agent(agent, self.glue)
+        hello.link.send(
+            "start",
+            glue=self.glue.parts,
+            root=self.glue.root,
+            reports_lines=self._options.reports_lines,
+            follows_children=self._options.follow_children,
+        )
+        config = self._controller_of(process).agent_config(hello.pid)
+        agent.configure(hello.link, dataclasses.replace(config, step=None))
+        hello.link.leave()
 
-    def resume(self, thread: Thread, command: str = "continue") -> None:
-        if not thread.running:
-            self.gdb.attempt(f"-exec-{command} {thread.option}")
+    def _controller_of(self, process: DebuggedProcess | None) -> Controller:
+        return self._controllers.get(process, self.main_controller) if process else self.main_controller
 
-    def resume_others(self, but: Thread | None = None) -> None:
-        for thread in list(self.state.by_id.values()):
-            if not thread.held and thread is not but:
-                self.resume(thread)
+    def _turn_away(self, message: AgentMessage) -> None:
+        """Tell the agent of a process that is not debugged to stop nowhere."""
+        message.link.send("set", **dataclasses.asdict(AgentConfig()))
+        message.link.leave()
 
-    def interrupt(self, threads: Iterable[Thread] | None = None) -> None:
-        """Those threads, or all. A real stop that comes in the meantime stays in the inbox."""
-        chosen = None if threads is None else list(threads)
-        deadline, asked = time.monotonic() + _SECONDS_TO_STOP, set()
-        while time.monotonic() < deadline:
-            running = [t for t in list(self.state.by_id.values()) if t.running and (chosen is None or t in chosen)]
-            if not running:
-                return
-            for thread in (thread for thread in running if thread.id not in asked):
-                asked.add(thread.id)
-                self.gdb.attempt(f"-exec-interrupt {thread.option}")
-            if any(thread.running for thread in running):
-                self.take(lambda m: m.get("message") == "stopped" and is_interruption(m["payload"]), 0.01)
-
-    def take(self, wanted: Callable[[Message], object], seconds: float) -> Message | None:
-        with contextlib.suppress(TimeoutError):
-            return self.inbox.take(wanted, seconds)
-        return None
-
-    def take_stop(self, thread: Thread, seconds: float) -> dict[str, Any] | None:
-        def is_its(message: Message) -> bool:
-            stop = message["payload"] if message.get("message") == "stopped" else {}
-            return stop.get("thread-id") == str(thread.id) and not is_interruption(stop)
-
-        found = self.take(is_its, seconds)
-        return found and found["payload"]
-
-    def register(self, thread: Thread, name: str, level: int = 0) -> int:
-        command = f'-data-evaluate-expression {thread.option} --frame {level} --language c "(long long) ${name}"'
-        return int(self.gdb.send(command)["value"])
-
-    def rewind(self, thread: Thread) -> None:
-        """Back to the instruction that a trap stood in for."""
-        jump = f"$pc = (long long) $pc - {arch.TRAP_OVERSHOOT}"
-        self.gdb.send(f"-data-evaluate-expression {thread.option} --frame 0 --language c {quote(jump)}")
-
-    def break_at(self, thread: Thread, address: int, *, above: int = 0) -> str:
-        """For this thread alone, and not in a frame that is deeper than the stack pointer `above`."""
-        condition = f'-c "(long long) $sp >= {above}"' if above else ""
-        command = f"-break-insert {thread.option} --frame 0 --language c -p {thread.id} {condition} *{address:#x}"
-        return str(self.gdb.send(command)["bkpt"]["number"])
-
-    def delete(self, *numbers: str) -> None:
-        if numbers:
-            self.gdb.attempt(f"-break-delete {' '.join(numbers)}")
-
-    def turns_to_fork(self, stop: dict[str, Any]) -> bool:
-        """Whether the stop was at `vfork`."""
-        if is_vfork := stop.get("bkptno") == self._vfork:
-            gdb.fork_instead(self.gdb, stop)
-        return is_vfork
+    def _on_agent_message(self, message: AgentMessage) -> None:
+        agent, process = self._agents.get(message.pid), self._process(message.pid)
+        controller = self._controller_of(process)
+        if agent is None:
+            self._turn_away(message)
+        elif isinstance(message, HelperStarted):
+            agent.add_helper(message)
+            agent.configure_in_background(controller.agent_config(message.pid))
+        elif isinstance(message, PythonStop):
+            agent.waiting_stops.append(message)
+            if process in self._controllers:
+                controller.on_change(process)
+            elif self._tree.watcher:
+                self._tree.watcher.hand_over(message.pid)
+        else:
+            if isinstance(message, LogMessage):
+                controller.log(message.text)
+            elif isinstance(message, LineReached) and process:
+                controller.on_new_line(process)
+            message.link.leave()

@@ -1,237 +1,376 @@
-"""One debug session: when the program stops, and how it runs on."""
+"""One debug session: where its processes stop, what is shown there, and how they run on.
 
-import dataclasses
+When one of its processes stops for the user, all of them are stopped. A stop that another thread or process has made
+in the meantime waits, and is shown in place of the next resume.
+"""
+
 import time
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
 
 from devenv.mixed import stack
-from devenv.mixed.agent_client import Halt, Wanted
-from devenv.mixed.breakpoints import Breakpoint, Breakpoints
-from devenv.mixed.debuggee import Debuggee
-from devenv.mixed.program import Thread, is_interruption
-from devenv.mixed.stepping import Kind, Step
-from devenv.mixed.variables import Variables
-from devenv.target.errors import DebuggerError
-from devenv.target.inbox import Message
+from devenv.mixed.agent_client import AgentConfig
+from devenv.mixed.agent_server import PythonStop
+from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints, log_text
+from devenv.mixed.evaluation import Evaluator, StopContext
+from devenv.mixed.process import DebuggedProcess, ProcessThread
+from devenv.mixed.program import Program
+from devenv.mixed.stack import StackFrame
+from devenv.mixed.stepping import Step
+from devenv.target import code_search
+from devenv.target.errors import CommandRefused
+from devenv.target.events import StopEvent, StopReason
+from devenv.target.protocol import Catch, Motion, State
+from devenv.target.values import NativeBreakpoint, Stop
 
 # A pause prefers a line of Python, where everything can be evaluated, if one comes this soon.
 _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
+_THREADS_SEARCHED_AT_A_PAUSE = 8
+# Vendors look this far up the stack for the evidence of a device.
+EVIDENCE_DEPTH = 5
+
+Reason = Literal["breakpoint", "step", "pause", "exception"]
 
 
-class Editor(Protocol):
-    def event(self, name: str, /, **body: object) -> None: ...
+@dataclass(frozen=True)
+class ShownStop:
+    """A stop that the user is shown."""
 
-    def say(self, text: str) -> None: ...
+    context: StopContext
+    reason: Reason
+    breakpoint_ids: tuple[int, ...] = ()
+    # A name, such as a signal's or an exception type's, and a description.
+    exception: tuple[str, str] = ("", "")
+    # Set for a stop in native code.
+    event: StopEvent | None = None
+
+    @property
+    def owner(self) -> ProcessThread:
+        return ProcessThread(self.context.process, self.context.thread)
+
+
+class SessionListener(Protocol):
+    """The user's side of a session."""
+
+    def on_stopped(self, stop: ShownStop) -> None: ...
+
+    def on_breakpoint_changed(self, point: Breakpoint) -> None: ...
+
+    def on_process_exited(self, process: DebuggedProcess) -> None: ...
+
+    def log(self, text: str) -> None: ...
 
 
 class Session:
-    """`counts` is asked whether a native stop at a breakpoint is a real one, and not a kernel's stub."""
+    """A `Controller` for a person. `accepts` says whether a stop at a kernel's breakpoint is on the device."""
 
     def __init__(
         self,
-        debuggee: Debuggee,
+        program: Program,
         breakpoints: Breakpoints,
-        editor: Editor,
-        counts: Callable[[Breakpoint, Thread, dict[str, Any]], bool],
+        listener: SessionListener,
+        accepts: Callable[[Breakpoint, Stop], bool],
         *,
         show_glue: bool,
     ) -> None:
-        self.debuggee = debuggee
-        self.program = debuggee.program
-        self.pythons = debuggee.pythons
         self.breakpoints = breakpoints
-        self.editor = editor
-        self.counts = counts
-        self.show_glue = show_glue
-        self.halt: Halt | None = None
-        self.variables: Variables | None = None
-        self.exception = ""
-        self.record: dict[str, Any] = {}
-        self.pause_by: float | None = None
+        self.processes: list[DebuggedProcess] = []
+        self.stop: ShownStop | None = None
+        # While a pause waits for a line of Python: the time at which `pause_now` is due.
+        self.pause_deadline: float | None = None
+        self.has_started = False
+        self._program = program
+        self._listener = listener
+        self._accepts = accepts
+        self._show_glue = show_glue
+        self._evaluator: Evaluator | None = None
         self._step: Step | None = None
-        self._stacks: dict[int, list[stack.Frame]] = {}
-        self._uncaught = True
-        self._on_throw = ""
+        self._stacks: dict[ProcessThread, list[StackFrame]] = {}
+        self._stops_on_uncaught = True
+        self._stops_on_throw = False
+        self._throw_catchpoints: dict[DebuggedProcess, str] = {}
 
-    # What the editor asks.
+    # What the user asks.
 
-    def stack(self, thread: Thread) -> list[stack.Frame]:
-        if self.halt is None:
-            raise DebuggerError("the program is running")
-        if self.pythons.others_ran:
-            self._stacks = {key: frames for key, frames in self._stacks.items() if key == self.halt.thread.id}
-            self.pythons.others_ran = False
-        if thread.id not in self._stacks:
-            python = self.pythons.of(thread)
-            is_post_mortem = python and self.halt.frames and thread is self.halt.thread
-            self._stacks[thread.id] = (
-                stack.of_traceback(thread, python.interpreter, self.halt.frames, self.debuggee.glue)
-                if python and is_post_mortem
-                else self.debuggee.stack(thread, show_glue=self.show_glue)
-            )
-        return self._stacks[thread.id]
+    @property
+    def evaluator(self) -> Evaluator:
+        if self._evaluator is None:
+            raise CommandRefused("the program is running")
+        return self._evaluator
 
-    def set_breakpoints(self, path: str | None, asked: list[dict[str, Any]]) -> list[Breakpoint]:
-        # gdb must not take a trap of ours for the program's own byte.
-        traps = self._step.traps if self._step and self._step.kind == "in" else None
-        if traps:
-            traps.disarm()
-        made = self.breakpoints.replace(path, asked)
-        if traps:
-            traps.arm()
-        self._tell_running()
-        return made
+    def start(self) -> None:
+        """Let the processes run, now that the breakpoints are set."""
+        self.has_started = True
+        for process in list(self.processes):
+            if process.target.state is State.NOT_STARTED:
+                process.resume()
+            else:
+                self._configure_agent(process)
+                self.on_change(process)
+
+    def threads(self) -> list[ProcessThread]:
+        return [thread for process in self.processes for thread in process.threads()]
+
+    def stack(self, owner: ProcessThread) -> list[StackFrame]:
+        evaluator, stop, process = self.evaluator, self.stop, owner.process
+        assert stop is not None
+        if evaluator.others_ran:
+            self._stacks = {thread: frames for thread, frames in self._stacks.items() if thread == stop.owner}
+            evaluator.others_ran = False
+        if owner not in self._stacks:
+            if owner == stop.owner and stop.context.traceback and (interpreter := process.interpreter):
+                frames = stack.of_traceback(interpreter, stop.context.traceback, process.glue, process.python_folder)
+            else:
+                frames = process.stack(owner.thread, show_glue=self._show_glue)
+            self._stacks[owner] = frames
+        return self._stacks[owner]
+
+    def set_breakpoints(self, path: str | None, requests: Sequence[BreakpointRequest]) -> list[Breakpoint]:
+        points = self.breakpoints.replace(path, requests)
+        self._apply_settings()
+        return points
 
     def set_exceptions(self, *, uncaught: bool, throw: bool) -> None:
-        self._uncaught = uncaught
-        if throw and not self._on_throw:
-            self._on_throw = self.program.gdb.send("-catch-throw")["bkpt"]["number"]
-        elif self._on_throw and not throw:
-            self.program.delete(self._on_throw)
-            self._on_throw = ""
-        self._tell_running()
+        self._stops_on_uncaught, self._stops_on_throw = uncaught, throw
+        self._apply_settings()
 
-    def resume(self, kind: Kind | None = None, thread: Thread | None = None) -> None:
-        halt = self.halt
-        if halt is None:
+    def resume(self, kind: Motion = Motion.CONTINUE, owner: ProcessThread | None = None) -> None:
+        """Let the program run on, or step one of its threads."""
+        if self.stop is None:
             return
-        if kind and thread and not halt.frames:
-            frames = [frame for frame in self.stack(thread) if frame.line or frame.level == 0]
-            self._step = Step(
-                self.program, self.debuggee.traps(self.program.pid(thread)), self.debuggee.glue, kind, thread, frames
-            )
-        if self.variables:
-            self.variables.close()
-        for pid, python in list(self.pythons.by_pid.items()):
-            wanted = self._wanted(pid)
-            # A step that is over need not be called off. It stops once more, and is told then.
-            is_known = python.told and dataclasses.replace(python.told, step=wanted.step and python.told.step) == wanted
-            if not is_known or (halt.link and python is self.pythons.of(halt.thread)):
-                self.pythons.tell_while_stopped(python, halt, wanted)
-            python.is_stuck = False
-        self.halt = self.variables = None
-        self._stacks = {}
-        if halt.link:
-            halt.link.leave()
-        if self._step:
-            self.program.keep_children(self.debuggee.follow_children or kind == "in")
-            self._step.begin()
-        if not (self._step and self._step.thread is halt.thread):
-            self.program.resume(halt.thread)
-        self.program.resume_others(but=self._step.thread if self._step else halt.thread)
+        if owner and kind is not Motion.CONTINUE and not self.stop.context.traceback:
+            frames = [frame for frame in self.stack(owner) if frame.line or frame.level == 0]
+            self._step = Step(owner.process, owner.thread, kind, frames)
+        self._leave_stop()
+        for process in list(self.processes):
+            self.on_change(process)
 
     def pause(self) -> None:
-        if self.halt is None:
-            self.pause_by = time.monotonic() + _SECONDS_TO_PAUSE_IN_PYTHON
-            self._tell_running()
+        if self.stop is not None:
+            return
+        if self._program.root in self.processes:
+            self._program.attach_python_children()
+        if self.stop is None:
+            self.pause_deadline = time.monotonic() + _SECONDS_TO_PAUSE_IN_PYTHON
+            for process in self.processes:
+                self._configure_agent(process)
 
     def pause_now(self) -> None:
-        """No Python line came. The thread to show is one that runs the user's native code, or else the first."""
-        self.program.interrupt()
-        threads = [thread for thread in self.threads() if not thread.held]
-        if not threads:
-            self.pause_by = None
+        """Stop without a line of Python. The thread to show is one that runs the user's native code, or the first."""
+        self.pause_deadline = None
+        for process in self.processes:
+            process.target.interrupt()
+        threads = [each for each in self.threads() if each.process.target.state is State.STOPPED]
+        if not threads or any(process.target.waiting_threads() for process in self.processes):
+            # A stop of the program's own came first. If that is not shown, the pause is tried again.
+            self.pause_deadline = time.monotonic() + _SECONDS_TO_PAUSE_IN_PYTHON / 10 if threads else None
             return
-        busy = (t for t in threads[:8] if any(not f.is_glue and not f.is_python for f in self.debuggee.stack(t)[:2]))
-        thread = next(busy, threads[0])
-        top = next(iter(self.debuggee.stack(thread)), None)
-        self._stop(Halt(thread, can_lend=bool(top and not top.is_glue and not top.is_python)), "pause")
+        for each in threads[:_THREADS_SEARCHED_AT_A_PAUSE]:
+            innermost = each.process.stack(each.thread)[:2]
+            if any(frame.is_users_native_code for frame in innermost):
+                context = StopContext(each.process, each.thread, can_run_python=innermost[0].is_users_native_code)
+                break
+        else:
+            context = StopContext(threads[0].process, threads[0].thread)
+        self._show(ShownStop(context, "pause"))
 
-    def threads(self) -> list[Thread]:
-        hidden = {python.listener_tid for python in self.pythons.by_pid.values()}
-        return [thread for thread in self.program.threads() if thread.tid not in hidden]
+    def detach(self) -> None:
+        """Let the session's processes, which are children of the program, run on without a debugger."""
+        self.breakpoints.clear()
+        self._stops_on_uncaught, self.pause_deadline = False, None
+        for process in self.processes:
+            process.target.interrupt()
+        self._end_step()
+        if self.stop:
+            self._leave_stop()
+        while self.processes:
+            process = self.processes.pop()
+            while stop := process.take_stop():
+                process.rewind_trap(stop)
+            self._configure_agent(process)
+            while process.agent and process.agent.waiting_stops:
+                process.agent.waiting_stops.popleft().link.leave()
+            self._program.release(process)
 
     # What the program does.
 
-    def can_take(self, message: Message) -> bool:
-        """Another thread's stop waits until this one is over."""
-        is_stop = message.get("message") == "stopped" and not is_interruption(message["payload"])
-        return self.halt is None or not (is_stop or message.get("kind") == "stop")
+    def needs_debugger(self, binary: Path) -> bool:
+        if self._stops_on_throw and code_search.may_hold(binary, None, "__cxa_throw"):
+            return True
+        return self.breakpoints.may_bind_in(binary)
 
-    def on_agent(self, message: Message) -> None:
-        kind, link = message.get("kind"), message["link"]
-        if kind == "hello":
-            self.debuggee.greet(message, dataclasses.replace(self._wanted(message["pid"]), step={}))
-        elif kind == "listener":
-            self.debuggee.adopt_listener(message)
-            self._tell_running()
-        elif kind == "stop":
-            self._on_python_stop(message)
-        elif kind:
-            if kind == "log":
-                self.editor.say(message["text"])
-            link.leave()
+    def agent_config(self, pid: int) -> AgentConfig:
+        step = self._step.for_agent if self._step and self._step.process.target.pid == pid else None
+        is_pausing = self.pause_deadline is not None
+        return AgentConfig(self.breakpoints.for_agents(), self._stops_on_uncaught, step, is_pausing)
 
-    def _on_python_stop(self, message: Message) -> None:
-        reason, link, number = message["reason"], message["link"], message.get("number")
-        thread, python = self.program.find(tid=message["tid"]), self.pythons.by_pid.get(message["pid"])
-        is_due = {
-            "breakpoint": any(point.id == number for point in self.breakpoints),
-            "step": self._step is not None and self._step.number == number,
-            "pause": self.pause_by is not None,
-        }.get(reason, True)
-        if thread and python and is_due:
-            self.exception, self.record = message.get("text", ""), {}
-            ids = {"hitBreakpointIds": [number]} if reason == "breakpoint" else {}
-            self._stop(Halt(thread, link, frames=tuple(message.get("frames", ()))), reason, **ids)
+    def add_process(self, process: DebuggedProcess) -> None:
+        self.processes.append(process)
+        for point in self._apply_native_settings(process):
+            self._listener.on_breakpoint_changed(point)
+        self.on_change(process)
+
+    def on_exit(self, process: DebuggedProcess) -> None:
+        if process not in self.processes:
             return
-        if python:
-            self.pythons.tell(python, link, self._wanted(message["pid"]))
-        link.leave()
+        self.processes.remove(process)
+        self.breakpoints.forget(process.target)
+        self._throw_catchpoints.pop(process, None)
+        if self._step and self._step.process is process:
+            self._step = None
+        self._listener.on_process_exited(process)
 
-    def on_native_stop(self, stop: dict[str, Any]) -> None:
-        thread = None if is_interruption(stop) or "frame" not in stop else self.program.find(id=int(stop["thread-id"]))
-        if thread is None or thread.running:
+    def on_breakpoint_changed(self, process: DebuggedProcess, point: NativeBreakpoint) -> None:
+        if changed := self.breakpoints.update(process.target, point):
+            self._listener.on_breakpoint_changed(changed)
+
+    def on_new_line(self, process: DebuggedProcess) -> None:
+        """Only `trace` asks for lines."""
+
+    def log(self, text: str) -> None:
+        self._listener.log(text)
+
+    def on_change(self, process: DebuggedProcess) -> None:
+        """Go through the stops that a process has made. Show the first that is for the user, or else resume it."""
+        if self.stop or not self.has_started or process not in self.processes:
             return
-        self.record = stop
-        step, point = self._step, self.breakpoints.numbered(stop.get("bkptno"))
-        if trap := self.debuggee.take_trap(thread, stop):
-            if not (step and step.kind == "in" and step.thread.group == thread.group):
-                self.program.resume(thread)
-            elif step.on_trap(thread, *trap):
-                self._stop(Halt(thread, can_lend=True), "step")
+        waiting_in_python = process.agent.waiting_stops if process.agent else None
+        if waiting_in_python:
+            process.target.interrupt()
+        if process.target.state is State.RUNNING:
             return
-        can_lend = not stack.native(thread, stop["frame"], self.debuggee.glue).is_glue
-        if stop["reason"] == "signal-received":
-            self.exception = f"{stop.get('signal-name')}: {stop.get('signal-meaning')}"
-            self._stop(Halt(thread, has_crashed=True), "exception")
-        elif self._on_throw and stop.get("bkptno") == self._on_throw:
-            self.exception = f"C++ throw: {self._thrown(thread)}"
-            self._stop(Halt(thread), "exception")
-        elif point and self.counts(point, thread, stop) and self._is_for_the_user(point, thread):
-            self._stop(Halt(thread, can_lend=can_lend), "breakpoint", hitBreakpointIds=[point.id])
-        else:
-            self.program.turns_to_fork(stop)
-            if step is None:
-                self.program.resume(thread)
-            elif step.on_stop(thread, stop):
-                self._stop(Halt(thread, can_lend=can_lend), "step")
+        while event := process.take_stop():
+            if shown := self._on_native_stop(process, event):
+                self._show(shown)
+                return
+        while waiting_in_python and process.target.state is State.STOPPED:
+            if shown := self._on_python_stop(process, waiting_in_python.popleft()):
+                self._show(shown)
+                return
+        if process.target.state is State.STOPPED:
+            self._run_on(process)
 
-    def _is_for_the_user(self, point: Breakpoint, thread: Thread) -> bool:
-        if point.log is not None:
-            self.editor.say(self.breakpoints.logged(point, thread))
-        return point.log is None
+    def _run_on(self, process: DebuggedProcess) -> None:
+        step = self._step
+        if step is None or step.process is not process:
+            process.resume()
+        elif step.advance():
+            innermost = process.target.frames(step.thread.id, 1)[0]
+            is_users = not stack.from_native(innermost, process.glue).is_glue
+            self._show(ShownStop(StopContext(process, step.thread, can_run_python=is_users), "step"))
 
-    def _thrown(self, thread: Thread) -> str:
-        made = self.program.gdb.attempt(f"-var-create {thread.option} --frame 0 - * $_exception")
-        return str(made.get("type", "an exception"))
+    def _on_python_stop(self, process: DebuggedProcess, stop: PythonStop) -> ShownStop | None:
+        """The stop to show, unless the user no longer wants it. The thread is then sent on its way."""
+        # A child may have stopped for its parent's session, in which the same breakpoint has another id.
+        at_line = [point.id for point in self.breakpoints.stopping_at(stop.file, stop.line)]
+        is_wanted = {
+            "breakpoint": bool(at_line),
+            "step": self._step is not None and self._step.number in stop.numbers,
+            "pause": self.pause_deadline is not None,
+            "exception": self._stops_on_uncaught,
+        }[stop.reason]
+        if is_wanted and (thread := process.thread_with_tid(stop.tid)):
+            context = StopContext(process, thread, stop.link, traceback=stop.traceback)
+            ids = [number for number in at_line if number in stop.numbers] or at_line
+            return ShownStop(context, stop.reason, tuple(ids), stop.exception)
+        if process.agent:
+            process.agent.configure(stop.link, self.agent_config(stop.pid))
+        stop.link.leave()
+        return None
 
-    def _stop(self, halt: Halt, reason: str, **more: object) -> None:
-        self.program.interrupt()
-        if self._step:
-            self._step.end()
-            self.program.keep_children(self.debuggee.follow_children)
-        self._step = self.pause_by = None
-        self.halt, self.variables = halt, Variables(self.pythons, halt)
-        told = {"text": self.exception, "description": self.exception} if reason == "exception" else {}
-        self.editor.event("stopped", reason=reason, threadId=halt.thread.id, allThreadsStopped=True, **told, **more)
+    def _on_native_stop(self, process: DebuggedProcess, event: StopEvent) -> ShownStop | None:
+        """The stop to show, if it is for the user."""
+        target, thread = process.target, process.thread(event.thread)
+        step = self._step if self._step and self._step.process is process else None
+        if thread is None:
+            return None
+        if trap := process.rewind_trap(event):
+            if step and step.on_trap(thread.id, *trap):
+                return ShownStop(StopContext(process, thread, can_run_python=True), "step", event=event)
+            return None
+        if event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
+            context = StopContext(process, thread, has_crashed=True)
+            return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
+        if event.breakpoint and event.breakpoint == self._throw_catchpoints.get(process):
+            exception = ("C++ throw", target.thrown_type(thread.id) or "an exception")
+            return ShownStop(StopContext(process, thread), "exception", exception=exception, event=event)
+        point = self.breakpoints.numbered(target, event.breakpoint)
+        if point and (not point.is_in_kernel or self._accepts(point, target.describe(event, EVIDENCE_DEPTH))):
+            if point.log is None:
+                is_users = not stack.from_native(event.frame, process.glue).is_glue
+                context = StopContext(process, thread, can_run_python=is_users)
+                return ShownStop(context, "breakpoint", (point.id,), event=event)
+            self.log(log_text(point, target, thread.id))
+        if step:
+            step.on_stop(event)
+        return None
 
-    def _wanted(self, pid: int) -> Wanted:
-        step = self._step.for_agent if self._step and self.program.pid(self._step.thread) == pid else {}
-        return Wanted(self.breakpoints.for_agents(), self._uncaught, step, self.pause_by is not None)
+    # Entering and leaving a stop.
 
-    def _tell_running(self) -> None:
-        for pid, python in self.pythons.by_pid.items() if self.halt is None else ():
-            if python.told != (wanted := self._wanted(pid)):
-                self.pythons.tell(python, python.listener, wanted)
+    def _show(self, stop: ShownStop) -> None:
+        for process in self.processes:
+            process.target.interrupt()
+        self._end_step()
+        self.pause_deadline = None
+        self.stop, self._evaluator = stop, Evaluator(self._program.inbox, stop.context)
+        self._listener.on_stopped(stop)
+
+    def _end_step(self) -> None:
+        step, self._step = self._step, None
+        if step and step.process.target.state is State.STOPPED:
+            step.end()
+
+    def _leave_stop(self) -> None:
+        assert self.stop is not None
+        context = self.stop.context
+        for process in self.processes:
+            if process.target.state is not State.STOPPED:
+                continue
+            process.target.variables.release()
+            if process is context.process:
+                self.evaluator.configure(self.agent_config(process.target.pid))
+            else:
+                self._configure_agent(process)
+            if process.agent:
+                process.agent.is_stuck = False
+        if context.link:
+            context.link.leave()
+        self.stop, self._evaluator, self._stacks = None, None, {}
+
+    # Passing the user's settings on.
+
+    def _apply_settings(self) -> None:
+        for process in self.processes:
+            self._apply_native_settings(process)
+            # A stopped program's agents are told when it is resumed.
+            if self.stop is None:
+                self._configure_agent(process)
+        if self._program.root in self.processes:
+            self._program.update_children()
+
+    def _configure_agent(self, process: DebuggedProcess) -> None:
+        if process.agent:
+            process.agent.configure_in_background(self.agent_config(process.target.pid))
+
+    def _apply_native_settings(self, process: DebuggedProcess) -> list[Breakpoint]:
+        """Give the debugger the native breakpoints. A running process is interrupted, and `on_change` resumes it."""
+        target = process.target
+        is_catching = process in self._throw_catchpoints
+        if self.breakpoints.are_set_in(target) and is_catching == self._stops_on_throw:
+            return []
+        target.interrupt()
+        if target.state in (State.EXITED, State.LOST):
+            return []
+        if self._stops_on_throw and not is_catching:
+            self._throw_catchpoints[process] = target.breakpoints.catch(Catch.THROW)
+        elif is_catching and not self._stops_on_throw:
+            target.breakpoints.delete(self._throw_catchpoints.pop(process))
+        # gdb must not take a trap of ours for the program's own byte.
+        was_armed = process.traps.is_armed
+        process.traps.disarm()
+        changed = self.breakpoints.set_in(target)
+        if was_armed:
+            process.traps.arm()
+        return changed

@@ -1,30 +1,35 @@
-"""One stack, with Python and native frames in call order."""
+"""One stack for a thread, with its Python and native frames in call order."""
 
 import dataclasses
+import functools
 import os
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from devenv.injected.cpython.objects import Unreadable
+from devenv.injected.cpython.frames import Interpreter, PythonFrame
+from devenv.injected.cpython.memory import Unreadable
+from devenv.log import suppress
 from devenv.mixed.glue import Glue
-from devenv.mixed.interpreter import Interpreter, PythonFrame
-from devenv.mixed.program import Program, Thread
 from devenv.target import cython
+from devenv.target.errors import CommandRefused
+from devenv.target.protocol import Target
+from devenv.target.values import UNKNOWN_FUNCTION, FrameId, NativeFrame, Thread
 
 _DEEPEST = 3000
-_AGENT = ("/_devenv_agent/", "<expression>", "<statement>")
+# The files of the agent's own frames, and of the expressions that it evaluates.
+_AGENT_FILES = ("/_devenv_agent/", "<expression>", "<statement>")
 
 
 @dataclass(frozen=True)
-class Frame:
-    """A Python frame has an `address`. A native one has gdb's `level`, and `pc`. `sp` orders the two kinds."""
+class StackFrame:
+    """A frame of either language. A Python frame has an `address`, and a native one has a `level` and a `pc`."""
 
-    thread: Thread
     function: str
     file: str
     line: int
     is_glue: bool
-    sp: int = 0
+    # Orders the frames of the two languages.
+    stack_pointer: int = 0
     address: int = 0
     level: int = 0
     pc: int = 0
@@ -33,44 +38,86 @@ class Frame:
     def is_python(self) -> bool:
         return bool(self.address)
 
-
-def native(thread: Thread, fields: dict[str, Any], glue: Glue) -> Frame:
-    file, function = os.path.realpath(fields["fullname"]) if "fullname" in fields else "", fields.get("func", "??")
-    name = cython.function_name(function, file) if function != "??" else os.path.basename(fields.get("from", "??"))
-    level, pc = int(fields.get("level", 0)), int(fields["addr"], 16)
-    return Frame(thread, name, file, int(fields.get("line", 0)), glue.has(file, function), level=level, pc=pc)
+    @property
+    def is_users_native_code(self) -> bool:
+        return not self.is_python and not self.is_glue
 
 
-def _python(thread: Thread, frame: PythonFrame, glue: Glue) -> Frame:
-    return Frame(
-        thread, frame.function, frame.file, frame.line, glue.has_file(frame.file), frame.entered_at, frame.address
-    )
+def find_interpreter(target: Target) -> Interpreter | None:
+    """The Python of a stopped process or of a core file, found by its symbols. None if devenv cannot read it."""
+    runtime = target.symbol_address("_PyRuntime")
+    version = target.symbol_address("Py_Version") if runtime else None
+    if runtime is None or version is None:
+        return None
+    with suppress(Unreadable):
+        memory = target.memory()
+        _, _, minor, major = memory.read(version, 4)
+        return Interpreter(memory, runtime, (major, minor))
+    return None
+
+
+def from_native(frame: NativeFrame, glue: Glue) -> StackFrame:
+    function, file = frame.source.function, str(frame.source.file or "")
+    if function == UNKNOWN_FUNCTION:
+        name = os.path.basename(frame.library) or UNKNOWN_FUNCTION
+    else:
+        name = cython.function_name(function, file)
+    return StackFrame(name, file, frame.source.line, glue.has(file, function), level=frame.level, pc=frame.pc)
+
+
+@functools.cache
+def _real_path(folder: Path, name: str) -> str:
+    return name if name.startswith("<") else os.path.realpath(folder / name)
+
+
+def _from_python(frame: PythonFrame, glue: Glue, folder: Path) -> StackFrame:
+    file = _real_path(folder, frame.file)
+    return StackFrame(frame.function, file, frame.line, glue.has_file(file), frame.entered_at, frame.address)
 
 
 def of_traceback(
-    thread: Thread, interpreter: Interpreter, places: tuple[tuple[int, int], ...], glue: Glue
-) -> list[Frame]:
-    """The native frames between these have returned by the time that an exception is known to be uncaught."""
-    try:
-        return [_python(thread, dataclasses.replace(interpreter.frame(at), line=line), glue) for at, line in places]
-    except Unreadable:
-        return []
+    interpreter: Interpreter, traceback: tuple[tuple[int, int], ...], glue: Glue, folder: Path
+) -> list[StackFrame]:
+    """The stack of an uncaught exception. The native frames have returned by the time that it is known to be one."""
+    with suppress(Unreadable):
+        return [
+            _from_python(interpreter.frame(address)._replace(line=line), glue, folder) for address, line in traceback
+        ]
+    return []
 
 
 def merged(
-    program: Program, thread: Thread, interpreter: Interpreter | None, glue: Glue, *, show_glue: bool
-) -> list[Frame]:
-    """Native glue is left out, except where the thread is stopped in it."""
-    listed = program.gdb.attempt(f"-stack-list-frames {thread.option} --no-frame-filters 0 {_DEEPEST}").get("stack", ())
-    natives = [native(thread, fields, glue) for fields in listed]
-    pythons = [_python(thread, frame, glue) for frame in interpreter.stack(thread.tid)] if interpreter else []
-    in_agent = max((index for index, frame in enumerate(pythons) if any(p in frame.file for p in _AGENT)), default=None)
-    floor = 0 if in_agent is None else pythons[in_agent].sp
-    pythons = [
-        frame for frame in pythons[0 if in_agent is None else in_agent + 1 :] if not frame.file.startswith("<frozen")
-    ]
-    top = natives[0] if natives else None
-    kept = [frame for frame in natives if show_glue or not frame.is_glue or (frame is top and in_agent is None)]
-    placed = [dataclasses.replace(frame, sp=program.register(thread, "sp", frame.level)) for frame in kept if pythons]
-    # The interpreter's frame holds its entry marker, and so has a lower stack pointer than that.
-    return sorted((*(frame for frame in placed if frame.sp > floor), *pythons), key=lambda f: f.sp) if pythons else kept
+    target: Target,
+    thread: Thread,
+    interpreter: Interpreter | None,
+    glue: Glue,
+    folder: Path,
+    *,
+    show_glue: bool = False,
+) -> list[StackFrame]:
+    """A thread's stack, innermost first. `folder` is where Python's relative file names start from.
+
+    Native glue is left out, except where the thread is stopped in it. So is all that the agent is doing.
+    """
+    python = [_from_python(frame, glue, folder) for frame in interpreter.stack(thread.tid)] if interpreter else []
+    in_agent = [index for index, frame in enumerate(python) if any(part in frame.file for part in _AGENT_FILES)]
+    agent_entered_at = 0
+    if in_agent:
+        agent_entered_at = python[in_agent[-1]].stack_pointer
+        python = python[in_agent[-1] + 1 :]
+    python = [frame for frame in python if not frame.file.startswith("<frozen")]
+
+    native = [from_native(frame, glue) for frame in target.frames(thread.id, _DEEPEST)]
+    native = [frame for frame in native if show_glue or not frame.is_glue or (frame.level == 0 and not in_agent)]
+    if not python:
+        return native
+    placed = []
+    for frame in native:
+        # A frame that cannot be unwound has no known place among Python's.
+        with suppress(CommandRefused):
+            placed.append(
+                dataclasses.replace(frame, stack_pointer=target.stack_pointer(FrameId(thread.id, frame.level)))
+            )
+    placed = [frame for frame in placed if frame.stack_pointer > agent_entered_at]
+    # Stacks grow downwards. The interpreter's own frame holds the address at which it was entered, so it comes first.
+    return sorted((*placed, *python), key=lambda frame: frame.stack_pointer)

@@ -1,127 +1,156 @@
-"""One step of one thread. Every way for it to end, on either side, is armed at once, and the first stop wins."""
+"""One step of one thread. Every way for it to end, in either language, is set at once, and the first stop wins."""
 
 import itertools
-from typing import Any, Literal
 
+from devenv.log import suppress
 from devenv.mixed import stack
-from devenv.mixed.glue import Glue
-from devenv.mixed.program import Program, Thread
-from devenv.mixed.stack import Frame
-from devenv.mixed.traps import Traps
-from devenv.target import arch, startup
+from devenv.mixed.agent_client import PythonStep
+from devenv.mixed.process import DebuggedProcess
+from devenv.mixed.stack import StackFrame
+from devenv.target.errors import CommandRefused
+from devenv.target.events import StopEvent, StopReason
+from devenv.target.mappings import binary_at
+from devenv.target.protocol import Catch, Motion
+from devenv.target.values import FrameId, Thread
 
-Kind = Literal["in", "over", "out"]
-_NUMBERS = itertools.count(1)
+_STEP_NUMBERS = itertools.count(1)
 
 
 class Step:
-    def __init__(
-        self, program: Program, traps: Traps, glue: Glue, kind: Kind, thread: Thread, frames: list[Frame]
-    ) -> None:
-        self.program = program
-        self.traps = traps
-        self.glue = glue
-        self.kind = kind
+    """`kind` is what the user asked for, and `frames` are the thread's stack when they did.
+
+    Any stop of any thread cuts the debugger's own step short. So after each one, `advance` looks at where the thread
+    is, and either ends the step or resumes it.
+    """
+
+    def __init__(self, process: DebuggedProcess, thread: Thread, kind: Motion, frames: list[StackFrame]) -> None:
+        self.process = process
         self.thread = thread
-        self.number = next(_NUMBERS)
-        self.top = frames[0] if frames else None
-        self.outer = [frame for frame in frames[1:] if not frame.is_glue or (self.top and frame.file == self.top.file)]
-        self._ends: list[str] = []
-        self._again = self._on_load = ""
-        self._depth = 0
-        self._command = "continue"
+        self.kind = kind
+        self.number = next(_STEP_NUMBERS)
+        self._target = process.target
+        self._top = frames[0] if frames else None
+        self._callers = [frame for frame in frames[1:] if not frame.is_glue or frame.file == frames[0].file]
+        self._has_begun = False
+        # What the debugger does for the step. With CONTINUE, only a trap, a breakpoint or the agent ends it.
+        self._motion = Motion.CONTINUE
+        self._start_depth = 0
+        self._has_arrived = False
+        self._ending_breakpoints: list[str] = []
+        self._return_breakpoint = ""
+        self._load_catchpoint = ""
 
     @property
-    def for_agent(self) -> dict[str, Any]:
-        own = [self.top.address] if self.top and self.top.is_python and self.kind != "out" else []
-        outer = [frame.address for frame in self.outer if frame.is_python]
-        return {"number": self.number, "tid": self.thread.tid, "into": self.kind == "in", "own": own, "outer": outer}
-
-    def begin(self) -> None:
-        program, thread, top = self.program, self.thread, self.top
-        caller = next((frame for frame in self.outer if not frame.is_python), None)
-        if top and not top.is_python and top.line:
-            self._depth = self._depth_now()
-            if self.kind != "out":
-                # Device code is in no file, so it has no traps, and no glue either.
-                is_jitted = startup.binary_at(program.pid(thread), top.pc) is None
-                self._command = "step" if self.kind == "in" and is_jitted else "next"
-            elif caller and caller.level == top.level + 1:
-                self._command = "finish"
-        if caller and self._command != "finish" and not (top and caller.pc == top.pc):
-            self._ends.append(program.break_at(thread, caller.pc, above=program.register(thread, "sp", caller.level)))
-        if self.kind == "in":
-            self._on_load = program.gdb.attempt("-catch-load .").get("bkpt", {}).get("number", "")
-            self.traps.arm()
-        program.resume(thread, self._command)
+    def for_agent(self) -> PythonStep:
+        stays_in_top = self._top is not None and self._top.is_python and self.kind is not Motion.STEP_OUT
+        own = (self._top.address,) if self._top and stays_in_top else ()
+        outer = tuple(frame.address for frame in self._callers if frame.is_python)
+        return PythonStep(self.number, self.thread.tid, self.kind is Motion.STEP_IN, own, outer)
 
     def end(self) -> None:
-        self.traps.disarm()
-        self.program.delete(*filter(None, (*self._ends, self._again, self._on_load)))
+        """Remove the step's traps and breakpoints."""
+        self.process.traps.disarm()
+        numbers = (*self._ending_breakpoints, self._return_breakpoint, self._load_catchpoint)
+        self._target.breakpoints.delete(*filter(None, numbers))
 
-    def _depth_now(self) -> int:
-        return int(self.program.gdb.attempt(f"-stack-info-depth {self.thread.option}").get("depth", 0))
-
-    def on_trap(self, thread: Thread, entry: int, body: int) -> bool:
-        """`thread` has been rewound to the function's entry. Returns whether the step has ended."""
-        program = self.program
-        if thread is not self.thread:
-            # gdb gets other threads past a breakpoint of its own without letting ours slip by.
-            if body == entry:
-                self.traps.remove(entry)
-            option = f"-break-insert {thread.option} --frame 0 -p {self.thread.id} *{body:#x}"
-            self._ends.append(program.gdb.send(option)["bkpt"]["number"])
-            self.traps.remove(entry)
-            program.resume(thread)
+    def on_trap(self, thread: int, entry: int, body: int) -> bool:
+        """A thread has been rewound to the entry of one of the user's functions. Returns whether the step has ended."""
+        if not self._has_begun or self.kind is not Motion.STEP_IN:
             return False
-        self.traps.disarm()
+        if thread != self.thread.id:
+            # gdb can get other threads past a breakpoint of its own, and not past a trap.
+            self.process.traps.remove(entry)
+            self._end_at(body)
+            return False
+        self.process.traps.disarm()
         if body == entry:
             return True
-        self._ends.append(program.break_at(thread, body))
-        self._command = "continue"
-        program.resume(thread)
+        self._end_at(body)
+        self._motion = Motion.CONTINUE
         return False
 
-    def on_stop(self, thread: Thread, stop: dict[str, Any]) -> bool:
-        """Any stop that the user has no other reason to see. Returns whether the step has ended, or resumes it."""
-        program, number = self.program, stop.get("bkptno")
-        if stop.get("reason") == "solib-event" or number == self._on_load:
-            self.traps.arm()
-        if thread is not self.thread:
-            program.resume(thread)
-            return False
-        if number in self._ends:
+    def on_stop(self, stop: StopEvent) -> None:
+        """Take note of a stop that the user has no reason to see."""
+        if stop.reason is StopReason.LIBRARY_LOADED and self._load_catchpoint:
+            self.process.traps.arm()
+        if stop.thread == self.thread.id and stop.reason is StopReason.STEP_ENDED:
+            self._has_arrived = True
+
+    def advance(self) -> bool:
+        """Resume the stopped process, unless the step has ended. Returns whether it has."""
+        has_arrived, self._has_arrived = self._has_arrived, False
+        if self.process.thread(self.thread.id) is None:
+            self._motion = Motion.CONTINUE
+        elif not self._has_begun:
+            self._begin()
+        elif any(self._target.breakpoints.get(number).hits for number in self._ending_breakpoints):
             return True
-        if self._command == "continue" or self.top is None:
-            program.resume(thread)
-            return False
-        here, depth = stack.native(thread, stop["frame"], self.glue), self._depth_now()
-        has_arrived = stop.get("reason") in ("end-stepping-range", "function-finished")
-        if depth > self._depth and not (has_arrived and self._command == "step"):
-            self._come_back(depth)
-        elif depth == self._depth and self._command == "finish":
-            program.resume(thread, "finish")
-        elif not here.is_glue or here.file == self.top.file:
-            if depth != self._depth or here.line != self.top.line or (has_arrived and not here.file.endswith(".pyx")):
-                return True
-            program.resume(thread, self._command)
-        elif depth == self._depth:
-            # Between two lines of a .pyx, Cython has code of its own.
-            program.resume(thread, self._command)
-        else:
-            self._command = "continue"
-            program.resume(thread)
+        elif self._motion is not Motion.CONTINUE:
+            return self._advance_native_step(has_arrived)
+        self._resume()
         return False
 
-    def _come_back(self, depth: int) -> None:
-        """A log point or a library's loading has cut gdb's own step short, somewhere further in."""
-        program, level = self.program, depth - self._depth
-        program.delete(*filter(None, [self._again]))
-        place, above = program.register(self.thread, "pc", level), program.register(self.thread, "sp", level)
-        self._again = program.break_at(self.thread, place, above=above)
-        program.resume(self.thread)
+    def _begin(self) -> None:
+        top = self._top
+        self._has_begun = True
+        caller = next((frame for frame in self._callers if not frame.is_python), None)
+        if top and not top.is_python and top.line:
+            self._start_depth = self._target.depth(self.thread.id)
+            self._motion = self._native_motion(top, caller)
+        if caller and self._motion is not Motion.STEP_OUT and not (top and caller.pc == top.pc):
+            self._end_at(caller.pc, self._target.stack_pointer(FrameId(self.thread.id, caller.level)))
+        if self.kind is Motion.STEP_IN:
+            self._load_catchpoint = self._target.breakpoints.catch(Catch.LIBRARY_LOAD)
+            self.process.traps.arm()
 
+    def _native_motion(self, top: StackFrame, caller: StackFrame | None) -> Motion:
+        if self.kind is Motion.STEP_OUT:
+            is_direct_caller = caller is not None and caller.level == top.level + 1
+            return Motion.STEP_OUT if is_direct_caller else Motion.CONTINUE
+        # Code that was compiled at run time is in no file, so it has no traps, and no glue either.
+        if self.kind is Motion.STEP_IN and binary_at(self._target.mappings(), top.pc) is None:
+            return Motion.STEP_IN
+        # The traps catch a call into the user's code.
+        return Motion.STEP_OVER
 
-def trap_entry(stop: dict[str, Any]) -> int | None:
-    """Where the trap was, if the stop may be one of ours."""
-    return int(stop["frame"]["addr"], 16) - arch.TRAP_OVERSHOOT if stop.get("signal-name") == "SIGTRAP" else None
+    def _end_at(self, address: int, min_stack_pointer: int = 0) -> None:
+        breakpoints = self._target.breakpoints
+        number = breakpoints.add_at_address(address, self.thread.id, min_stack_pointer=min_stack_pointer)
+        self._ending_breakpoints.append(number)
+
+    def _resume(self) -> None:
+        if self._motion is not Motion.CONTINUE:
+            with suppress(CommandRefused):
+                self.process.resume(self._motion, self.thread.id)
+                return
+        self.process.resume()
+
+    def _advance_native_step(self, has_arrived: bool) -> bool:
+        assert self._top is not None
+        depth = self._target.depth(self.thread.id)
+        has_stepped_in = has_arrived and self._motion is Motion.STEP_IN
+        if depth > self._start_depth and not has_stepped_in:
+            self._run_back_up(depth - self._start_depth)
+            return False
+        is_in_same_frame = depth == self._start_depth
+        if not (is_in_same_frame and self._motion is Motion.STEP_OUT):
+            here = stack.from_native(self._target.frames(self.thread.id, 1)[0], self.process.glue)
+            if not here.is_glue or here.file == self._top.file:
+                # Between two lines of a .pyx Cython has code of its own, and then comes back to the same line.
+                counts_as_a_step = has_arrived and not here.file.endswith(".pyx")
+                if not is_in_same_frame or here.line != self._top.line or counts_as_a_step:
+                    return True
+            elif not is_in_same_frame:
+                # It has returned into glue. The agent, or the breakpoint in a native caller, ends the step.
+                self._motion = Motion.CONTINUE
+        self._resume()
+        return False
+
+    def _run_back_up(self, levels: int) -> None:
+        """Run to the frame that the step began in, after a stop in a function that it called."""
+        breakpoints, frame = self._target.breakpoints, FrameId(self.thread.id, levels)
+        if self._return_breakpoint:
+            breakpoints.delete(self._return_breakpoint)
+        address, stack_pointer = self._target.program_counter(frame), self._target.stack_pointer(frame)
+        self._return_breakpoint = breakpoints.add_at_address(address, self.thread.id, min_stack_pointer=stack_pointer)
+        self.process.resume()

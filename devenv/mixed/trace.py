@@ -1,4 +1,4 @@
-"""Which native function each line of Python enters, found by running the program once."""
+"""Finds which native function each line of Python enters, by running the program once."""
 
 import contextlib
 import os
@@ -6,17 +6,22 @@ import shlex
 import shutil
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from devenv.launch.entry import Launch
-from devenv.mixed import debuggee
-from devenv.mixed.agent_client import Wanted
+from devenv.log import suppress
+from devenv.mixed import index
+from devenv.mixed.agent_client import AgentConfig
 from devenv.mixed.glue import Glue
-from devenv.mixed.program import is_interruption
+from devenv.mixed.process import DebuggedProcess
+from devenv.mixed.program import Program, ProgramOptions
+from devenv.target.events import StopEvent, StopReason
 from devenv.target.inbox import Inbox
+from devenv.target.protocol import Catch, State
+from devenv.target.values import FrameId, NativeBreakpoint, Thread
 
 # Each call that is seen costs two stops. After this many with nothing new, the traps rest until Python runs a new line.
 _REPEATS = 10
@@ -24,6 +29,8 @@ _REPEATS = 10
 
 @dataclass(frozen=True)
 class Call:
+    """A line of Python, and a native function that it entered."""
+
     python_file: str
     python_line: int
     function: str
@@ -32,58 +39,72 @@ class Call:
 
 
 class _Tracer:
-    def __init__(self, running: debuggee.Debuggee) -> None:
-        self.running = running
-        self.program = running.program
+    """A `Controller` that keeps the traps set while Python runs, and lifts them during each call that it has seen."""
+
+    def __init__(self, glue: Glue, warn: Callable[[str], None]) -> None:
         self.calls: dict[Call, None] = {}
-        self._repeats = 0
-        self._returns: set[str] = set()
+        self.log = warn
+        self._glue = glue
+        self._repeats: Counter[DebuggedProcess] = Counter()
+        # The breakpoints at which calls return, by process and number.
+        self._returns: set[tuple[DebuggedProcess, str]] = set()
 
-    def run(self) -> int:
-        running = self.running
-        on_load = self.program.gdb.send("-catch-load .")["bkpt"]["number"]
-        self.program.run()
-        while running.exit_status is None:
-            message = self.program.inbox.take(lambda message: True)
-            kind = message.get("kind") or message.get("message")
-            if kind == "hello":
-                running.greet(message, Wanted({}), reports_lines=True)
-            elif kind == "line":
-                self._repeats = 0
-                running.traps(message["pid"]).arm()
-                message["link"].leave()
-            elif kind == "thread-group-exited":
-                running.on_exit(message["payload"])
-            elif kind == "stopped" and "frame" in message["payload"] and not is_interruption(message["payload"]):
-                self._on_stop(message["payload"], on_load)
-        return running.exit_status
+    def needs_debugger(self, binary: Path) -> bool:
+        return bool(index.users_functions(binary, self._glue))
 
-    def _on_stop(self, stop: dict[str, Any], on_load: str) -> None:
-        program = self.program
-        thread = program.find(id=int(stop["thread-id"]))
-        if thread is None:
+    def agent_config(self, pid: int) -> AgentConfig:
+        return AgentConfig()
+
+    def add_process(self, process: DebuggedProcess) -> None:
+        process.target.breakpoints.catch(Catch.LIBRARY_LOAD)
+        if process.agent:
+            process.traps.arm()
+        process.resume()
+
+    def on_exit(self, process: DebuggedProcess) -> None:
+        del self._repeats[process]
+
+    def on_breakpoint_changed(self, process: DebuggedProcess, point: NativeBreakpoint) -> None:
+        """None of its breakpoints is ever pending."""
+
+    def on_new_line(self, process: DebuggedProcess) -> None:
+        self._repeats[process] = 0
+        process.traps.arm()
+
+    def on_change(self, process: DebuggedProcess) -> None:
+        if process.target.state is State.RUNNING:
             return
-        traps = self.running.traps(program.pid(thread))
-        if self.running.take_trap(thread, stop):
-            traps.disarm()
-            entered, *outer = self.running.stack(thread)
-            # A call through a library's Python counts for the user's line that led to it.
-            caller = next((frame for frame in outer if not frame.is_glue), None)
-            if caller and caller.is_python:
-                call = Call(caller.file, caller.line, entered.function, entered.file, entered.line)
-                self._repeats = self._repeats + 1 if call in self.calls else 0
-                self.calls[call] = None
-            if self._repeats < _REPEATS and (caller is None or caller.is_python):
-                place, above = program.register(thread, "pc", 1), program.register(thread, "sp", 1)
-                self._returns.add(program.break_at(thread, place, above=above))
-        elif stop.get("bkptno") in self._returns:
-            self._returns.remove(stop["bkptno"])
-            program.delete(stop["bkptno"])
-            traps.arm()
-        elif stop.get("bkptno") == on_load and self.running.pythons.of(thread):
-            traps.arm()
-        program.turns_to_fork(stop)
-        program.resume(thread)
+        while stop := process.take_stop():
+            self._on_stop(process, stop)
+        process.resume()
+
+    def _on_stop(self, process: DebuggedProcess, stop: StopEvent) -> None:
+        if process.rewind_trap(stop):
+            process.traps.disarm()
+            if thread := process.thread(stop.thread):
+                self._on_call(process, thread)
+        elif (process, stop.breakpoint) in self._returns:
+            self._returns.remove((process, stop.breakpoint))
+            process.target.breakpoints.delete(stop.breakpoint)
+            process.traps.arm()
+        elif stop.reason is StopReason.LIBRARY_LOADED and process.agent:
+            process.traps.arm()
+
+    def _on_call(self, process: DebuggedProcess, thread: Thread) -> None:
+        entered, *outer = process.stack(thread)
+        # A call through a library's Python counts for the user's line that led to it.
+        caller = next((frame for frame in outer if not frame.is_glue), None)
+        if caller and not caller.is_python:
+            return
+        if caller:
+            call = Call(caller.file, caller.line, entered.function, entered.file, entered.line)
+            self._repeats[process] = self._repeats[process] + 1 if call in self.calls else 0
+            self.calls[call] = None
+        if self._repeats[process] < _REPEATS:
+            target, frame = process.target, FrameId(thread.id, 1)
+            address, stack_pointer = target.program_counter(frame), target.stack_pointer(frame)
+            number = target.breakpoints.add_at_address(address, thread.id, min_stack_pointer=stack_pointer)
+            self._returns.add((process, number))
 
 
 @contextlib.contextmanager
@@ -95,7 +116,7 @@ def own_streams() -> Iterator[str]:
             os.mkfifo(pipe)
 
         def copy(source: int | Path, destination: int | Path) -> None:
-            with contextlib.suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb", 0) as writer:
+            with suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb", 0) as writer:
                 shutil.copyfileobj(reader, writer)
 
         copiers = [
@@ -108,13 +129,14 @@ def own_streams() -> Iterator[str]:
 
 
 def trace(launch: Launch, glue: Glue, redirections: str, warn: Callable[[str], None]) -> tuple[list[Call], int]:
-    """The calls, in the order of their first time, and the program's exit status."""
+    """Run the program. Returns each distinct call, in the order that they were first made, and the exit status."""
+    inbox: Inbox[object] = Inbox()
+    tracer = _Tracer(glue, warn)
     with (
         tempfile.TemporaryDirectory(prefix="devenv-") as scratch,
-        debuggee.started(
-            launch, glue, Inbox(None, lambda: ""), Path(scratch), redirections, warn, follow_children=True
-        ) as running,
+        Program(launch, glue, inbox, ProgramOptions(Path(scratch), redirections, reports_lines=True)) as program,
     ):
-        tracer = _Tracer(running)
-        status = tracer.run()
-    return list(tracer.calls), status
+        program.assign(program.root, tracer)
+        while (status := program.root.target.exit_status) is None:
+            program.dispatch(inbox.take())
+    return list(tracer.calls), status.shell_code

@@ -1,89 +1,111 @@
-"""A trap at the entry of each of the user's functions. gdb's own breakpoints would take minutes to set."""
+"""A trap at the entry of each of the user's functions, for Step In. gdb's own breakpoints would take minutes to set."""
 
-import contextlib
 from pathlib import Path
 
-from devenv.injected.cpython.objects import Unreadable
+from devenv.injected.cpython.memory import Memory, Unreadable
+from devenv.log import suppress
 from devenv.mixed import index
 from devenv.mixed.glue import Glue
-from devenv.target import arch, procfs
+from devenv.target.arch import Processor
+from devenv.target.mappings import load_addresses
+from devenv.target.protocol import Target
 
 
-class _Library:
-    def __init__(self, base: int, functions: dict[int, index.Function]) -> None:
+class _LibraryTraps:
+    """The traps of one library. They are set with one read and one write of the span that holds all of them."""
+
+    def __init__(self, base: int, functions: dict[int, index.Function], trap: int) -> None:
         self.base = base
         self.functions = functions
-        self.first = min(functions)
-        self.size = max(functions) + 1 - self.first
-        self.plain = self.armed = b""
+        self._trap = trap
+        self._first = min(functions)
+        self._size = max(functions) + 1 - self._first
+        self._original = b""
+        self._with_traps = b""
 
-    def arm(self, process: procfs.ProcessMemory) -> None:
-        now = process.read(self.base + self.first, self.size)
-        if now != self.plain:
-            armed, first = bytearray(now), self.first
+    @property
+    def was_armed(self) -> bool:
+        return bool(self._original)
+
+    def arm(self, memory: Memory) -> None:
+        current = memory.read(self.base + self._first, self._size)
+        if current != self._original:
+            with_traps = bytearray(current)
             for entry in self.functions:
-                armed[entry - first] = arch.TRAP
-            self.plain, self.armed = now, bytes(armed)
-        process.write(self.base + self.first, self.armed)
+                with_traps[entry - self._first] = self._trap
+            self._original, self._with_traps = current, bytes(with_traps)
+        memory.write(self.base + self._first, self._with_traps)
 
-    def disarm(self, process: procfs.ProcessMemory) -> None:
-        now = process.read(self.base + self.first, self.size)
-        restored = bytearray(self.plain if now == self.armed else now)
-        # Otherwise gdb has set or removed breakpoints of its own in the meantime.
-        for entry in self.functions if now != self.armed else ():
-            restored[entry - self.first] = self.plain[entry - self.first]
-        process.write(self.base + self.first, restored)
+    def disarm(self, memory: Memory) -> None:
+        current = memory.read(self.base + self._first, self._size)
+        if current == self._with_traps:
+            memory.write(self.base + self._first, self._original)
+            return
+        # gdb has set or removed breakpoints of its own in the meantime, and those must stay as they are.
+        restored = bytearray(current)
+        for entry in self.functions:
+            restored[entry - self._first] = self._original[entry - self._first]
+        memory.write(self.base + self._first, bytes(restored))
+
+    def remove(self, memory: Memory, entry: int) -> None:
+        offset = entry - self.base - self._first
+        memory.write(entry, self._original[offset : offset + 1])
 
 
 class Traps:
-    """For one process, and for its forks, which inherit them. Each library takes one read and one write."""
+    """The traps of one process, on a processor whose trap instruction is one byte."""
 
-    def __init__(self, pid: int, glue: Glue) -> None:
-        self.pid = pid
-        self.glue = glue
-        self._libraries: dict[tuple[Path, int], _Library | None] = {}
-        self._armed: list[_Library] = []
+    def __init__(self, target: Target, glue: Glue, processor: Processor) -> None:
+        self._target = target
+        self._glue = glue
+        (self._trap,) = processor.trap
+        # None for a binary that has none of the user's functions.
+        self._libraries: dict[tuple[Path, int], _LibraryTraps | None] = {}
+        self._armed: list[_LibraryTraps] = []
 
-    def find(self) -> list[_Library]:
-        mapped = procfs.bases(self.pid).items()
-        for path, base in mapped - self._libraries.keys():
-            functions = {} if self.glue.is_system(path) else index.functions(path, self.glue)
-            self._libraries[path, base] = _Library(base, functions) if functions else None
-        return [library for key in mapped if (library := self._libraries[key])]
+    @property
+    def is_armed(self) -> bool:
+        return bool(self._armed)
+
+    def _loaded_libraries(self) -> list[_LibraryTraps]:
+        loaded = load_addresses(self._target.mappings()).items()
+        for path, base in loaded - self._libraries.keys():
+            functions = index.users_functions(path, self._glue)
+            self._libraries[path, base] = _LibraryTraps(base, functions, self._trap) if functions else None
+        return [library for key in loaded if (library := self._libraries[key])]
 
     def arm(self) -> None:
-        """Again, after a library is loaded, it arms that one."""
-        with contextlib.suppress(OSError, Unreadable):
-            process = procfs.ProcessMemory(self.pid)
-            for library in self.find():
-                if library not in self._armed:
-                    library.arm(process)
+        """Set the traps in each library that does not have them yet."""
+        memory = self._target.memory()
+        for library in self._loaded_libraries():
+            if library not in self._armed:
+                with suppress(Unreadable):
+                    library.arm(memory)
                     self._armed.append(library)
 
     def disarm(self) -> None:
-        self._restore(self.pid, self._armed)
-        self._armed = []
+        if self._armed:
+            self.remove_from_copy(self._target.memory())
+            self._armed = []
 
-    def disarm_fork(self, pid: int) -> None:
-        self._restore(pid, [library for library in self._libraries.values() if library and library.plain])
+    def remove_from_copy(self, memory: Memory) -> None:
+        """Take the traps out of a copy of the process's memory, such as a forked child has."""
+        for library in self._armed:
+            with suppress(Unreadable):
+                library.disarm(memory)
 
-    def _restore(self, pid: int, libraries: list[_Library]) -> None:
-        for library in libraries:
-            with contextlib.suppress(OSError, Unreadable):
-                library.disarm(procfs.ProcessMemory(pid))
-
-    def _holder(self, entry: int) -> _Library | None:
-        found = (
-            each for each in self._libraries.values() if each and each.plain and entry - each.base in each.functions
-        )
-        return next(found, None)
+    def _holder(self, entry: int) -> _LibraryTraps | None:
+        for library in self._libraries.values():
+            if library and library.was_armed and entry - library.base in library.functions:
+                return library
+        return None
 
     def body(self, entry: int) -> int | None:
-        """The first line of the function that begins at `entry`. None if no trap of ours was ever there."""
+        """The first line's address in the function that begins at `entry`. None if no trap of ours was ever there."""
         library = self._holder(entry)
         return library.base + library.functions[entry - library.base][0] if library else None
 
     def remove(self, entry: int) -> None:
+        """Take out one trap, until they are next armed."""
         if library := self._holder(entry):
-            offset = entry - library.base - library.first
-            procfs.ProcessMemory(self.pid).write(entry, library.plain[offset : offset + 1])
+            library.remove(self._target.memory(), entry)

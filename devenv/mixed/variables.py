@@ -1,199 +1,144 @@
-"""Variables and expressions at a stop, on both sides."""
+"""Variables and expressions at a stop, in both languages.
 
+Python's values come from the agent where it can run safely, and otherwise from memory.
+"""
+
+import dataclasses
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from devenv.injected.cpython.objects import Unreadable
-from devenv.mixed.agent_client import Halt, Python, Pythons, Unsafe
-from devenv.mixed.stack import Frame
-from devenv.target import cython, values
-from devenv.target.errors import DebuggerError, DebuggerGone
-from devenv.target.gdb import locals
-from devenv.target.gdb.mi import quote
+from devenv.injected.cpython.frames import Interpreter
+from devenv.injected.cpython.memory import Unreadable
+from devenv.mixed.evaluation import Evaluator, UnsafeToRun
+from devenv.mixed.process import DebuggedProcess, ProcessThread
+from devenv.mixed.stack import StackFrame
+from devenv.target import cython
+from devenv.target.errors import CommandRefused
+from devenv.target.values import Frame, FrameId, Variable
 
-Fields = dict[str, Any]
-# Lists the children of something, from a start and up to a count.
-Lister = Callable[[int, int], list[Fields]]
-_PAGE = 500
-_ACCESS = ("public", "private", "protected")
+# An expression that begins so is a command for the native debugger.
+_COMMAND_PREFIX = "-exec "
+# An expression that has one of these may change the program.
+_SIGNS_OF_AN_EFFECT = ("(", "=", "++", "--")
+_PYTHON_SCOPES = {"locals": Interpreter.locals, "globals": Interpreter.globals}
 
 
-class Variables:
-    """Its references hold for one stop."""
+@dataclasses.dataclass(frozen=True)
+class Scope:
+    """A group of a frame's variables. `variables` takes a start and a count."""
 
-    def __init__(self, pythons: Pythons, halt: Halt) -> None:
-        self.pythons = pythons
-        self.halt = halt
-        self.gdb = pythons.program.gdb
-        self._listers: list[Lister] = []
-        self._made: list[str] = []
+    name: str
+    variables: Callable[[int, int], list[Variable]]
+    is_expensive: bool = False
 
-    def close(self) -> None:
-        for name in self._made:
-            self.gdb.attempt(f"-var-delete {name}")
 
-    def _reference(self, lister: Lister) -> int:
-        self._listers.append(lister)
-        return len(self._listers)
+def scopes(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> list[Scope]:
+    if not frame.is_python:
+        return [Scope("Locals", _NativeFrameValues(owner, frame).locals)]
+    values = _PythonFrameValues(evaluator, owner.process, frame)
+    return [
+        Scope("Locals", functools.partial(values.scope, "locals")),
+        Scope("Globals", functools.partial(values.scope, "globals"), is_expensive=True),
+    ]
 
-    def children(self, reference: int, start: int, count: int, *, named_only: bool = False) -> list[Fields]:
-        """An editor asks a container that it pages for its named children too, and there are none."""
-        if named_only:
-            return []
-        if not 0 < reference <= len(self._listers):
-            raise DebuggerError("that value belongs to an earlier stop")
-        return self._listers[reference - 1](start, count or _PAGE)
 
-    def scopes(self, frame: Frame) -> list[Fields]:
-        listers: dict[str, Lister] = {"Locals": functools.partial(self._native_scope, frame)}
-        if frame.is_python:
-            listers = {s.title(): functools.partial(self._python_scope, frame, s) for s in ("locals", "globals")}
-        return [
-            {"name": name, "variablesReference": self._reference(lister), "expensive": name == "Globals"}
-            for name, lister in listers.items()
-        ]
+def evaluate(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, text: str) -> Variable:
+    """The value of an expression in the frame's own language."""
+    if frame.is_python:
+        return _PythonFrameValues(evaluator, owner.process, frame).evaluate(text)
+    return _NativeFrameValues(owner, frame).evaluate(text)
 
-    def evaluate(self, frame: Frame, text: str) -> Fields:
-        found = self._python_value(frame, text) if frame.is_python else self._native_value(frame, text)
-        return {"result": found.pop("value"), **{key: value for key, value in found.items() if key != "name"}}
 
-    # Python, through the agent where that is safe, and otherwise from memory.
+class _NativeFrameValues:
+    def __init__(self, owner: ProcessThread, frame: StackFrame) -> None:
+        self._target = owner.process.target
+        self._frame = FrameId(owner.thread.id, frame.level)
+        self._source = Frame(frame.function, Path(frame.file) if frame.file else None, frame.line)
 
-    def _python(self, frame: Frame) -> Python:
-        python = self.pythons.of(frame.thread)
-        assert python is not None
-        return python
-
-    def _python_scope(self, frame: Frame, scope: str, start: int, count: int) -> list[Fields]:
-        python = self._python(frame)
-        try:
-            return self._asked(python, {"frame": frame.address, "scope": scope}, start, count)
-        except DebuggerGone:
-            raise
-        except DebuggerError:
-            return self._read(
-                python, lambda: list(python.interpreter.variables(frame.address, scope).items())[start:], count
-            )
-
-    def _python_value(self, frame: Frame, text: str) -> Fields:
-        python = self._python(frame)
-        try:
-            return self._described(
-                python, self.pythons.ask(python, self.halt, "evaluate", frame=frame.address, text=text)
-            )
-        except Unsafe as reason:
-            for scope in ("locals", "globals"):
-                named = functools.partial(python.interpreter.variables, frame.address, scope)
-                if found := self._read(python, lambda: [p for p in named().items() if p[0] == text.strip()], 1):  # noqa: B023
-                    return found[0]
-            raise DebuggerError(
-                f"Python cannot safely run now, since {reason}. Variables can still be read by name."
-            ) from None
-
-    def _asked(self, python: Python, subject: Fields, start: int, count: int) -> list[Fields]:
-        listed = self.pythons.ask(python, self.halt, "variables", **subject, start=start, count=count)
-        return [self._described(python, fields) for fields in listed]
-
-    def _described(self, python: Python, fields: Fields) -> Fields:
-        lister = functools.partial(self._asked, python, {"handle": fields["handle"]})
-        has_children = fields["handle"] and fields.get("length") != 0
-        return _variable(
-            fields["name"],
-            fields["value"],
-            fields["type"],
-            self._reference(lister) if has_children else 0,
-            fields.get("length"),
-        )
-
-    def _read(self, python: Python, pairs: Callable[[], Iterable[tuple[str, int]]], count: int) -> list[Fields]:
-        objects, found = python.interpreter.objects, []
-
-        def lister(address: int) -> Lister:
-            return lambda start, count: self._read(python, lambda: objects.children(address, start), count)
-
-        try:
-            for name, address in itertools.islice(pairs(), count):
-                length = objects.length(address)
-                reference = self._reference(lister(address)) if length else 0
-                found.append(_variable(name, objects.text(address), objects.type_name(address), reference, length))
-        except Unreadable:
-            found.append(_variable("...", "<unreadable>", "", 0, None))
-        return found
-
-    # Native code, through gdb's variable objects.
-
-    def _names(self, frame: Frame) -> list[str]:
-        command = f"-stack-list-variables {frame.thread.option} --frame {frame.level} --no-values"
-        return list(dict.fromkeys(variable["name"] for variable in self.gdb.attempt(command).get("variables", ())))
-
-    def _native_scope(self, frame: Frame, start: int, count: int) -> list[Fields]:
-        where = values.Frame(frame.function, Path(frame.file) if frame.file else None, frame.line)
-        shown = locals.initialised_locals(self.gdb, f"{frame.thread.option} --frame {frame.level}", where)
+    def locals(self, start: int, count: int) -> list[Variable]:
+        reader = self._target.variables
         found = []
-        for source, name in list(shown.items())[start : start + count]:
+        for shown, name in list(reader.initialised(self._frame, self._source).items())[start : start + count]:
             try:
-                found.append(self._created(frame, source, name))
-            except DebuggerGone:
-                raise
-            except DebuggerError as error:
-                found.append(_variable(source, f"<{error}>", "", 0, None))
+                found.append(reader.expandable(self._frame, shown, name))
+            except CommandRefused as error:
+                found.append(Variable(shown, f"<{error}>"))
         return found
 
-    def _created(self, frame: Frame, name: str, expression: str) -> Fields:
-        made = self.gdb.send(f"-var-create {frame.thread.option} --frame {frame.level} - * {quote(expression)}")
-        self._made.append(made["name"])
-        return self._of_gdb(frame, name, made)
+    def evaluate(self, text: str) -> Variable:
+        if text.startswith(_COMMAND_PREFIX):
+            return Variable("", self._target.console_command(self._frame, text.removeprefix(_COMMAND_PREFIX)).rstrip())
+        reader = self._target.variables
+        expression = cython.c_expression(text, reader.names(self._frame))
+        value = reader.evaluate(self._frame, expression)
+        # Its children take a second evaluation.
+        if any(sign in expression for sign in _SIGNS_OF_AN_EFFECT):
+            return Variable("", value)
+        return dataclasses.replace(reader.expandable(self._frame, "", expression), value=value)
 
-    def _native_value(self, frame: Frame, text: str) -> Fields:
-        where = f"{frame.thread.option} --frame {frame.level}"
-        if text.startswith("-exec "):
-            self.gdb.said.text = ""
-            self.gdb.send(f"-interpreter-exec {where} console {quote(text.removeprefix('-exec '))}")
-            return _variable("", self.gdb.said.text.rstrip(), "", 0, None)
-        expression = cython.c_expression(text, self._names(frame))
-        # The whole value, as gdb prints it. Only what has no effect may be evaluated a second time, for its children.
-        value = self.gdb.send(f"-data-evaluate-expression {where} {quote(expression)}")["value"]
-        if any(sign in expression for sign in ("(", "=", "++", "--")):
-            return _variable("", value, "", 0, None)
-        return self._created(frame, "", expression) | {"value": value}
 
-    def _of_gdb(self, frame: Frame, name: str, fields: Fields) -> Fields:
-        count = int(fields.get("numchild", 0))
-        has_children = (
-            count or fields.get("has_more") == "1" or (fields.get("dynamic") == "1" and "has_more" not in fields)
-        )
-        has_children = has_children and fields.get("displayhint") != "string"
-        lister = functools.partial(self._native_children, frame, fields)
-        value = fields.get("value", "")
-        stated = re.match(r"\[(\d+)\]$|[\w:]+ (?:of length|with) (\d+)", value)
-        length = int(stated[1] or stated[2]) if stated else None
-        return _variable(name, value, fields.get("type", ""), self._reference(lister) if has_children else 0, length)
+class _PythonFrameValues:
+    def __init__(self, evaluator: Evaluator, process: DebuggedProcess, frame: StackFrame) -> None:
+        self._evaluator = evaluator
+        self._process = process
+        self._address = frame.address
+        interpreter = process.interpreter
+        if interpreter is None:
+            raise CommandRefused("that frame's process has ended")
+        self._interpreter = interpreter
 
-    def _native_children(self, frame: Frame, parent: Fields, start: int, count: int) -> list[Fields]:
-        # A map's printer gives its keys and values in turn.
-        width = 2 if parent.get("displayhint") == "map" else 1
-        span = f"{quote(parent['name'])} {start * width} {(start + count) * width}"
-        listed = self.gdb.attempt(f"-var-list-children {frame.thread.option} --all-values {span}").get("children", [])
-        if width == 2:
-            return [
-                self._of_gdb(frame, f"[{k.get('value')}]", v) for k, v in zip(listed[::2], listed[1::2], strict=False)
-            ]
-        found = []
-        for child in listed:
-            is_section = child["exp"] in _ACCESS and "type" not in child
-            found += (
-                self._native_children(frame, child, 0, _PAGE)
-                if is_section
-                else [self._of_gdb(frame, child["exp"], child)]
-            )
+    def scope(self, name: str, start: int, count: int) -> list[Variable]:
+        try:
+            return self._ask_for_children({"frame": self._address, "scope": name}, start, count)
+        except CommandRefused:
+            return self._read(lambda: list(self._addresses(name).items())[start:], count)
+
+    def evaluate(self, text: str) -> Variable:
+        try:
+            return self._from_agent(self._evaluator.ask(self._process, "evaluate", frame=self._address, text=text))
+        except UnsafeToRun as reason:
+            if found := self._read(lambda: self._look_up(text.strip()), 1):
+                return found[0]
+            message = f"Python cannot safely run now, since {reason}. Variables can still be read by name."
+            raise CommandRefused(message) from None
+
+    # Through the agent.
+
+    def _ask_for_children(self, subject: dict[str, object], start: int, count: int) -> list[Variable]:
+        listed = self._evaluator.ask(self._process, "variables", **subject, start=start, count=count)
+        return [self._from_agent(fields) for fields in listed]
+
+    def _from_agent(self, fields: dict[str, Any]) -> Variable:
+        variable = Variable(fields["name"], fields["value"], fields["type"], length=fields["length"])
+        if not fields["handle"] or variable.length == 0:
+            return variable
+        children = functools.partial(self._ask_for_children, {"handle": fields["handle"]})
+        return dataclasses.replace(variable, children=children)
+
+    # From memory.
+
+    def _addresses(self, scope: str) -> dict[str, int]:
+        return _PYTHON_SCOPES[scope](self._interpreter, self._address)
+
+    def _look_up(self, name: str) -> list[tuple[str, int]]:
+        for scope in _PYTHON_SCOPES:
+            if address := self._addresses(scope).get(name):
+                return [(name, address)]
+        return []
+
+    def _read_children(self, address: int, start: int, count: int) -> list[Variable]:
+        return self._read(lambda: self._interpreter.objects.children(address, start), count)
+
+    def _read(self, named_addresses: Callable[[], Iterable[tuple[str, int]]], count: int) -> list[Variable]:
+        objects, found = self._interpreter.objects, []
+        try:
+            for name, address in itertools.islice(named_addresses(), count):
+                length = objects.length(address)
+                children = functools.partial(self._read_children, address) if length else None
+                found.append(Variable(name, objects.text(address), objects.type_name(address), children, length))
+        except Unreadable:
+            found.append(Variable("...", "<unreadable>"))
         return found
-
-
-def _variable(name: str, value: str, kind: str, reference: int, length: int | None) -> Fields:
-    """With its length, an editor fetches a large container a page at a time."""
-    paged = {"indexedVariables": length} if length and reference else {}
-    return {"name": name, "value": value, "type": kind, "variablesReference": reference, **paged}

@@ -2,7 +2,6 @@
 
 import ast
 import collections
-import contextlib
 import json
 import re
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 from devenv import data, process
 from devenv.binaries.elf import Binary
 from devenv.errors import DevenvError, Status
+from devenv.log import suppress
 from devenv.mixed import index
 from devenv.mixed.glue import Glue
 from devenv.target import arch
@@ -38,18 +38,27 @@ def full_name(name: str, file: Path) -> str:
     package: list[str] = []
     while (file.parents[len(package)] / "__init__.py").is_file():
         package.insert(0, file.parents[len(package)].name)
-    with contextlib.suppress(SyntaxError, ValueError, OSError):
+    with suppress(SyntaxError, ValueError, OSError):
         for node in ast.walk(ast.parse(file.read_bytes())):
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                if (alias.asname or alias.name) == first and isinstance(node, ast.ImportFrom):
-                    above = package[: len(package) + 1 - node.level] if node.level else []
-                    return ".".join(filter(None, (*above, node.module, alias.name))) + dot + rest
-                if alias.asname == first:
-                    return alias.name + dot + rest
+            if imported := _imported_as(first, node, package):
+                return imported + dot + rest
     return name
 
 
+def _imported_as(name: str, node: ast.AST, package: list[str]) -> str | None:
+    """The full name of what an import statement binds to `name`."""
+    if isinstance(node, ast.Import):
+        return next((alias.name for alias in node.names if alias.asname == name), None)
+    if isinstance(node, ast.ImportFrom):
+        parents = package[: len(package) + 1 - node.level] if node.level else []
+        for alias in node.names:
+            if (alias.asname or alias.name) == name:
+                return ".".join(filter(None, (*parents, node.module, alias.name)))
+    return None
+
+
 def find(name: str, python: Sequence[str], imports: Path, variables: Mapping[str, str], glue: Glue) -> Definition:
+    """Look a name up in the environment's Python. `imports` is the script that imports the project's extensions."""
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
         result = Path(scratch, "result")
         command: list[str | Path] = [*python, data.SCRIPTS / "where.py", result, name, imports]
@@ -84,8 +93,7 @@ def _called(path: Path, start: int, glue: Glue) -> Iterator[index.Function]:
         if address - base in own and _CALLED_BY_GLUE.search(symbols[address][0]):
             yield own[address - base]
         elif address in symbols and address - base not in own:
-            targets = arch.call_targets(binary.code(address, symbols[address][1]), address)
-            waiting += (
-                new := [target for target in dict.fromkeys(targets) if target in symbols and target not in seen]
-            )
-            seen.update(new)
+            for target in arch.call_targets(binary.code(address, symbols[address][1]), address):
+                if target in symbols and target not in seen:
+                    seen.add(target)
+                    waiting.append(target)

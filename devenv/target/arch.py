@@ -1,16 +1,75 @@
-"""All that depends on the processor."""
+"""Everything that depends on the processor: trap instructions, registers, system calls and call instructions."""
 
 import platform
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-SUPPORTED = platform.machine() == "x86_64"
-TRAP = 0xCC
-# How far past a trap the program counter is when the trap is reported.
-TRAP_OVERSHOOT = 1
+
+@dataclass(frozen=True)
+class Processor:
+    """One processor under Linux. A register is given by its index in the kernel's `NT_PRSTATUS` set."""
+
+    trap: bytes
+    # How far past a trap the program counter is when the trap is reported.
+    trap_overshoot: int
+    register_count: int
+    program_counter: int
+    stack_pointer: int
+    # None where a call pushes its return address on the stack.
+    link_register: int | None
+    syscall_instruction: bytes
+    syscall_number: int
+    syscall_arguments: tuple[int, ...]
+    syscall_result: int
+    prctl: int
+    tgkill: int
+    # Whether the mixed debugger's stepping and `where` are written for it.
+    supports_stepping: bool = False
+
+
+X86_64 = Processor(
+    trap=b"\xcc",
+    trap_overshoot=1,
+    register_count=27,
+    program_counter=16,
+    stack_pointer=19,
+    link_register=None,
+    syscall_instruction=b"\x0f\x05",
+    syscall_number=10,
+    syscall_arguments=(14, 13, 12),
+    syscall_result=10,
+    prctl=157,
+    tgkill=234,
+    supports_stepping=True,
+)
+AARCH64 = Processor(
+    trap=b"\x00\x00\x20\xd4",
+    trap_overshoot=0,
+    register_count=34,
+    program_counter=32,
+    stack_pointer=31,
+    link_register=30,
+    syscall_instruction=b"\x01\x00\x00\xd4",
+    syscall_number=8,
+    syscall_arguments=(0, 1, 2),
+    syscall_result=0,
+    prctl=167,
+    tgkill=131,
+)
+_PROCESSORS = {"x86_64": X86_64, "aarch64": AARCH64}
+
+
+def current() -> Processor | None:
+    """This machine's processor, or None if devenv does not know it."""
+    return _PROCESSORS.get(platform.machine())
 
 
 def call_targets(code: bytes, address: int) -> Iterator[int]:
-    """Where each byte that could begin a direct call would lead. Only those that are a function's start are real."""
-    for call in re.finditer(rb"\xe8(?=(.{4}))", code, re.DOTALL):
-        yield address + call.end() + 4 + int.from_bytes(call[1], "little", signed=True)
+    """The address that each direct call in a piece of x86-64 code leads to."""
+    import capstone
+
+    disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    disassembler.skipdata = True
+    for _, _, mnemonic, operand in disassembler.disasm_lite(code, address):
+        if mnemonic == "call" and operand.startswith("0x"):
+            yield int(operand, 16)

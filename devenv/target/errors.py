@@ -12,12 +12,20 @@ class FailureKind(enum.Enum):
 
 
 class DebuggerError(Exception):
-    """The debugger has refused a command, or cannot go on."""
+    """A debugger could not do what it was asked."""
 
     def __init__(self, message: str, kind: FailureKind | None = None) -> None:
         super().__init__(message)
         self.kind = kind
 
 
+class CommandRefused(DebuggerError):
+    """The debugger answered a command with an error, and can take further commands."""
+
+
+class DebuggerTimeout(DebuggerError):
+    """The debugger did not answer a command before its deadline."""
+
+
 class DebuggerGone(DebuggerError):
-    """The debugger has ended."""
+    """The debugger has ended, or could not be started."""

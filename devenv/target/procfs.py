@@ -1,56 +1,101 @@
-"""A process's memory and mappings. The adapter is its ancestor, so Yama allows this too."""
+"""Facts about a live process, from /proc. A process may end at any moment, and then has no facts."""
 
-import contextlib
 import os
 import re
+import struct
 from pathlib import Path
 
-from devenv.injected.cpython.objects import Memory, Unreadable
+from devenv.injected.cpython.memory import Memory, Unreadable
+from devenv.log import suppress
+from devenv.target.mappings import FileMapping
+
+_MAPPING = re.compile(r"(?m)^(\w+)-(\w+) (\S+) (\w+) \S+ \S+ +(/.*)$")
+# The entry of the auxiliary vector that holds the address of the dynamic loader.
+_AT_BASE = 7
 
 
 class ProcessMemory(Memory):
+    """The memory of a process, until its next `exec`. Yama allows this to an ancestor, which devenv is."""
+
     def __init__(self, pid: int) -> None:
-        super().__init__(self._read)
-        self.pid = pid
-        self._file = open(f"/proc/{pid}/mem", "r+b", buffering=0)  # noqa: SIM115
+        super().__init__(self._read, self._write)
+        self._descriptor = -1
+        with suppress(OSError):
+            self._descriptor = os.open(f"/proc/{pid}/mem", os.O_RDWR)
 
     def __del__(self) -> None:
-        with contextlib.suppress(AttributeError):
-            self._file.close()
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
 
     def _read(self, address: int, size: int) -> bytes:
         try:
-            content = os.pread(self._file.fileno(), size, address)
+            content = os.pread(self._descriptor, size, address)
         except (OSError, OverflowError):
             content = b""
         if len(content) != size:
             raise Unreadable(f"cannot read {address:#x}")
         return content
 
-    def write(self, address: int, content: bytes | bytearray) -> None:
-        with contextlib.suppress(OSError):
-            os.pwrite(self._file.fileno(), content, address)
+    def _write(self, address: int, content: bytes) -> None:
+        with suppress(OSError):
+            os.pwrite(self._descriptor, content, address)
 
 
-def bases(pid: int) -> dict[Path, int]:
-    """Each file with code in a process, and the address of its first byte."""
-    found: dict[Path, int] = {}
-    base, last = 0, ("", "")
-    with contextlib.suppress(OSError):
-        maps = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes())
-        for start, end, modes, offset, name in re.findall(r"(?m)^(\w+)-(\w+) (\S+) (\w+) \S+ \S+ +(/.*)$", maps):
-            # A library that makes backtraces maps files a second time, to read them.
-            if int(offset, 16) == 0 and last != (name, start):
-                base = int(start, 16)
-            if "x" in modes:
-                found.setdefault(Path(name), base)
-            last = name, end
-    return found
+def _read(pid: int, name: str) -> bytes:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    return b""
 
 
-def takes_signal(tid: int, number: int) -> bool:
+def mappings(pid: int) -> list[FileMapping]:
+    return [
+        FileMapping(int(start, 16), int(end, 16), int(offset, 16), "x" in modes, Path(path))
+        for start, end, modes, offset, path in _MAPPING.findall(os.fsdecode(_read(pid, "maps")))
+    ]
+
+
+def binaries(pid: int) -> list[Path]:
+    """A process's program and the libraries that it has loaded."""
+    return list(dict.fromkeys(mapping.path for mapping in mappings(pid) if mapping.is_code))
+
+
+def status(tid: int) -> dict[str, str]:
+    """The fields of a thread's `status` file."""
+    return dict(re.findall(r"(?m)^(\w+):\s*(.*)$", os.fsdecode(_read(tid, "status"))))
+
+
+def link(pid: int, name: str) -> Path | None:
+    """Where a process's `exe` or `cwd` link points."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/{name}").readlink()
+    return None
+
+
+def thread_ids(pid: int) -> list[int]:
+    with suppress(OSError):
+        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
+    return []
+
+
+def has_ended(tid: int) -> bool:
+    """Whether a thread is gone, or is a zombie."""
+    return status(tid).get("State", "X")[0] in "XZ"
+
+
+def is_executing(pid: int) -> bool:
+    """Whether any thread of a process is running or sleeping, and not held by its debugger."""
+    return any(status(tid).get("State", "X")[0] in "RSD" for tid in thread_ids(pid))
+
+
+def loader_address(pid: int) -> int:
+    """Where the dynamic loader is mapped. It is 0 in a static program."""
+    vector = _read(pid, "auxv")
+    entries = struct.iter_unpack("QQ", vector[: len(vector) // 16 * 16])
+    return next((value for key, value in entries if key == _AT_BASE), 0)
+
+
+def handles_signal(tid: int, number: int) -> bool:
     """Whether a thread has a handler for the signal, and does not block it."""
-    with contextlib.suppress(OSError):
-        masks = dict(re.findall(r"(?m)^Sig(Blk|Cgt):\s*(\w+)", Path(f"/proc/{tid}/status").read_text(errors="replace")))
-        return bool((int(masks["Cgt"], 16) & ~int(masks["Blk"], 16)) >> number - 1 & 1)
-    return False
+    fields = status(tid)
+    deliverable = int(fields.get("SigCgt", "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
+    return bool(deliverable & (1 << (number - 1)))

@@ -1,12 +1,12 @@
 """Whether this machine lets a debugger trace a program, found by trying."""
 
-import contextlib
 import os
-import re
 import sys
 from pathlib import Path
 
 from devenv import process
+from devenv.log import suppress
+from devenv.target import procfs
 
 _TRACE_ME = (
     "import ctypes; libc = ctypes.CDLL(None, use_errno=True); libc.ptrace(0, 0, 0, 0); print(ctypes.get_errno())"
@@ -15,16 +15,13 @@ _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 
 def yama_scope() -> int | None:
-    with contextlib.suppress(OSError, ValueError):
+    with suppress(OSError, ValueError):
         return int(_YAMA.read_text())
     return None
 
 
 def _status(field: str) -> str:
-    with contextlib.suppress(OSError):
-        if found := re.search(rf"(?m)^{field}:\s*(\S+)", Path("/proc/self/status").read_text(errors="replace")):
-            return found[1]
-    return "0"
+    return procfs.status(os.getpid()).get(field, "0")
 
 
 def has_seccomp_filter() -> bool:
@@ -32,7 +29,7 @@ def has_seccomp_filter() -> bool:
 
 
 def denial() -> tuple[str, str] | None:
-    """Why a child of ours may not be traced, and what mends that. None if it may."""
+    """Why a child of ours may not be traced, and the fix. None if it may."""
     answer = process.ask(process.Command((sys.executable, "-I", "-S", "-c", _TRACE_ME)))
     if answer.ok and answer.output.strip() == "0":
         return None

@@ -1,4 +1,4 @@
-"""Starts a program under a native debugger with its exact arguments and variables, and output of its own."""
+"""Starts a program under a native debugger with its exact arguments and environment, and with its own output."""
 
 import contextlib
 import os
@@ -22,15 +22,19 @@ _ENV = "/usr/bin/env"
 def argv(launch: Launch) -> list[str]:
     """The command with a binary first. A script or shim starts through `env`, and the debugger follows its exec."""
     if not launch.cwd.is_dir():
-        raise UsageError(f"`{launch.name}` runs in {launch.cwd}, which is not a folder", hint="mend its `cwd`")
+        raise UsageError(f"`{launch.name}` runs in {launch.cwd}, which is not a folder", hint="fix its `cwd`")
     if launch.program == _ENV and launch.args and not re.match(r"-|\w+=", launch.args[0]):
         find_program(launch.args[0], launch)
     program = find_program(launch.program, launch)
     with open(program, "rb") as stream:
-        return [*([] if stream.read(4) == b"\x7fELF" else [_ENV]), program, *launch.args]
+        is_binary = stream.read(4) == b"\x7fELF"
+    if is_binary:
+        return [program, *launch.args]
+    return [_ENV, program, *launch.args]
 
 
 def find_program(name: str, launch: Launch) -> str:
+    """The path of a program, as the launch entry's folder and PATH resolve its name."""
     found = shutil.which(launch.cwd / name if "/" in name else name, path=launch.env.get("PATH"))
     if found is None:
         raise UsageError(f"there is no program {name} to run", hint="check its name, and that it is executable")
@@ -38,43 +42,44 @@ def find_program(name: str, launch: Launch) -> str:
 
 
 @dataclass(frozen=True)
-class Starter:
-    """A shell script that becomes the program. A debugger's own commands cannot carry every text, and this can."""
+class StartScript:
+    """A shell script that becomes the program. A debugger's own commands cannot quote every text, and a script can."""
 
-    script: Path
+    path: Path
+    # The end of what the program has printed, and each distinct match of the pattern that was asked for.
     output: Tail
-    kept: dict[str, None]
+    matches: dict[str, None]
 
 
-def added_by_gdb() -> dict[str, str]:
+def gdb_environment() -> dict[str, str]:
+    """The environment variables that gdb passes on or adds."""
     return {**os.environ, "LINES": "", "COLUMNS": "", "SHELL": ""}
 
 
 def write_script(script: Path, launch: Launch, inherited: Mapping[str, str], redirections: str) -> None:
-    command = argv(launch)
-    names = [name for name in {**inherited, **launch.env} if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)]
-    lines = [
-        f"exec {redirections}",
-        f"cd {shlex.quote(str(launch.cwd))}",
-        *(f"export {n}={shlex.quote(launch.env[n])}" if n in launch.env else f"unset {n}" for n in names),
-        f"exec {shlex.join(command)}",
-    ]
+    """Write a start script. It unsets each of the `inherited` environment variables that the entry lacks."""
+    lines = [f"exec {redirections}", f"cd {shlex.quote(str(launch.cwd))}"]
+    for name in {**inherited, **launch.env}:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            continue
+        if name in launch.env:
+            lines.append(f"export {name}={shlex.quote(launch.env[name])}")
+        else:
+            lines.append(f"unset {name}")
+    lines.append(f"exec {shlex.join(argv(launch))}")
     script.write_bytes(os.fsencode("\n".join(lines) + "\n"))
 
 
 @contextlib.contextmanager
-def starter(launch: Launch, inherited: Mapping[str, str], *, keep: str = "") -> Iterator[Starter]:
-    """`inherited` names variables that the debugger has, or adds, and that the program may not want.
-
-    Only the end of the output is kept, and each distinct text that matches `keep`.
-    """
+def start_script(launch: Launch, inherited: Mapping[str, str], *, keep: str = "") -> Iterator[StartScript]:
+    """A start script in a scratch folder, for a program with no input. `keep` is a pattern to collect in its output."""
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
         script, pipe = Path(scratch, "start"), Path(scratch, "output")
         os.mkfifo(pipe)
         write_script(script, launch, inherited, f"</dev/null >{shlex.quote(str(pipe))} 2>&1")
         kept: dict[str, None] = {}
         with _draining(pipe, keep, kept) as output:
-            yield Starter(script, output, kept)
+            yield StartScript(script, output, kept)
 
 
 @contextlib.contextmanager
@@ -99,26 +104,6 @@ def _draining(pipe: Path, keep: str, kept: dict[str, None]) -> Iterator[Tail]:
     finally:
         os.close(writer)
         thread.join(timeout=1)
-
-
-def _mappings(pid: int) -> list[tuple[int, int, bool, str]]:
-    """Each mapped file of a process: its start, its end, whether it is executable, and its path."""
-    try:
-        text = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes())
-    except OSError:
-        return []
-    rows = re.findall(r"(?m)^(\w+)-(\w+) (\S+)(?: \S+){3} +(/.*)$", text)
-    return [(int(start, 16), int(end, 16), "x" in mode, path) for start, end, mode, path in rows]
-
-
-def binary_at(pid: int, address: int) -> Path | None:
-    """The file that is mapped at an address of a process."""
-    return next((Path(path) for start, end, _, path in _mappings(pid) if start <= address < end), None)
-
-
-def binaries_of(pid: int) -> list[Path]:
-    """A process's program and the libraries that it has loaded."""
-    return list(dict.fromkeys(Path(path) for _, _, is_code, path in _mappings(pid) if is_code))
 
 
 def signal_number(name: str) -> int | None:

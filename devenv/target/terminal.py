@@ -14,7 +14,7 @@ from devenv.target import startup
 
 def command(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     """With breakpoints the program runs to the first one. With none the prompt comes first."""
-    return {"debugpy": _pdb, "lldb": _lldb, "msdebug": _lldb}.get(launch.debugger, _gdb)(launch, places)
+    return _PROMPTS[launch.tool.driver](launch, places)
 
 
 def _lldb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
@@ -55,3 +55,7 @@ def _pdb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
     subject = ["-m", options["module"]] if "module" in options else [options["program"]]
     args = [*options.get("pythonArgs", ()), "-m", "pdb", *(f"-c{step}" for step in steps if places), *subject]
     return startup.argv(dataclasses.replace(launch, args=(*args, *launch.args)))
+
+
+# By the name of the debugger's driver.
+_PROMPTS = {"gdb": _gdb, "mixed": _gdb, "lldb": _lldb, "msdebug": _lldb, "debugpy": _pdb}

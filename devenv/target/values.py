@@ -1,21 +1,85 @@
-"""What a debugger reports of a stopped program."""
+"""What a debugger reports of a program: threads, frames, variables, breakpoints and stops."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+UNKNOWN_FUNCTION = "??"
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A thread: `id` is the debugger's number for it, and `tid` the system's, or 0 if it has none, as on a GPU."""
+
+    id: int
+    tid: int = field(default=0, compare=False)
+    name: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class FrameId:
+    """Selects a frame of a thread's native stack. Level 0 is the innermost."""
+
+    thread: int
+    level: int = 0
+
 
 @dataclass(frozen=True)
 class Frame:
+    """A function, and a location in its source if that is known."""
+
     function: str
     file: Path | None = None
     line: int = 0
 
 
 @dataclass(frozen=True)
+class NativeFrame:
+    """A frame of a native stack. `library` is given for code without debug information."""
+
+    level: int
+    pc: int
+    source: Frame
+    library: str = ""
+
+
+@dataclass(frozen=True)
 class Value:
+    """An expression's value as the debugger prints it, or the reason why it has none."""
+
     text: str
     readable: bool = True
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A value that may be expanded. `children` takes a start and a count, and `length` is set for a container."""
+
+    name: str
+    value: str
+    type: str = ""
+    children: "Callable[[int, int], list[Variable]] | None" = None
+    length: int | None = None
+
+
+@dataclass(frozen=True)
+class BreakpointLocation:
+    """One address at which a breakpoint is set. A line of a template or a header can have many."""
+
+    number: str
+    source: Frame
+
+
+@dataclass(frozen=True)
+class NativeBreakpoint:
+    """A breakpoint in a native debugger. It has no locations while it is pending."""
+
+    number: str
+    locations: tuple[BreakpointLocation, ...] = ()
+    hits: int = 0
+    # The debugger has turned a location off because the condition makes no sense there.
+    has_invalid_condition: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,9 +103,10 @@ class FailedCall:
 
 @dataclass
 class Stop:
-    """`binary` is the executable or library that holds the stopped code, and `names` are the variables in scope.
+    """All that was read at one stop of a program.
 
-    `record` holds the fields of the debugger's stop event, and `console` what it printed since the program last ran on.
+    `binary` is the executable or library that holds the stopped code, and `names` are the variables in scope.
+    `record` holds the fields of the debugger's stop event, and `console` what it printed since the last resume.
     """
 
     stack: list[Frame]

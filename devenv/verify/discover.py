@@ -9,7 +9,7 @@ from devenv.build.provenance import Artifact
 from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
 from devenv.files import display_path
-from devenv.verify.drivers import gdb
+from devenv.target.gdb import lookup
 
 
 def native_checks(
@@ -37,7 +37,7 @@ def native_checks(
 
 def _first_line(debugger: Sequence[str], binary: Path, functions: Sequence[str], timeout: float) -> str | None:
     """The FILE:LINE where the first of the functions that has a source file starts."""
-    for frame in gdb.locate(debugger, binary, functions, timeout):
+    for frame in lookup.locate(debugger, binary, functions, timeout):
         if frame.file and frame.file.is_file():
             return f"{frame.file}:{frame.line}"
     return None

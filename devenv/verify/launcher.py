@@ -48,10 +48,10 @@ class Launcher:
         return wanted
 
     def gdb_for(self, feature: str, asked: Debugger | None = None) -> Debugger:
-        """The gdb for a feature that follows children: the one asked for, or the profile's if it can, or plain gdb."""
-        if asked and asked.is_single_process:
+        """The gdb for the mixed debugger or `trace`: the one asked for, or the profile's if it can, or plain gdb."""
+        if asked and asked.refuses_mixed:
             raise UsageError(
-                f"{feature} cannot run under {asked.name}, which would hang at the first CUDA call",
+                f"{feature} cannot run under {asked.name}, which cannot run one thread of a CUDA program alone",
                 hint="leave the choice of debugger to devenv, which uses gdb for host code;"
                 f" {asked.name} alone stops in kernels",
             )
@@ -59,7 +59,7 @@ class Launcher:
             return asked
         if self.native.can_host_mixed:
             return self.native
-        if self.native.is_single_process and not self._find(GDB):
+        if self.native.refuses_mixed and not self._find(GDB):
             raise UsageError(
                 f"{feature} cannot run under {self.native.name}, and there is no gdb to run it under",
                 hint="install gdb, or use `--runtime local`, which brings it",

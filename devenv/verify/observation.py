@@ -1,18 +1,14 @@
-"""What every driver is asked, and what it reports. A driver observes; it does not judge."""
+"""What the check loop is asked, and what it reports. It observes, and `judge` decides."""
 
-import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
-from devenv.launch.entry import Launch
-from devenv.target.errors import DebuggerError, FailureKind
+from devenv.target.errors import FailureKind
 from devenv.target.values import DeviceFault, FailedCall, Frame, Stop
 
 STACK_DEPTH = 12
-LOCALS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -34,15 +30,16 @@ class Request:
     accept: Callable[[Stop], bool] = lambda stop: True
     is_elsewhere: Callable[[Stop], bool] = lambda stop: False
     step_into: bool = False
-    # Whether the place and the expressions can do without the interpreter's own debug information.
+    # Whether the location and the expressions can do without the interpreter's own debug information.
     is_lean: bool = False
 
 
 @dataclass
 class Observation:
-    """`failure` is set when the debugger could not do its part, and `refusal` when it rejected the breakpoint.
+    """What one run of a program showed for one request.
 
-    `loaded` are the files whose code the program had, and `bound` the places where the breakpoint was set in them.
+    `failure` is set when the debugger could not do its part, and `refusal` when it rejected the breakpoint.
+    `loaded` are the files whose code the program had, and `bound` the locations where the breakpoint was set in them.
     `remarks` are what the debugger, or a probe in the program, said that may explain a miss.
     """
 
@@ -58,6 +55,7 @@ class Observation:
     loaded: list[Path] = field(default_factory=list)
     bound: list[Frame] = field(default_factory=list)
     children: int = 0
+    followed_children: bool = False
     last_stack: list[Frame] = field(default_factory=list)
     passed_over: Stop | None = None
     elsewhere: Stop | None = None
@@ -69,18 +67,3 @@ class Observation:
         real = Path(os.path.realpath(file))
         if real not in self.loaded and real.is_file():
             self.loaded.append(real)
-
-
-class Driver(Protocol):
-    def __call__(self, launch: Launch, request: Request, /) -> Observation: ...
-
-
-@contextlib.contextmanager
-def noting_faults(seen: Observation) -> Iterator[None]:
-    """A deadline that passes, or a debugger that fails, is part of what was seen."""
-    try:
-        yield
-    except TimeoutError:
-        seen.timed_out = seen.stop is None
-    except DebuggerError as error:
-        seen.failure, seen.failure_kind = str(error), error.kind

@@ -84,8 +84,6 @@ class TrialPlanner:
             launch = launch_under(DEBUGPY)
         if launch.tool.steps_across_languages:
             self._require_mixed_works(check, location, kernel, launch)
-        elif check.follow_children and launch.tool.is_single_process:
-            launch = launch_under(self._gdb_for_children(check, location, kernel, launch))
         if launch.tool.needs_kernel_object and (check.device or (kernel and check.device is None)):
             launch = kernel_search.with_object(launcher, launch, location.file, target, timeout)
         self._require_launch_fits(check, location, launch, is_python=default.is_python_only)
@@ -133,25 +131,16 @@ class TrialPlanner:
     ) -> None:
         feature = "the mixed debugger"
         if self._needs_cuda_gdb(check, location, kernel, launch):
-            raise _cannot_stop_in_kernel(feature, "pass `--debugger cuda-gdb`, and step with `--then-next`")
+            raise UsageError(
+                f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb",
+                hint="pass `--debugger cuda-gdb`, and step with `--then-next`",
+            )
         if self.overrides.launch and (named := launch.options.get("debugger")):
             # The adapter itself refuses a name that is no debugger's.
             if named in DEBUGGERS:
                 self.launcher.gdb_for(feature, DEBUGGERS[named])
         else:
             self.launcher.gdb_for(feature)
-
-    def _gdb_for_children(
-        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
-    ) -> Debugger:
-        """The gdb that takes the place of one that cannot follow children. Raises if the user chose that one."""
-        feature = "`--follow-children`"
-        if self._needs_cuda_gdb(check, location, kernel, launch):
-            hint = "give the command of the process that launches the kernel, without `--follow-children`"
-            raise _cannot_stop_in_kernel(feature, hint)
-        if self.overrides.launch or launch.debugger in (check.debugger, self.overrides.debugger):
-            return self.launcher.gdb_for(feature, launch.tool)
-        return self.launcher.gdb_for(feature)
 
     def _needs_cuda_gdb(
         self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
@@ -161,8 +150,8 @@ class TrialPlanner:
             return False
         if kernel and kernel.vendor:
             return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
-        is_cuda_profile = self.launcher.native.is_single_process
-        if check.device and (is_cuda_profile or launch.tool.is_single_process):
+        is_cuda_profile = self.launcher.native.refuses_mixed
+        if check.device and (is_cuda_profile or launch.tool.refuses_mixed):
             return True
         if not location.function or not is_cuda_profile:
             return False
@@ -192,7 +181,3 @@ class TrialPlanner:
             compile((check.condition or "True").strip(), "condition", "eval")
         except SyntaxError as error:
             raise UsageError(f"the condition `{check.condition}` is not Python: {error.msg}", hint="fix it") from None
-
-
-def _cannot_stop_in_kernel(feature: str, hint: str) -> UsageError:
-    return UsageError(f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb", hint=hint)

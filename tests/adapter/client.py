@@ -26,8 +26,8 @@ class Connection(client.Connection):
                     self.bugs.append(message["message"])
                 yield message
         finally:
-            if BUG in self.said.text:
-                self.bugs.append(self.said.text)
+            if BUG in self.console.text:
+                self.bugs.append(self.console.text)
             self.closed.set()
 
 
@@ -38,7 +38,7 @@ class Editor:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, cwd=self.root, env=workspace.environ, **pipes)
         self.output = Tail()
-        self.adapter = Connection(self.process.stdout, self.process.stdin, Inbox(120, str), self.output)
+        self.adapter = Connection(self.process.stdout, self.process.stdin, Inbox(120), self.output)
         self.call = self.adapter.call
         self.thread = None
 

@@ -12,13 +12,13 @@ from tests.adapter.client import Editor
 from tests.support import PROJECTS, Workspace, conda_tools
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
-# With these, only the stepping tests run in CI. The others are in the slow tier.
-STEPPING_ONLY = ("3.13", "3.14")
+# For the files that CI does not run on 3.11 and 3.12. The other Pythons are in the slow tier.
+PYTHONS_IN_CI = {"test_stepping.py": PYTHONS, "test_cpython.py": PYTHONS, "test_children.py": ("3.12",)}
 
 
 def pytest_itemcollected(item):
     python = item.callspec.params.get("built") if hasattr(item, "callspec") else None
-    if python in STEPPING_ONLY and item.path.name != "test_stepping.py":
+    if python and python not in PYTHONS_IN_CI.get(item.path.name, ("3.11", "3.12")):
         item.add_marker(pytest.mark.slow)
 
 

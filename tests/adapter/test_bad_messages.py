@@ -188,7 +188,7 @@ def test_a_bug_outside_a_request_ends_the_session_and_its_processes(project, met
 
 
 def test_a_bug_in_an_event_handler_ends_the_session(project):
-    editor = broken(project, "on_agent")
+    editor = broken(project, "agent_config")
     editor.run()
     editor.event("terminated")
     assert "gdb" not in {child.name() for child in psutil.Process(editor.process.pid).children()}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from devenv.dap import client, requests
+from devenv.dap import framing, requests
 
 
 def framed(body):
@@ -38,7 +38,7 @@ def test_legal_forms_are_read_in_pieces_of_any_size(size):
         b"\r\nContent-Type: application/json\r\nContent-Length: %d\r\nOther: 1\r\n\r\n",
     )
     stream = Pieces(b"".join(header % len(body) + body for header in headers), size)
-    assert list(client.read_frames(stream)) == [body] * 3
+    assert list(framing.read_frames(stream)) == [body] * 3
 
 
 JUNK = st.sampled_from(
@@ -57,7 +57,7 @@ def test_reading_recovers_from_any_bytes(junk, size):
 
 def test_text_that_an_adapter_prints_between_messages_is_passed_over():
     stream = io.BytesIO(b"warning: no symbols\n" + GOOD + b"hello\n\n" + GOOD + b"bye")
-    assert [message["seq"] for message in client.read_messages(stream)] == [99, 99]
+    assert [message["seq"] for message in framing.read_messages(stream)] == [99, 99]
 
 
 def test_empty_values_from_lua_and_nulls_are_taken():

@@ -48,6 +48,13 @@ def test_a_callback_steps_back_into_python(editor):
     assert [editor.step("next") for _ in range(4)] == ["called back", "}", "apply call", "sum"]
 
 
+def test_a_python_stop_in_a_callback_has_the_native_caller_in_its_stack(editor):
+    editor.script(CALLS)
+    editor.run("callback")
+    assert (editor.stopped(), editor.names()) == ("callback", ["callback", "apply", "work", "<module>"])
+    assert editor.evaluate("apply", "given") == "20"
+
+
 def test_step_over_stays_on_its_side_unless_a_breakpoint_comes_first(editor):
     editor.script(CALLS)
     editor.run((CPP, "calls back"), (CPP, "total"))
@@ -55,7 +62,7 @@ def test_step_over_stays_on_its_side_unless_a_breakpoint_comes_first(editor):
     editor.set(CPP, "calls back")
     editor.set(CPP, "twice", logMessage="n is {n}")
     assert editor.step("next") == "result"
-    assert "n is 21" in editor.adapter.said.text
+    assert "n is 21" in editor.adapter.console.text
     editor.set(CPP, "calls back")
     assert [editor.step("continue"), editor.step("next")] == ["calls back", "called back"]
 

@@ -1,4 +1,4 @@
-"""Breakpoints, values, exceptions, input and output, children, and the end of a session."""
+"""Breakpoints, values, exceptions, input and output, and the end of a session."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from devenv.dap import client
+from devenv.dap import framing
 from devenv.target.errors import DebuggerError
 from tests.support import is_running, wait_until
 
@@ -134,7 +134,18 @@ def test_conditions_log_points_and_a_line_without_code(editor):
     assert editor.event("breakpoint")["body"]["breakpoint"]["verified"]
     assert (editor.step("continue"), editor.evaluate("twice", "n")) == ("twice", "3")
     assert editor.step("continue") == "exited"
-    assert editor.adapter.said.text.split("\n")[:5] == [f"at {n}" for n in range(0, 50, 10)]
+    assert editor.adapter.console.text.split("\n")[:5] == [f"at {n}" for n in range(0, 50, 10)]
+
+
+def test_two_breakpoints_that_bind_to_one_line_both_count(editor):
+    editor.script("for n in range(5):\n    # blank\n    m = n  # body\n")
+    editor.begin()
+    asked = [{"line": 2, "condition": "n == 1"}, {"line": 3, "condition": "n == 3"}]
+    editor.call("setBreakpoints", source={"path": str(editor.root / "main.py")}, breakpoints=asked)
+    editor.call("configurationDone")
+    assert (editor.stopped(), editor.evaluate("<module>", "n")) == ("body", "1")
+    assert (editor.step("continue"), editor.evaluate("<module>", "n")) == ("body", "3")
+    assert editor.step("continue") == "exited"
 
 
 def test_a_breakpoint_that_cannot_bind_says_why(editor, border):
@@ -206,7 +217,7 @@ def test_the_editors_terminal(editor):
     asked = editor.adapter.inbox.take(lambda message: message.get("command") == "runInTerminal")
     ours, theirs = os.openpty()
     helper = subprocess.Popen(asked["arguments"]["args"], stdin=theirs, stdout=theirs)
-    client.write_message(editor.process.stdin, {"type": "response", "request_seq": asked["seq"], "success": True})
+    framing.write_message(editor.process.stdin, {"type": "response", "request_seq": asked["seq"], "success": True})
     editor.adapter.reply(launched)
     editor.call("configurationDone")
     os.write(ours, b"typed\n")
@@ -214,23 +225,6 @@ def test_the_editors_terminal(editor):
     assert b"got typed" in os.read(ours, 1000)
     editor.call("disconnect")
     helper.wait(10)
-
-
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_child_process(editor, method):
-    editor.script(f"""
-import border, multiprocessing
-def work(n):
-    print(border.scale(n))  # call
-if __name__ == "__main__":
-    child = multiprocessing.get_context({method!r}).Process(target=work, args=[4])
-    child.start()
-    child.join()
-""")
-    editor.run("call")
-    assert (editor.stopped(), editor.step("stepIn"), editor.names()[:2]) == ("call", "scale", ["scale", "work"])
-    assert editor.evaluate("work", "n") == "4"
-    assert (editor.step("continue"), editor.output.text) == ("exited", "9\n")
 
 
 @pytest.mark.parametrize("ending", ["disconnect", "kill"])

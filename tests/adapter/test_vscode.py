@@ -82,9 +82,33 @@ def toggles_a_breakpoint(page):
     return page.locator(".codicon-debug-breakpoint").count()
 
 
-def test_f5_and_f11_go_from_python_into_cpp_and_back(tmp_path, chromium):
-    shapes = Workspace.of("shapes", tmp_path / "shapes")
-    shapes.devenv("up", "--no-verify")
+@pytest.fixture
+def shapes(tmp_path):
+    workspace = Workspace.of("shapes", tmp_path / "shapes")
+    workspace.devenv("up", "--no-verify")
+    return workspace
+
+
+def test_a_child_process_gets_a_session_of_its_own(shapes, tmp_path, chromium):
+    shapes.write("child.py", shapes.read("demo.py"))
+    shapes.write(
+        "demo.py", "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'])\nprint('parent done')\n"
+    )
+    with vs_code(shapes, tmp_path, chromium) as page:
+        open_at(page, "__init__.py", "src/shapes/__init__.py:5")
+        expect(page.locator(".statusbar")).to_contain_text("Ln 5")
+        wait_until(lambda: toggles_a_breakpoint(page), 60)
+        page.keyboard.press("F5")
+        sessions, stack = page.locator(".debug-call-stack .session"), page.locator(".debug-call-stack .stack-frame")
+        expect(sessions).to_contain_text(["Python + native", "Child process"])
+        expect(stack).to_contain_text(["__init__.py", "child.py"])
+        page.keyboard.press("F11")
+        expect(page.locator(".tab.active")).to_contain_text("geometry.cpp")
+        page.keyboard.press("F5")
+        expect(page.locator(".debug-toolbar")).to_be_hidden()
+
+
+def test_f5_and_f11_go_from_python_into_cpp_and_back(shapes, tmp_path, chromium):
     with vs_code(shapes, tmp_path, chromium) as page:
         open_at(page, "__init__.py", "src/shapes/__init__.py:5")
         expect(page.locator(".statusbar")).to_contain_text("Ln 5")

@@ -14,6 +14,7 @@ import pytest
 from devenv.target.gdb import mi
 from tests.adapter.client import Editor
 from tests.container.conftest import USER, container_of, give_away, users_workspace
+from tests.mi import session
 from tests.support import Workspace, codes, wait_until
 from tests.vendors.test_cuda import KERNEL_VERDICT
 from tests.verify.test_batch import assert_text_arrives
@@ -163,7 +164,7 @@ def test_the_hosts_launch_entry_stops_inside(up, line, reason):
     # As an editor starts it: the debugger's command line is one argument, and the terminal's variables are absent.
     start = shlex.join([*up.prefix, pipe["pipeProgram"], *pipe["pipeArgs"], f"{pipe['debuggerPath']} --interpreter=mi"])
     command = ["sh", "-c", f"cd {shlex.quote(pipe['pipeCwd'])} && exec {start}"]
-    with mi.connect(command, {"PATH": os.defpath, "HOME": up.env["HOME"]}, 120) as gdb:
+    with session(command, {"PATH": os.defpath, "HOME": up.env["HOME"]}, 120) as (gdb, stops):
         for step in entry["setupCommands"]:
             gdb.send(step["text"])
         gdb.send(f"-environment-cd {mi.quote(entry['cwd'])}")
@@ -171,8 +172,7 @@ def test_the_hosts_launch_entry_stops_inside(up, line, reason):
         gdb.send(f"-exec-arguments {shlex.join(entry['args'])}")
         gdb.send(f"-break-insert -f --source {mi.quote(up.root / 'src/geometry.cpp')} --line {line}")
         gdb.send("-exec-run")
-        stop = gdb.inbox.take(lambda record: record["message"] == "stopped")["payload"]
-        assert stop["reason"] == reason
+        assert stops.take()["reason"] == reason
         if line == 11:
             assert gdb.send("-data-evaluate-expression sides")["value"].endswith("= {3, 4}")
 

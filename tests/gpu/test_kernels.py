@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -96,9 +98,37 @@ def test_what_never_runs_is_not_reached(kernels, place):
     assert (check["verdict"], codes(check)) == ("missed", ["not-reached"])
 
 
-def test_a_kernel_in_a_child_needs_the_childs_command(kernels):
-    (cause,) = kernels.check(at("result"), "--timeout", "90", "--", "python3", "parent.py")["causes"]
-    assert (cause["code"], "follows no child" in cause["fix"]) == ("never-loaded", True)
+def test_a_kernel_in_a_child_is_reached_by_the_childs_own_cuda_gdb(kernels, transcript):
+    parent = ("--timeout", "90", "--", "python3", "parent.py")
+    (cause,) = kernels.check(at("result"), *parent)["causes"]
+    assert (cause["code"], "`--follow-children`" in cause["fix"]) == ("never-loaded", True)
+    transcript.unlink()
+
+    stop = (at("result"), "--follow-children", "--condition", "i == 37")
+    check = kernels.check(*stop, "--expect", "result=75", *parent)
+    assert (check["verdict"], check["debugger"], check["device"]["vendor"]) == ("hit", "cuda-gdb", "nvidia")
+    assert transcript.read_text().count("-target-attach") == 1
+    assert not settings_that_hang(transcript.read_text())
+    assert codes(kernels.check(*stop, "--expect", "result=-1", *parent)) == ["value-differs"]
+
+
+def settings_that_hang(transcript):
+    """Each command that turns on non-stop mode or keeps a forked child."""
+    return re.findall(r"(?m)^\d+-.*(?:non-stop on|detach-on-fork off|follow-fork-mode child)", transcript)
+
+
+def test_the_recorded_hang_has_the_settings_that_are_looked_for():
+    recorded = Path(__file__).parent / "recorded/following-children-hangs.mi"
+    assert len(settings_that_hang(recorded.read_text())) == 2
+
+
+def test_host_code_after_a_cuda_call_is_reached_with_children_followed(kernels, transcript):
+    for program in ("main.py", "parent.py"):
+        check = kernels.check(at("after"), "--follow-children", "--timeout", "90", "--", "python3", program)
+        assert (check["verdict"], check["debugger"]) == ("hit", "cuda-gdb")
+    in_child = kernels.check(at("after"), "--timeout", "90", "--", "python3", "parent.py")
+    assert codes(in_child)[0] == "child-process"
+    assert not settings_that_hang(transcript.read_text())
 
 
 def test_a_condition_that_no_thread_meets(kernels):
@@ -161,9 +191,7 @@ def test_a_cmake_program_outside_its_build_folder(machine):
     ("options", "named"),
     [
         ((at("result"), "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
-        ((at("result"), "--follow-children"), "`--follow-children` cannot stop in a CUDA kernel"),
         (("mark", "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
-        ((at("after"), "--follow-children", "--debugger", "cuda-gdb"), "`--follow-children` cannot run under cuda-gdb"),
     ],
 )
 def test_what_would_hang_is_refused_before_anything_runs(kernels, transcript, options, named):
@@ -174,15 +202,12 @@ def test_what_would_hang_is_refused_before_anything_runs(kernels, transcript, op
 def test_host_code_is_debugged_past_cuda_calls_under_gdb_or_refused(kernels):
     commands = [
         ("verify", "--break", at("after"), "--expect", "total=1034", "--debugger", "mixed", *RUN),
-        ("verify", "--break", at("after"), "--follow-children", "--timeout", "90", "--", "python3", "parent.py"),
         ("trace", "--", "python3", "main.py"),
     ]
     has_gdb = shutil.which("gdb", path=kernels.environ["PATH"])
     for command in commands:
         done = kernels.devenv(*command, status=0 if has_gdb else 2, timeout=120)
         assert "kernels.cu:" in done.stdout if has_gdb else "there is no gdb" in done.stderr
-    in_child = kernels.check(at("after"), "--timeout", "90", "--", "python3", "parent.py")
-    assert codes(in_child)[0] == ("child-process" if has_gdb else "never-loaded")
 
 
 def test_without_gdb_the_mixed_debugger_is_refused(kernels, tmp_path, monkeypatch):

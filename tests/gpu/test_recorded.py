@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import tomllib
-import types
 from pathlib import Path
 
 import pytest
@@ -14,11 +13,12 @@ from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.config.plan import load_plan
 from devenv.target.errors import DebuggerError
-from devenv.target.gdb import cuda, mi
+from devenv.target.gdb import cuda, mi, records
 from devenv.target.values import FailedCall, Frame
 from devenv.toolchain import conda
 from devenv.vendors import nvidia
 from tests.gpu.conftest import TRANSCRIPTS
+from tests.mi import session
 from tests.support import Workspace, codes, conda_tools
 
 RECORDED = Path(__file__).parent / "recorded"
@@ -27,7 +27,7 @@ needs_the_network = pytest.mark.skipif(bool(TRANSCRIPTS), reason="the GPU tier u
 
 def replay(kernels, name, place, seconds):
     """Gives cuda-gdb a recorded session's settings, and runs the tests' program."""
-    gdb = mi.connect(["cuda-gdb"], kernels.environ, seconds)
+    gdb = session(["cuda-gdb"], kernels.environ, seconds)
     python = subprocess.check_output(["python3", "-c", "import sys; print(sys.executable)"], env=kernels.environ)
     commands = [
         *re.findall(r"(?m)^\d+(-gdb-set (?!exec-wrapper).*)", (RECORDED / name).read_text()),
@@ -42,10 +42,10 @@ def replay(kernels, name, place, seconds):
 
 def test_the_thread_option_loses_the_focus_as_recorded(kernels):
     connection, commands = replay(kernels, "thread-option-loses-focus.mi", '-c "i == 3" kernels.cu:13', 90)
-    with connection as gdb:
+    with connection as (gdb, stops):
         for command in commands:
             gdb.send(command)
-        _, stop = gdb.event()
+        stop = stops.take()
         assert (stop["CudaFocus"]["threadIdx"], stop["frame"]["arch"]) == ("(3,0,0)", "m68k")
         assert gdb.send('-data-evaluate-expression "i"')["value"] == "3"
         assert "work" not in [frame["func"] for frame in gdb.send("-stack-list-frames --thread 1 0 3")["stack"]]
@@ -55,12 +55,12 @@ def test_the_thread_option_loses_the_focus_as_recorded(kernels):
 
 def test_following_children_hangs_as_recorded(kernels):
     connection, commands = replay(kernels, "following-children-hangs.mi", "kernels.cu:13", 90)
-    with connection as gdb:
+    with connection as (gdb, stops):
         for command in commands:
             gdb.send(command)
-        gdb.inbox.extend(8)
+        stops.deadline.extend(8)
         with pytest.raises(TimeoutError):
-            gdb.event()
+            stops.take()
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def test_each_documented_form_of_a_failed_call(warning, call):
 
 def test_a_fault_after_its_warp_has_ended_is_never_put_on_a_line_of_the_hosts():
     """The text follows cuda-gdb's source."""
-    event, host = {"signal-name": "CUDA_EXCEPTION_14"}, [Frame("run", Path("/a/kernels.cu"), 45)]
+    host = [Frame("run", Path("/a/kernels.cu"), 45)]
     for text, frame in (
         ("The exception was triggered at PC 0x7f00  wild(int*)  (a.cu:30)\n", Frame("wild(int*)", Path("a.cu"), 30)),
         ("CUDA Exception: Device Illegal Address\n", Frame("")),
     ):
-        gdb = types.SimpleNamespace(said=types.SimpleNamespace(text=text))
-        assert cuda.read_fault(gdb, event, host).frame == frame
+        event = records.stop_event({"signal-name": "CUDA_EXCEPTION_14"}, text)
+        assert cuda.read_fault(None, event, host).frame == frame
 
 
 def test_which_gpus_each_kind_of_device_code_runs_on(machine):
@@ -132,7 +132,7 @@ def test_our_entry_starts_a_cuda_gdb_that_has_no_python_and_a_failed_init_comman
     cuda_gdb = conda_tools("cuda-gdb 13.2.* h*", folder=tmp_path) / "bin/cuda-gdb"
     assert subprocess.run([cuda_gdb, "-batch", "-ex", "python 1"], capture_output=True, check=False).returncode
     bare.compile("-g")
-    bare.env |= {"PATH": f"{bare.env['PATH']}{os.pathsep}{cuda.parent}", "DEVENV_DEBUG_PROFILE": "cuda-debug"}
+    bare.env |= {"PATH": f"{bare.env['PATH']}{os.pathsep}{cuda_gdb.parent}", "DEVENV_DEBUG_PROFILE": "cuda-debug"}
     bare.write("devenv.toml", "debug.printers = ['tvm-ffi']")
     check = bare.check("src/plain.c:6", "--", "python", "main.py")
     assert (check["verdict"], check["debugger"]) == ("hit", "cuda-gdb")

@@ -1,4 +1,7 @@
-"""devenv's agent: the Python side of `devenv dap`. It runs in the program, so it imports as little as it can."""
+"""devenv's agent: the Python side of the mixed debugger. It runs in the program, so it imports as little as it can.
+
+It needs Python 3.11 or later. Even `typing` is slow to import, so only a type checker sees the names from there.
+"""
 
 import contextlib
 
@@ -6,6 +9,6 @@ from .agent import Agent
 
 
 def start(folder: str) -> None:
-    # The adapter may be gone by the time that a child starts.
+    # devenv may be gone by the time that a child starts.
     with contextlib.suppress(OSError, EOFError):
         Agent(folder).start()

@@ -1,271 +1,252 @@
-"""Decides where Python code stops. A stopped thread answers the adapter until it is told to leave."""
+"""Decides where Python code stops. A stopped thread answers devenv until it is told to leave."""
 
-import _signal
+from __future__ import annotations
+
 import _thread
-import contextlib
 import ctypes
-import marshal
 import os
 import sys
+from collections.abc import Callable
 from types import CodeType, FrameType
 
 from . import hooks, values
-from .link import Link
+from .server import SERVE_SIGNAL, RequestServer
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    from .values import Description
+
+    class BreakpointFields(TypedDict):
+        """`PythonBreakpoint` of `mixed/agent_client.py`, as it arrives."""
+
+        id: int
+        condition: str
+        log: tuple[str, ...] | None
+
+    class StepFields(TypedDict):
+        """`PythonStep` of `mixed/agent_client.py`, as it arrives."""
+
+        number: int
+        tid: int
+        into: bool
+        own: tuple[int, ...]
+        outer: tuple[int, ...]
+
+
+# `CO_COROUTINE` and `CO_ASYNC_GENERATOR`.
 _COROUTINE = 0x80 | 0x200
 
 
 class Agent:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self.breakpoints: dict[str, dict[int, dict]] = {}
-        self.glue: tuple[str, ...] = ()
-        self.root = "/"
-        self.stops_on_uncaught = False
-        self.reports_lines = False
-        self.pausing = False
-        # A step ends at a line of `own`, as soon as one of `awaited` runs on, or at any line when it steps in.
-        self.step: dict = {}
-        self.own: list[FrameType] = []
-        self.awaited: list[FrameType] = []
-        self.post_mortem: list[FrameType] = []
-        self.values = values.Values()
-        self._paths: dict[str, str] = {}
-        self._reported: set[tuple[str, int]] = set()
-        # Counts the changes of what is wanted. A hook that has seen one meanwhile must not turn itself off.
-        self.changes = 0
-        self._forget_threads()
+    """The agent of one process. `folder` holds its code and devenv's socket."""
 
-    def _forget_threads(self) -> None:
-        self.busy: set[int] = set()
-        self.answering: set[int] = set()
-        self.gate = _thread.allocate_lock()
-        self.holding = False
-        self.main = _thread.get_ident()
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._glue: tuple[str, ...] = ()
+        self._root = "/"
+        self._reports_lines = False
+        self._reported_lines: set[tuple[str, int]] = set()
+        self.breakpoints: dict[str, dict[int, list[BreakpointFields]]] = {}
+        self._stops_on_uncaught = False
+        self._is_pausing = False
+        self._step: StepFields | None = None
+        # The step ends at the next line of one of these frames.
+        self._stepped_frames: list[FrameType] = []
+        # It also ends as soon as one of these runs again, in the middle of a line.
+        self.awaited_frames: list[FrameType] = []
+        self._traceback_frames: list[FrameType] = []
+        self._values = values.Values()
+        self._real_paths: dict[str, str] = {}
+        # While one thread is stopped, others wait for this lock at their next line, so that none keeps the GIL.
+        self._gate = _thread.allocate_lock()
+        self._is_gate_closed = False
+        actions: dict[str, Callable[..., object]] = {
+            "start": self._on_start,
+            "set": self._on_set,
+            "evaluate": self._on_evaluate,
+            "variables": self._on_variables,
+        }
+        self._server = RequestServer(folder, actions)
+        self._hooks = hooks.install(self)
 
     def start(self) -> None:
-        self.hooks = hooks.install(self)
-        # At a native stop the adapter sends this thread a signal, and so lends it to us with all its registers saved.
-        self._handler = ctypes.CFUNCTYPE(None, ctypes.c_int, use_errno=True)(lambda number: self._converse("lent"))
-        ctypes.CDLL(None).signal(_signal.SIGRTMAX - 3, self._handler)
-        _signal.signal(_signal.SIGRTMAX - 2, self._on_wake)
         self._catch_uncaught()
-        os.register_at_fork(after_in_child=self._greet)
-        self._greet()
+        os.register_at_fork(after_in_child=self._after_fork)
+        self._say_hello()
 
-    def _greet(self) -> None:
-        self._forget_threads()
-        state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))()
-        facts = {
-            "version": tuple(sys.version_info[:2]),
-            "state": state,
-            "runtime": ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "_PyRuntime")),
-            "interval": round(sys.getswitchinterval() * 1e6),
-            "code_size": CodeType.__basicsize__,
-            "library": os.path.dirname(os.path.realpath(os.__file__)),
-            "signal": _signal.SIGRTMAX - 3,
-        }
-        if self._converse("hello", **facts):
-            ready = _thread.allocate_lock()
-            ready.acquire()
-            _thread.start_new_thread(self._listen, (ready,))
-            ready.acquire()
+    def _after_fork(self) -> None:
+        self._server.forget_threads()
+        self._gate, self._is_gate_closed = _thread.allocate_lock(), False
+        self._say_hello()
 
-    def _listen(self, ready) -> None:
-        """Takes requests while the program runs. `threading` does not know this thread."""
-        _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
-        self.busy.add(_thread.get_ident())
-        with contextlib.suppress(OSError, EOFError):
-            try:
-                link = Link(self.folder, "listener")
-            finally:
-                ready.release()
-            while request := link.receive():
-                if request["do"] in ("evaluate", "variables"):
-                    _thread.start_new_thread(self._answer_aside, (link, request))
-                else:
-                    self._answer(link, request)
+    def _say_hello(self) -> None:
+        is_answered = self._server.converse(
+            "hello",
+            version=tuple(sys.version_info[:2]),
+            has_gil="t" not in sys.abiflags,
+            runtime=ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "_PyRuntime")),
+            cwd=os.readlink("/proc/self/cwd"),
+            standard_library=os.path.dirname(os.path.realpath(os.__file__)),
+            signal=SERVE_SIGNAL,
+        )
+        if is_answered:
+            self._server.start_listener()
 
-    def _answer_aside(self, link: Link, request: dict) -> None:
-        self.busy.add(_thread.get_ident())
-        with contextlib.suppress(OSError):
-            self._answer(link, request, ending=_thread.get_native_id())
-        self.busy.discard(_thread.get_ident())
+    # What devenv asks.
 
-    def _converse(self, kind: str, **facts: object) -> bool:
-        me = _thread.get_ident()
-        self.busy.add(me)
-        try:
-            link = Link(self.folder, kind, **facts)
-            try:
-                while (request := link.receive())["do"] != "leave":
-                    self._answer(link, request)
-            finally:
-                link.close()
-        except (OSError, EOFError):
-            return False
-        finally:
-            self.busy.discard(me)
-        return True
-
-    def _answer(self, link: Link, request: dict, **facts: object) -> None:
-        me, answer = _thread.get_ident(), {}
-        try:
-            if request["do"] in ("evaluate", "variables"):
-                self.answering.add(me)
-            try:
-                answer = {"result": getattr(self, f"do_{request['do']}")(**request["with"])}
-            finally:
-                self.answering.discard(me)
-            # What cannot be sent is this request's error, and not the program's.
-            marshal.dumps(answer)
-        except BaseException as error:
-            answer = {"error": values.explain(error)}
-        link.send({"answers": request["number"], **answer, **facts})
-
-    # What the adapter asks.
-
-    def do_configure(self, glue: tuple[str, ...], root: str, reports_lines: bool, follows: bool) -> None:
+    def _on_start(self, glue: tuple[str, ...], root: str, reports_lines: bool, follows_children: bool) -> None:
         import warnings
 
-        self.glue, self.root, self.reports_lines = glue, root, reports_lines
+        self._glue, self._root, self._reports_lines = glue, root, reports_lines
         # The listener alone would make every `fork` warn.
         warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
-        if not follows:
-            os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH", "").removeprefix(self.folder).removeprefix(":")
+        if not follows_children:
+            os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH", "").removeprefix(self._folder).removeprefix(":")
 
-    def do_set(self, breakpoints: dict, uncaught: bool, step: dict, pause: bool) -> None:
-        self.breakpoints, self.stops_on_uncaught, self.step, self.pausing = breakpoints, uncaught, step, pause
-        frames = {values.address_of(frame): frame for frame in hooks.running_frames()} if step else {}
-        own, outer = ([frames[at] for at in step.get(key, ()) if at in frames] for key in ("own", "outer"))
-        # A coroutine also runs on when the one that it awaits is only suspended.
-        self.own = own + [frame for frame in outer if frame.f_code.co_flags & _COROUTINE]
-        self.awaited = [frame for frame in outer if frame not in self.own]
-        self.values = values.Values()
-        self.hooks.refresh()
+    def _on_set(
+        self,
+        breakpoints: dict[str, dict[int, list[BreakpointFields]]],
+        uncaught: bool,
+        step: StepFields | None,
+        pause: bool,
+    ) -> None:
+        self.breakpoints, self._stops_on_uncaught, self._step, self._is_pausing = breakpoints, uncaught, step, pause
+        stepped, awaited = [], []
+        if step:
+            for frame in hooks.running_frames():
+                address = values.address_of(frame)
+                # A coroutine also runs again when the one that it awaits is only suspended.
+                if address in step["own"] or (address in step["outer"] and frame.f_code.co_flags & _COROUTINE):
+                    stepped.append(frame)
+                elif address in step["outer"]:
+                    awaited.append(frame)
+        self._stepped_frames, self.awaited_frames = stepped, awaited
+        self._values = values.Values()
+        self._hooks.refresh()
 
     def _frame(self, address: int) -> FrameType:
-        for frame in (*self.post_mortem, *hooks.running_frames()):
+        for frame in (*self._traceback_frames, *hooks.running_frames()):
             if values.address_of(frame) == address:
                 return frame
         raise LookupError("that frame has returned")
 
-    def do_evaluate(self, frame: int, text: str) -> dict:
-        return self.values.describe("", values.evaluate(text, self._frame(frame)))
+    def _on_evaluate(self, frame: int, text: str) -> Description:
+        return self._values.describe("", values.evaluate(text, self._frame(frame)))
 
-    def do_variables(self, start: int, count: int, handle: int = 0, frame: int = 0, scope: str = "") -> list[dict]:
+    def _on_variables(
+        self, start: int, count: int, handle: int = 0, frame: int = 0, scope: str = ""
+    ) -> list[Description]:
         if handle:
-            return self.values.children(handle, start, count)
-        return self.values.of_scope(getattr(self._frame(frame), f"f_{scope}"), start, count)
-
-    def do_abort(self) -> None:
-        for thread in list(self.answering):
-            if thread == self.main:
-                # Only a signal also ends a sleep, or a wait for a lock.
-                _signal.pthread_kill(thread, _signal.SIGRTMAX - 2)
-            else:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(TimeoutError))
-
-    def _on_wake(self, number: int, frame: FrameType) -> None:
-        if self.main in self.answering:
-            raise TimeoutError
+            return self._values.children(handle, start, count)
+        return self._values.of_scope(getattr(self._frame(frame), f"f_{scope}"), start, count)
 
     # What the hooks ask.
 
-    def _path(self, code: CodeType) -> str:
+    def _real_path(self, code: CodeType) -> str:
         name = code.co_filename
-        if name not in self._paths:
-            self._paths[name] = name if name.startswith("<") else os.path.realpath(name)
-        return self._paths[name]
+        if name not in self._real_paths:
+            self._real_paths[name] = name if name.startswith("<") else os.path.realpath(name)
+        return self._real_paths[name]
+
+    def _is_users(self, path: str) -> bool:
+        """Whether a file is no glue, by the rule of `mixed/glue.py`: the folders above the workspace do not count."""
+        if path.startswith("<"):
+            return False
+        below_root = len(self._root) + 2 if path.startswith(self._root + "/") else 0
+        return not any(part in path[max(0, below_root - len(part)) :] for part in self._glue)
 
     @property
     def wants_every_line(self) -> bool:
-        return bool(self.pausing or self.holding or self.reports_lines or self.step.get("into"))
+        is_stepping_in = self._step is not None and self._step["into"]
+        return self._is_pausing or self._is_gate_closed or self._reports_lines or is_stepping_in
 
     def wants_lines(self, code: CodeType) -> bool:
-        lines = self.breakpoints.get(self._path(code))
-        has_breakpoint = lines and any(line in lines for _, _, line in code.co_lines())
-        return bool(has_breakpoint) or any(frame.f_code is code for frame in self.own)
+        lines = self.breakpoints.get(self._real_path(code))
+        if lines and any(line in lines for _, _, line in code.co_lines()):
+            return True
+        return any(frame.f_code is code for frame in self._stepped_frames)
 
     def on_line(self, frame: FrameType, line: int) -> bool:
-        """Returns whether this line is still of interest."""
-        path = self._path(frame.f_code)
-        if path.startswith(self.folder):
+        """Stop before a line if that is wanted. Returns whether the line is still of interest."""
+        path = self._real_path(frame.f_code)
+        if path.startswith(self._folder):
             return False
-        if _thread.get_ident() in self.busy:
+        if _thread.get_ident() in self._server.busy:
             return True
-        if self.holding:
-            with self.gate:
+        if self._is_gate_closed:
+            with self._gate:
                 pass
-        point = self.breakpoints.get(path, {}).get(line)
-        # As in the adapter, the folders above the workspace do not count.
-        top = len(self.root) + 2 if path.startswith(self.root + "/") else 0
-        is_users = not path.startswith("<") and not any(part in path[max(0, top - len(part)) :] for part in self.glue)
-        if self.reports_lines and is_users and (path, line) not in self._reported:
-            self._reported.add((path, line))
-            self._converse("line")
-        if point and self._is_due(point, frame):
-            self._stop("breakpoint", number=point["id"])
-        elif self.step and self.step["tid"] == _thread.get_native_id():
-            if frame in self.own or frame in self.awaited or (self.step["into"] and is_users):
-                self._stop("step", number=self.step["number"])
-        elif self.pausing and is_users:
+        points = self.breakpoints.get(path, {}).get(line, ())
+        is_users = self._is_users(path)
+        if self._reports_lines and is_users and (path, line) not in self._reported_lines:
+            self._reported_lines.add((path, line))
+            self._server.converse("line")
+        step = self._step
+        if due := tuple(point["id"] for point in points if self._is_due(point, frame)):
+            self._stop("breakpoint", file=path, line=line, numbers=due)
+        elif step and step["tid"] == _thread.get_native_id():
+            if frame in self._stepped_frames or frame in self.awaited_frames or (step["into"] and is_users):
+                self._stop("step", numbers=(step["number"],))
+        elif self._is_pausing and is_users:
             self._stop("pause")
-        return bool(
-            point or self.holding or ((self.step or self.pausing) and (is_users or self.wants_lines(frame.f_code)))
-        )
+        if points or self._is_gate_closed:
+            return True
+        return bool(self._step or self._is_pausing) and (is_users or self.wants_lines(frame.f_code))
 
-    def on_return(self, frame: FrameType) -> None:
-        if frame in self.awaited and _thread.get_ident() not in self.busy:
-            self._stop("step", number=self.step["number"])
+    def on_instruction(self, frame: FrameType) -> None:
+        step = self._step
+        if step and frame in self.awaited_frames and _thread.get_ident() not in self._server.busy:
+            self._stop("step", numbers=(step["number"],))
 
-    def _is_due(self, point: dict, frame: FrameType) -> bool:
+    def _is_due(self, point: BreakpointFields, frame: FrameType) -> bool:
+        """Whether a breakpoint stops the program here. A log point prints its message instead."""
         try:
             if point["condition"] and not values.evaluate(point["condition"], frame):
                 return False
         except Exception as error:
-            self._converse("log", text=f"The condition `{point['condition']}` failed: {values.explain(error)}")
+            self._server.converse("log", text=f"The condition `{point['condition']}` failed: {values.explain(error)}")
             return True
-        if point["log"] is not None:
-            self._converse("log", text="".join(self._filled(*piece, frame) for piece in enumerate(point["log"])))
-        return point["log"] is None
+        if point["log"] is None:
+            return True
+        self._server.converse("log", text=values.fill_in(point["log"], frame))
+        return False
 
-    def _filled(self, index: int, piece: str, frame: FrameType) -> str:
-        try:
-            return str(values.evaluate(piece, frame)) if index % 2 else piece
-        except Exception as error:
-            return f"<{values.explain(error)}>"
-
-    def _stop(self, reason: str, **facts: object) -> None:
-        """Other threads wait at their next line, so that none is frozen while it holds the GIL."""
-        with self.gate:
-            self.holding = len(sys._current_frames()) > 2
-            if self.holding:
-                self.hooks.refresh()
-            self._converse("stop", reason=reason, **facts)
-            if self.holding:
-                self.holding = False
-                self.hooks.refresh()
+    def _stop(self, reason: str, **fields: Any) -> None:
+        with self._gate:
+            has_other_threads = len(sys._current_frames()) > 1 + self._server.helper_count
+            if has_other_threads:
+                self._is_gate_closed = True
+                self._hooks.refresh()
+            self._server.converse("stop", reason=reason, **fields)
+            if has_other_threads:
+                self._is_gate_closed = False
+                self._hooks.refresh()
 
     def _catch_uncaught(self) -> None:
-        def watching(report, exception_of):
-            def hook(*arguments):
-                self._on_uncaught(exception_of(*arguments))
-                report(*arguments)
+        report_in_main, report_in_thread = sys.excepthook, _thread._excepthook
 
-            return hook
+        def in_main(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+            self._on_uncaught(error)
+            report_in_main(kind, error, traceback)
 
-        sys.excepthook = watching(sys.excepthook, lambda kind, error, traceback: error)
-        _thread._excepthook = watching(_thread._excepthook, lambda arguments: arguments.exc_value)
+        def in_thread(arguments: Any) -> None:
+            self._on_uncaught(arguments.exc_value)
+            report_in_thread(arguments)
+
+        sys.excepthook, _thread._excepthook = in_main, in_thread
         if "threading" in sys.modules:
-            sys.modules["threading"].excepthook = _thread._excepthook
+            vars(sys.modules["threading"])["excepthook"] = in_thread
 
     def _on_uncaught(self, error: BaseException | None) -> None:
-        if self.stops_on_uncaught and isinstance(error, Exception):
-            traceback, places = error.__traceback__, []
-            while traceback:
-                self.post_mortem.append(traceback.tb_frame)
-                places.insert(0, (values.address_of(traceback.tb_frame), traceback.tb_lineno))
-                traceback = traceback.tb_next
-            self._stop("exception", text=values.explain(error), frames=places)
-            self.post_mortem = []
+        if not self._stops_on_uncaught or not isinstance(error, Exception):
+            return
+        traceback = error.__traceback__
+        locations: list[tuple[int, int]] = []
+        while traceback:
+            self._traceback_frames.append(traceback.tb_frame)
+            locations.insert(0, (values.address_of(traceback.tb_frame), traceback.tb_lineno))
+            traceback = traceback.tb_next
+        self._stop("exception", exception=(type(error).__name__, values.plain_text(error)), traceback=tuple(locations))
+        self._traceback_frames = []

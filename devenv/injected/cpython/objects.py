@@ -2,137 +2,186 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+
+from .layouts import Version, object_layout
+from .memory import MOST_ITEMS, POINTER_SIZE, Memory, Unreadable
 
 _LONGEST_TEXT = 1000
-_SHOWN = 20
+_ITEMS_SHOWN = 20
 _DEEPEST = 3
-# No real object has more, and garbage often claims to.
-_MOST_ITEMS = 1 << 32
-_KINDS = {24: "int", 25: "list", 26: "tuple", 27: "bytes", 28: "str", 29: "dict", 31: "type"}
+_MOST_DIGITS = 400
+_DIGIT_BITS = 30
+_TYPE_FLAG = 1 << 31
+# The flags by which a type says that it is or extends a built-in one.
+_KINDS = {
+    1 << 24: "int",
+    1 << 25: "list",
+    1 << 26: "tuple",
+    1 << 27: "bytes",
+    1 << 28: "str",
+    1 << 29: "dict",
+    _TYPE_FLAG: "type",
+}
 _BRACKETS = {"list": "[]", "tuple": "()", "dict": "{}"}
-
-
-class Unreadable(Exception):
-    """The memory is not there, or is not what it should be."""
-
-
-class Memory:
-    """`read` takes an address and a size, and raises Unreadable."""
-
-    def __init__(self, read: Callable[[int, int], bytes]) -> None:
-        self.read = read
-
-    def number(self, address: int, size: int = 8, *, signed: bool = False) -> int:
-        return int.from_bytes(self.read(address, size), "little", signed=signed)
-
-    def count(self, address: int, size: int = 8) -> int:
-        found = self.number(address, size)
-        if found >= _MOST_ITEMS:
-            raise Unreadable(f"{found} is no size")
-        return found
-
-    def c_string(self, address: int, limit: int = 200) -> str:
-        content = b""
-        while b"\0" not in content and len(content) < limit:
-            # A read that crosses into the next page may fail, though the string ends before it.
-            content += self.read(address + len(content), 32 - (address + len(content)) % 32)
-        return content.partition(b"\0")[0].decode(errors="replace")
+_ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
+# Bits of a string's `state`.
+_WIDTH_SHIFT, _WIDTH_MASK, _IS_COMPACT, _IS_ASCII = 2, 7, 1 << 5, 1 << 6
+# From 3.12 on, an int's size field has the sign in its low bits and the number of digits above them.
+_SIGN_MASK, _DIGIT_COUNT_SHIFT = 3, 3
 
 
 class Objects:
-    """For 64-bit builds with the GIL. Before 3.11, a dict shows only its length."""
+    """Reads objects by their addresses. Before Python 3.11, a dict shows only its length."""
 
-    def __init__(self, memory: Memory, version: tuple[int, int]) -> None:
+    def __init__(self, memory: Memory, version: Version) -> None:
         self.memory = memory
         self.version = version
+        self.layout = object_layout(version)
+
+    def _type(self, address: int) -> int:
+        return self.memory.number(address + self.layout.object_type)
+
+    def _flags(self, type_address: int) -> int:
+        return self.memory.number(type_address + self.layout.type_flags)
+
+    def _name(self, type_address: int) -> str:
+        return self.memory.c_string(self.memory.number(type_address + self.layout.type_name))
+
+    def _size(self, address: int) -> int:
+        return self.memory.count(address + self.layout.object_size)
 
     def type_name(self, address: int) -> str:
-        kind = self.memory.number(address + 8)
+        type_address = self._type(address)
         # Every type's own type is a type, which garbage seldom manages.
-        if not self.memory.number(self.memory.number(kind + 8) + 168) >> 31 & 1:
+        if not self._flags(self._type(type_address)) & _TYPE_FLAG:
             raise Unreadable("not an object")
-        return self.memory.c_string(self.memory.number(kind + 24))
+        return self._name(type_address)
 
     def kind(self, address: int) -> str:
-        """The built-in type that it is or extends, and otherwise its own type's name."""
-        name, flags = self.type_name(address), self.memory.number(self.memory.number(address + 8) + 168)
-        return name if name == "bool" else next((kind for bit, kind in _KINDS.items() if flags >> bit & 1), name)
+        """The built-in type that the object's type is or extends, or else its own type's name."""
+        name = self.type_name(address)
+        if name == "bool":
+            return name
+        flags = self._flags(self._type(address))
+        return next((kind for flag, kind in _KINDS.items() if flags & flag), name)
 
     def integer(self, address: int) -> int:
-        size = self.memory.number(address + 16, signed=True)
-        count, sign = (size >> 3, 1 - (size & 3)) if self.version >= (3, 12) else (abs(size), (size > 0) - (size < 0))
-        if not 0 <= count <= 400:
+        size = self.memory.number(address + self.layout.object_size, signed=True)
+        if self.version >= (3, 12):
+            count, sign = size >> _DIGIT_COUNT_SHIFT, 1 - (size & _SIGN_MASK)
+        else:
+            count, sign = abs(size), (size > 0) - (size < 0)
+        if not 0 <= count <= _MOST_DIGITS:
             raise Unreadable("too large an int")
-        digits = struct.unpack(f"<{count}I", self.memory.read(address + 24, 4 * count)) if count else ()
-        return sign * sum(digit << 30 * place for place, digit in enumerate(digits))
+        if count == 0:
+            return 0
+        digits: tuple[int, ...] = struct.unpack(
+            f"<{count}I", self.memory.read(address + self.layout.long_digits, 4 * count)
+        )
+        return sign * sum(digit << (_DIGIT_BITS * index) for index, digit in enumerate(digits))
 
     def string(self, address: int, limit: int = 4096) -> str:
-        length, state = min(self.memory.count(address + 16), limit), self.memory.number(address + 32, 1)
-        width, is_compact, is_ascii = state >> 2 & 7, state >> 5 & 1, state >> 6 & 1
-        ascii_header, header = (40, 56) if self.version >= (3, 12) else (48, 72)
-        start = address + (ascii_header if is_ascii else header) if is_compact else self.memory.number(address + header)
-        if width not in (1, 2, 4):
+        layout = self.layout
+        length = min(self.memory.count(address + layout.string_length), limit)
+        state = self.memory.number(address + layout.string_state, 1)
+        width = (state >> _WIDTH_SHIFT) & _WIDTH_MASK
+        if width not in _ENCODINGS:
             raise Unreadable("not a str")
-        encoding = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}[width]
-        return self.memory.read(start, length * width).decode(encoding, errors="replace") if length else ""
+        if length == 0:
+            return ""
+        if not state & _IS_COMPACT:
+            start = self.memory.number(address + layout.compact_data)
+        elif state & _IS_ASCII:
+            start = address + layout.ascii_data
+        else:
+            start = address + layout.compact_data
+        return self.memory.read(start, length * width).decode(_ENCODINGS[width], errors="replace")
 
-    def data(self, address: int, limit: int = _MOST_ITEMS) -> bytes:
-        size = min(self.memory.count(address + 16), limit)
-        return self.memory.read(address + 32, size) if size else b""
+    def data(self, address: int, limit: int = MOST_ITEMS) -> bytes:
+        """The content of a bytes object."""
+        size = min(self._size(address), limit)
+        return self.memory.read(address + self.layout.bytes_data, size) if size else b""
+
+    def cell_content(self, address: int) -> int:
+        return self.memory.number(address + self.layout.cell_value)
 
     def length(self, address: int) -> int:
-        """Of a list, a tuple or a dict. Other objects have no children."""
-        return self.memory.count(address + 16) if self.kind(address) in _BRACKETS else 0
+        """The length of a list, a tuple or a dict. Other objects have no children."""
+        return self._size(address) if self.kind(address) in _BRACKETS else 0
 
     def items(self, address: int, start: int = 0) -> Iterator[int]:
-        in_tuple = address + (32 if self.version >= (3, 14) else 24)
-        first = self.memory.number(address + 24) if self.kind(address) == "list" else in_tuple
-        return (self.memory.number(first + 8 * index) for index in range(start, self.length(address)))
+        """The items of a list or a tuple."""
+        if self.kind(address) == "list":
+            first = self.memory.number(address + self.layout.list_items)
+        else:
+            first = address + self.layout.tuple_items
+        return (self.memory.number(first + POINTER_SIZE * index) for index in range(start, self.length(address)))
 
     def pairs(self, address: int) -> Iterator[tuple[int, int]]:
+        """The keys and values of a dict."""
         if self.version < (3, 11):
             return
-        keys, split = self.memory.number(address + 32), self.memory.number(address + 40)
-        entries = keys + 32 + (1 << self.memory.number(keys + 9, 1))
-        size = 16 if self.memory.number(keys + 10, 1) else 24
-        for index in range(self.memory.count(keys + 24)):
-            key, value = struct.unpack("<QQ", self.memory.read(entries + size * index + size - 16, 16))
-            if split:
-                value = self.memory.number(split + 8 * (index + (self.version >= (3, 13))))
+        memory, layout = self.memory, self.layout
+        keys = memory.number(address + layout.dict_keys)
+        split_values = memory.number(address + layout.dict_values)
+        entries = keys + layout.keys_indices + (1 << memory.number(keys + layout.keys_log2_index_bytes, 1))
+        # An entry is a key and a value. A hash comes before them, unless all keys are strings.
+        hash_size = 0 if memory.number(keys + layout.keys_kind, 1) else POINTER_SIZE
+        entry_size = hash_size + 2 * POINTER_SIZE
+        for index in range(memory.count(keys + layout.keys_entry_count)):
+            key, value = struct.unpack("<QQ", memory.read(entries + entry_size * index + hash_size, 2 * POINTER_SIZE))
+            if split_values:
+                value = memory.number(split_values + layout.split_values + POINTER_SIZE * index)
             if key and value:
                 yield key, value
 
     def children(self, address: int, start: int = 0) -> Iterator[tuple[str, int]]:
+        """A container's items, each with a name to show."""
         if self.kind(address) == "dict":
-            pairs = (pair for index, pair in enumerate(self.pairs(address)) if index >= start)
-            return ((self.text(key), value) for key, value in pairs)
+            return ((self.text(key), value) for key, value in itertools.islice(self.pairs(address), start, None))
         return ((f"[{index}]", item) for index, item in enumerate(self.items(address, start), start))
 
-    def text(self, address: int, around: tuple[int, ...] = ()) -> str:
+    def text(self, address: int, parents: tuple[int, ...] = ()) -> str:
         """Like `repr`, for numbers, strings and containers of them. Anything else shows its type."""
+        if not address:
+            return "NULL"
         try:
-            return self._text(address, around) if address else "NULL"
+            return self._text(address, parents)
         except Unreadable:
             return f"<unreadable object at {address:#x}>"
 
-    def _text(self, address: int, around: tuple[int, ...]) -> str:
+    def _text(self, address: int, parents: tuple[int, ...]) -> str:
         kind = self.kind(address)
-        if kind in ("int", "bool"):
-            return repr(bool(self.integer(address)) if kind == "bool" else self.integer(address))
+        if kind == "bool":
+            return repr(bool(self.integer(address)))
+        if kind == "int":
+            return repr(self.integer(address))
         if kind in ("str", "bytes"):
             start = self.string(address, _LONGEST_TEXT) if kind == "str" else self.data(address, _LONGEST_TEXT)
-            return repr(start) + "..." * (self.memory.count(address + 16) > _LONGEST_TEXT)
+            return f"{start!r}..." if self._size(address) > _LONGEST_TEXT else repr(start)
         if kind == "float":
-            return repr(struct.unpack("<d", self.memory.read(address + 16, 8))[0])
+            return repr(struct.unpack("<d", self.memory.read(address + self.layout.float_value, 8))[0])
         if kind == "type":
-            return f"<class '{self.memory.c_string(self.memory.number(address + 24))}'>"
-        if kind not in _BRACKETS:
-            return "None" if kind == "NoneType" else f"<{kind} at {address:#x}>"
-        shown, length = [], self.length(address)
-        if address not in around and len(around) < _DEEPEST:
-            for _, (name, child) in zip(range(_SHOWN >> len(around)), self.children(address)):
-                shown.append((f"{name}: " if kind == "dict" else "") + self.text(child, (*around, address)))
-        body = ", ".join([*shown, *["..."] * (len(shown) < length)]) + "," * (kind == "tuple" and length == 1)
+            return f"<class '{self._name(address)}'>"
+        if kind == "NoneType":
+            return "None"
+        if kind in _BRACKETS:
+            return self._container_text(address, kind, parents)
+        return f"<{kind} at {address:#x}>"
+
+    def _container_text(self, address: int, kind: str, parents: tuple[int, ...]) -> str:
+        shown = []
+        if address not in parents and len(parents) < _DEEPEST:
+            for name, child in itertools.islice(self.children(address), _ITEMS_SHOWN >> len(parents)):
+                text = self.text(child, (*parents, address))
+                shown.append(f"{name}: {text}" if kind == "dict" else text)
+        length = self.length(address)
+        if len(shown) < length:
+            shown.append("...")
+        body = ", ".join(shown)
+        if kind == "tuple" and length == 1:
+            body += ","
         return _BRACKETS[kind][0] + body + _BRACKETS[kind][1]

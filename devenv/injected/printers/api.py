@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from ..cpython.objects import Memory, Unreadable
+from ..cpython.memory import Memory, Unreadable
 
 # A child has no C++ type of its own, so the debugger gets it as a handle: an array of bytes with a packed `Item`.
 _HANDLE = struct.Struct("<3sBBQ")

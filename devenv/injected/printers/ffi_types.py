@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..cpython.objects import Unreadable
+from ..cpython.memory import Unreadable
 from .api import StoppedProgram
 
 POINTER_SIZE = 8

@@ -7,7 +7,7 @@ import json
 import struct
 from collections.abc import Iterator
 
-from ..cpython.objects import Unreadable
+from ..cpython.memory import Unreadable
 from .api import C_INT_MASK, CppType, Item, Recognised, StoppedProgram
 from .ffi_types import POINTER_SIZE, ObjectField, TypeTable
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..cpython.objects import Memory, Unreadable
+from ..cpython.memory import Memory, Unreadable
 from . import registry
 from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS

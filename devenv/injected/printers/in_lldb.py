@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from ..cpython.objects import Memory, Unreadable
+from ..cpython.memory import Memory, Unreadable
 from . import registry
 from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS

@@ -7,13 +7,11 @@ import sys
 def start() -> None:
     folder = os.path.dirname(__file__)
     if sys.version_info >= (3, 11):
-        import _devenv_agent
-
-        _devenv_agent.start(folder)
+        __import__("_devenv_agent").start(folder)
     sys.path.remove(folder)
     this = sys.modules.pop("sitecustomize")
     try:
-        import sitecustomize  # noqa: F401
+        __import__("sitecustomize")
     except ModuleNotFoundError:
         sys.modules["sitecustomize"] = this
 

@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-from devenv.target.gdb import mi
+from devenv.log import suppress
+from devenv.target.errors import CommandRefused
+from devenv.target.events import StopEvent
+from devenv.target.gdb.mi import MiConnection
 from devenv.target.values import DeviceFault, FailedCall, Frame
 
 # Releases differ in whether they name the error, and in how they write its number.
@@ -23,30 +25,27 @@ def failed_call(warning: str) -> FailedCall | None:
     return FailedCall(found["call"], int(found["code"], 0), found["name"], (found["meaning"] or "").strip())
 
 
-def is_fault(event: dict[str, Any]) -> bool:
-    return str(event.get("signal-name")).startswith("CUDA_EXCEPTION")
+def read_fault(gdb: MiConnection, stop: StopEvent, stack: list[Frame]) -> DeviceFault:
+    """Describe a GPU fault, with the line that raised it.
 
-
-def read_fault(gdb: mi.Connection, event: dict[str, Any], stack: list[Frame]) -> DeviceFault:
-    """A warp runs on for a few instructions after a fault, so its stack is the last resort for where that was.
-
-    It may even have ended. The stack is then the host's, and says nothing.
+    A warp runs on for a few instructions after a fault, so its stack is the last resort for that line. The warp may
+    even have ended. The stack is then the host's, and says nothing.
     """
-    stack = stack if "CudaFocus" in event else []
+    if not stop.is_on_gpu:
+        stack = []
     frame = next((frame for frame in stack if frame.file), stack[0] if stack else Frame(""))
-    if origin := _ORIGIN.search(gdb.said.text):
+    if origin := _ORIGIN.search(stop.console):
         frame = _at(origin["file"], int(origin["line"]), origin["function"].strip() or frame.function, stack)
     elif stack:
-        gdb.said.text = ""
-        gdb.attempt("info line *$errorpc")
-        if exact := re.search(r'Line (\d+) of "(.*?)"', gdb.said.text):
-            frame = _at(exact[2], int(exact[1]), frame.function, stack)
-    meaning = str(event.get("signal-meaning") or event["signal-name"])
+        with suppress(CommandRefused):
+            if exact := re.search(r'Line (\d+) of "(.*?)"', gdb.console("info line *$errorpc")):
+                frame = _at(exact[2], int(exact[1]), frame.function, stack)
+    meaning = stop.signal_meaning or stop.signal
     # Resuming after any other fault kills the program.
     return DeviceFault(meaning, frame, can_resume=meaning == "Warp Assert")
 
 
 def _at(name: str, line: int, function: str, stack: list[Frame]) -> Frame:
-    """cuda-gdb gives a file's name alone, and the stack may have its path."""
+    """The frame for a location in a message, which has the file's name alone. The stack may have its path."""
     paths = (frame.file for frame in stack if frame.file and frame.file.name == Path(name).name)
     return Frame(function, next(paths, Path(name)), line)

@@ -88,8 +88,8 @@ def explain_not_loaded(context: BreakpointContext, observation: Observation, fin
     if binary is None:
         return None
     detail = f"{context.at} is in {context.display_path(binary)}, which the program never loaded"
-    if observation.children:
-        fix = "cuda-gdb follows no child, so give the command of the process that launches the kernel"
+    if observation.children and not observation.followed_children:
+        fix = "if a child process launches the kernel, pass `--follow-children`"
     else:
         fix = "give a command that loads it"
     return Cause(code=NEVER_LOADED, detail=detail, fix=fix)

@@ -79,14 +79,11 @@ def _no_device(trial: Trial, accelerator: Accelerator) -> Cause:
 def _explain_wrong_debugger(trial: Trial, vendor: Vendor) -> Cause | None:
     if VENDOR_OF_DEBUGGER.get(trial.launch.debugger) is vendor:
         return None
-    is_single_process = DEBUGGERS[vendor.DEBUGGER].is_single_process
     # The mixed debugger runs on top of the vendor's own.
-    if trial.launch.tool.steps_across_languages and not is_single_process:
+    if trial.launch.tool.steps_across_languages and not DEBUGGERS[vendor.DEBUGGER].refuses_mixed:
         return None
     detail = f"{trial.launch.debugger} cannot stop on an {vendor.DEVICE}"
     fix = f"install {vendor.DEBUGGER} if need be, and pass `--debugger {vendor.DEBUGGER}`"
-    if trial.check.follow_children and is_single_process:
-        fix += " and the command that launches the kernel, without `--follow-children`"
     return Cause(code="debugger-broken", detail=detail, fix=fix)
 
 

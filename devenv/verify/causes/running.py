@@ -2,12 +2,11 @@
 
 import dataclasses
 import shlex
-import shutil
 import time
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
-from devenv.config.debuggers import GDB, Debugger
+from devenv.config.debuggers import Debugger
 from devenv.launch.entry import Launch
 from devenv.launch.make import PREFIX
 from devenv.progress import count
@@ -119,12 +118,9 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
     debugger = trial.launch.tool
     if trial.check.follow_children or (debugger.is_python_only and debugpy.follows_children(trial.launch)):
         return None
-    launch = _under_plain_gdb(trial.launch) if debugger.is_single_process else trial.launch
-    if launch is None:
-        return None
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
     started = time.monotonic()
-    rerun = check_loop.observe(launch, request)
+    rerun = check_loop.observe(trial.launch, request)
     if rerun.stop is None:
         observation.loaded += [file for file in rerun.loaded if file not in observation.loaded]
         return None
@@ -132,21 +128,8 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
         f"{trial.at} runs in a child process, which the debugger does not follow."
         f" With children followed, it stopped there after {time.monotonic() - started:.1f} s"
     )
-    if debugger.is_single_process:
-        fix = "pass `--debugger gdb --follow-children`; in an editor, use the `Python + native` entry"
-    else:
-        fix = f"pass `--follow-children`; in an editor, use `{debugger.follow_children_setting}`"
+    fix = f"pass `--follow-children`; in an editor, use `{debugger.follow_children_setting}`"
     return Cause(code="child-process", detail=detail, fix=fix)
-
-
-def _under_plain_gdb(launch: Launch) -> Launch | None:
-    """The same launch entry under gdb. None if gdb is not installed."""
-    program = shutil.which(GDB.name, path=launch.env.get("PATH"))
-    if program is None:
-        return None
-    # The entry's set-up commands may be ones that only its own debugger knows.
-    setup = tuple(dataclasses.replace(command, may_fail=True) for command in launch.setup)
-    return dataclasses.replace(launch, debugger=GDB.name, debugger_command=(program,), setup=setup)
 
 
 def explain_unfollowed_children(debugger: Debugger, children: int) -> list[Cause]:

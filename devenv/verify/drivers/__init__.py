@@ -1,16 +1,17 @@
-"""Drivers that run one program to one breakpoint."""
+"""The drivers, each of which does the check loop's steps under one kind of debugger."""
 
-from devenv.config.debuggers import DEBUGGERS
-from devenv.verify.drivers import debugpy, gdb, lldb, mixed, msdebug
-from devenv.verify.observation import Driver
+from devenv.verify.drivers.base import Driver
+from devenv.verify.drivers.debugpy import DebugpyDriver
+from devenv.verify.drivers.gdb import GdbDriver
+from devenv.verify.drivers.lldb import LldbDriver
+from devenv.verify.drivers.mixed import MixedDriver
+from devenv.verify.drivers.msdebug import MsdebugDriver
 
-_GDBS = [name for name, debugger in DEBUGGERS.items() if debugger.speaks_mi]
-DRIVERS: dict[str, Driver] = {
-    **dict.fromkeys(_GDBS, gdb.observe),
-    "lldb": lldb.observe,
-    "mixed": mixed.observe,
-    "msdebug": msdebug.observe,
-    "debugpy": debugpy.observe,
+# By the `driver` of each debugger in `config/debuggers.py`.
+DRIVERS: dict[str, type[Driver]] = {
+    "gdb": GdbDriver,
+    "lldb": LldbDriver,
+    "mixed": MixedDriver,
+    "msdebug": MsdebugDriver,
+    "debugpy": DebugpyDriver,
 }
-# Those that can also run one program to many breakpoints.
-TOGETHER = {**dict.fromkeys(_GDBS, gdb.observe_all), "debugpy": debugpy.observe_all}

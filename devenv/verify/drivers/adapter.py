@@ -1,158 +1,163 @@
-"""Runs a program to one breakpoint through any debug adapter."""
+"""What the drivers for debug adapters have in common."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from devenv.dap import client
-from devenv.target.errors import DebuggerError, DebuggerGone
+from devenv.dap.framing import Message
+from devenv.launch.entry import Launch
+from devenv.target.errors import CommandRefused
+from devenv.target.inbox import Tail
 from devenv.target.values import Frame, Stop, Value
-from devenv.verify.observation import LOCALS_SHOWN, STACK_DEPTH, Observation, Request
+from devenv.verify.drivers.base import Driver, PendingCheck
+from devenv.verify.observation import STACK_DEPTH
 
-Fields = dict[str, Any]
+_UNREADABLE = ("<optimized out>", "<error", "<variable not available")
 
 
-def frame(fields: Fields) -> Frame:
+def frame_of(fields: Message) -> Frame:
+    """The frame that an adapter describes. lldb makes up a path with a backtick for code without source."""
     path = (fields.get("source") or {}).get("path") or ""
-    file = Path(os.path.realpath(path)) if path.startswith("/") and "`" not in path.rpartition("/")[2] else None
-    return Frame(fields.get("name", ""), file, fields.get("line", 0) if file else 0)
+    if not path.startswith("/") or "`" in os.path.basename(path):
+        return Frame(fields.get("name", ""))
+    return Frame(fields.get("name", ""), Path(os.path.realpath(path)), fields.get("line", 0))
 
 
-class AdapterRun:
-    """What differs from one adapter to another is left to a subclass."""
+class AdapterDriver(Driver):
+    """A driver that speaks the Debug Adapter Protocol, for one check. A subclass starts its adapter."""
 
-    def __init__(self, request: Request, seen: Observation) -> None:
-        self.request = request
-        self.seen = seen
-        self.condition = request.condition
-        self.breakpoint: int | None = None
+    # The session of the program itself, and the session that made the latest stop, which may be a child's.
+    adapter: client.Connection
+    stopped: client.Connection
 
-    def start(self, adapter: client.Connection, command: str, arguments: Mapping[str, object]) -> None:
-        started = adapter.begin(command, arguments)
-        self.set_breakpoints(adapter)
-        self.prepare(adapter)
-        adapter.call("configurationDone")
-        adapter.reply(started)
+    def __init__(self, launch: Launch, checks: Sequence[PendingCheck], resources: contextlib.ExitStack) -> None:
+        super().__init__(launch, checks, resources)
+        self.breakpoint_id: int | None = None
+        self.thread: int | None = None
+        self.frames: list[Message] = []
+        self.variables: list[Message] = []
 
-    def set_breakpoints(self, adapter: client.Connection) -> None:
-        request = self.request
-        condition = {"condition": self.condition} if self.condition else {}
+    def connect(self, environ: Mapping[str, str], output: Tail) -> None:
+        connecting = client.connect(self.launch.debugger_command, environ, self.timeout, output)
+        self.adapter = self.stopped = self.resources.enter_context(connecting)
+        self.deadline = self.adapter.inbox.deadline
+
+    def begin(self, session: client.Connection, command: str, arguments: Mapping[str, object]) -> None:
+        """Launch or attach, set the breakpoints, and let the program run."""
+        started = session.begin(command, arguments)
+        self.set_breakpoints(session)
+        self.configure(session)
+        session.call("configurationDone")
+        session.reply(started)
+
+    def set_breakpoints(self, session: client.Connection) -> None:
+        """Set the check's breakpoint, or clear it if the check is done."""
+        (check,) = self.checks
+        request = check.request
+        point: Message = {"line": request.line} if request.file else {"name": request.function}
+        if condition := self.condition(check):
+            point["condition"] = condition
+        points = [] if check.is_done else [point]
         if request.file:
-            points = [{"line": request.line, **condition}]
-            answer = adapter.call("setBreakpoints", source={"path": str(request.file)}, breakpoints=points)
+            answer = session.call("setBreakpoints", source={"path": str(request.file)}, breakpoints=points)
         else:
-            answer = adapter.call("setFunctionBreakpoints", breakpoints=[{"name": request.function, **condition}])
-        for point in answer.get("breakpoints", ()):
-            self.breakpoint = point.get("id")
-            self._bind(point)
+            answer = session.call("setFunctionBreakpoints", breakpoints=points)
+        for added in answer.get("breakpoints", ()):
+            self.breakpoint_id = added.get("id")
+            self._record_binding(added)
 
-    def wait(self, adapter: client.Connection) -> None:
-        while stopped := self._next_stop(adapter):
-            source, event = stopped
-            if self.is_ours(source, event) and self.inspect(source, event["threadId"], adapter):
-                return
-            source.call("continue", threadId=event["threadId"])
+    def _record_binding(self, point: Message) -> None:
+        check = self.checks[0]
+        if point.get("verified"):
+            check.bind([Frame("", check.request.file, point.get("line", 0))])
+        elif point.get("message"):
+            self.run.remarks["breakpoint"] = point["message"]
 
-    def prepare(self, adapter: client.Connection) -> None:
-        """Just before the program runs."""
+    def remove_breakpoint(self, check: PendingCheck) -> None:
+        self.set_breakpoints(self.stopped)
 
-    def notice(self, source: client.Connection, kind: str, body: Fields) -> None:
-        """Any event."""
+    # What a subclass may add.
 
-    def is_ours(self, source: client.Connection, event: Fields) -> bool:
-        return "breakpoint" in event["reason"]
+    def configure(self, session: client.Connection) -> None:
+        """Called just before the program runs."""
 
-    def complete(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> None:
-        """Add what the protocol has no word for."""
+    def on_event(self, session: client.Connection, name: str, body: Message) -> None:
+        """Called with every event. Many adapters report the binaries that the program loads."""
+        if name == "module" and body["module"].get("path"):
+            self.run.load(Path(body["module"]["path"]))
 
-    def is_final(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> bool:
-        """A chance to add to a stop, or to run on to a better one."""
-        return True
+    def checks_at(self, event: Message) -> list[PendingCheck]:
+        """The checks that a `stopped` event is for."""
+        return self.waiting if "breakpoint" in event["reason"] else []
 
-    def try_elsewhere(self, source: client.Connection, top: Fields) -> bool:
-        """Gives up this place of the breakpoint's, and says whether it has others."""
-        return False
+    def complete(self, stop: Stop) -> None:
+        """Add to a stop what the protocol has no field for."""
 
-    def skip_location(self, source: client.Connection, top: Fields) -> None:
-        """No later stop at this location counts, so the adapter may as well not make one."""
-
-    def show(self, source: client.Connection, text: str, fields: Fields) -> str:
+    def format_value(self, text: str, fields: Message) -> str:
         return text
 
-    def expression(self, expression: str, stop: Stop) -> str:
-        return expression
+    def initialised(self, stop: Stop) -> dict[str, Message]:
+        """The variables to show, by their names in the source."""
+        return {variable["name"]: variable for variable in self.variables}
 
-    def shown_locals(self, source: client.Connection, variables: list[Fields], stop: Stop) -> dict[str, Fields]:
-        return {variable["name"]: variable for variable in variables}
+    # Running.
 
-    def _bind(self, point: Fields) -> None:
-        if point.get("verified"):
-            place = Frame("", self.request.file, point.get("line", 0))
-            self.seen.bound = list(dict.fromkeys((*self.seen.bound, place)))
-        elif point.get("message"):
-            self.seen.remarks["breakpoint"] = point["message"]
+    def run_to_stop(self) -> list[PendingCheck] | None:
+        if self.thread is not None:
+            self.stopped.call("continue", threadId=self.thread)
+        event = self._wait_for_stop()
+        return None if event is None else self.checks_at(event)
 
-    def _next_stop(self, adapter: client.Connection) -> tuple[client.Connection, Fields] | None:
-        """None once the program has ended."""
+    def _wait_for_stop(self) -> Message | None:
+        """The body of the next `stopped` event. None once the program has ended."""
         while True:
-            message = adapter.inbox.take(lambda message: message["type"] == "event")
-            kind, body = message["event"], message.get("body") or {}
-            self.notice(message["from"], kind, body)
-            if kind == "stopped":
-                return message["from"], body
-            if kind == "breakpoint" and body["breakpoint"].get("id") == self.breakpoint:
-                self._bind(body["breakpoint"])
-            elif kind == "exited" and message["from"] is adapter:
-                self.seen.exit_status = body["exitCode"]
-            elif kind == "terminated" and message["from"] is adapter:
+            message = self.adapter.inbox.take(lambda message: message["type"] == "event")
+            session, name, body = message["from"], message["event"], message.get("body") or {}
+            self.on_event(session, name, body)
+            if name == "stopped":
+                self.stopped, self.thread = session, body["threadId"]
+                return body
+            if name == "breakpoint" and body["breakpoint"].get("id") == self.breakpoint_id:
+                self._record_binding(body["breakpoint"])
+            elif name == "exited" and session is self.adapter:
+                self.run.exit_status = body["exitCode"]
+            elif name == "terminated" and session is self.adapter:
                 return None
 
-    def inspect(self, source: client.Connection, thread: int, adapter: client.Connection) -> bool:
-        frames = source.call("stackTrace", threadId=thread, levels=STACK_DEPTH)["stackFrames"]
-        top = frames[0]["id"]
-        scope = source.call("scopes", frameId=top)["scopes"][0]
-        variables = source.call("variables", variablesReference=scope["variablesReference"])["variables"]
-        stop = Stop(list(map(frame, frames)), names=[variable["name"] for variable in variables])
-        self.complete(source, thread, frames[0], stop)
-        if self.request.is_elsewhere(stop):
-            self.seen.elsewhere = stop
-            self.skip_location(source, frames[0])
-            return False
-        if not self.request.accept(stop):
-            self.seen.passed_over = stop
-            return False
-        # Adapters may also stop when they cannot evaluate the condition.
-        if self.condition and not (value := self.evaluate(source, top, self.condition)).readable:
-            self.seen.refusal = f"the condition cannot be evaluated: {value.text}"
-            return not self.try_elsewhere(source, frames[0])
-        self.seen.stop, self.seen.refusal = stop, ""
-        if not self.is_final(source, thread, frames[0], stop):
-            return False
-        source.inbox.extend(self.request.timeout)
-        for expression in self.request.expressions:
-            stop.values[expression] = self.evaluate(source, top, self.expression(expression, stop))
-        for name, variable in list(self.shown_locals(source, variables, stop).items())[:LOCALS_SHOWN]:
-            stop.locals[name] = self.show(source, variable["value"], variable)
-        if self.request.step:
-            stop.after_step = self._step(source, "stepIn" if self.request.step_into else "next", thread, adapter)
-        return True
-
-    def _step(self, source: client.Connection, command: str, thread: int, adapter: client.Connection) -> Frame | None:
-        source.call(command, threadId=thread)
-        while stopped := self._next_stop(adapter):
-            if stopped[0] is source and stopped[1].get("threadId") == thread:
-                return frame(source.call("stackTrace", threadId=thread, levels=1)["stackFrames"][0])
+    def step(self, *, into: bool) -> Frame | None:
+        stepping = (self.stopped, self.thread)
+        self.stopped.call("stepIn" if into else "next", threadId=self.thread)
+        while self._wait_for_stop() is not None:
+            if (self.stopped, self.thread) == stepping:
+                return self.read_frames(1)[0]
         return None
 
-    def evaluate(self, source: client.Connection, frame: int, expression: str) -> Value:
+    # At a stop.
+
+    def read_frames(self, depth: int) -> list[Frame]:
+        self.frames = self.stopped.call("stackTrace", threadId=self.thread, levels=depth)["stackFrames"]
+        return [frame_of(fields) for fields in self.frames]
+
+    def read_stop(self) -> Stop:
+        stack = self.read_frames(STACK_DEPTH)
+        scope = self.stopped.call("scopes", frameId=self.frames[0]["id"])["scopes"][0]
+        self.variables = self.stopped.call("variables", variablesReference=scope["variablesReference"])["variables"]
+        stop = Stop(stack, names=[variable["name"] for variable in self.variables])
+        self.complete(stop)
+        return stop
+
+    def locals(self, stop: Stop) -> Iterator[tuple[str, str]]:
+        for name, variable in self.initialised(stop).items():
+            yield name, self.format_value(variable["value"], variable)
+
+    def evaluate(self, expression: str) -> Value:
         try:
-            answer = source.call("evaluate", expression=expression, frameId=frame, context="watch")
-        except DebuggerGone:
-            raise
-        except DebuggerError as error:
+            answer = self.stopped.call("evaluate", expression=expression, frameId=self.frames[0]["id"], context="watch")
+        except CommandRefused as error:
             lines = str(error).splitlines()
-            fault = next((line.rpartition("error: ")[2] for line in lines if "error: " in line), lines[-1])
-            return Value(f"<{fault}>", readable=False)
-        text = self.show(source, answer["result"], answer)
-        return Value(text, readable=not text.startswith(("<optimized out>", "<error", "<variable not available")))
+            reason = next((line.rpartition("error: ")[2] for line in lines if "error: " in line), lines[-1])
+            return Value(f"<{reason}>", readable=False)
+        text = self.format_value(answer["result"], answer)
+        return Value(text, readable=not text.startswith(_UNREADABLE))

@@ -1,68 +1,26 @@
-"""Runs a launch entry under debugpy, over DAP, to one breakpoint."""
+"""The driver for debugpy."""
 
 import contextlib
-import dataclasses
 import os
 import shutil
 import socket
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from devenv import data
 from devenv.dap import client
+from devenv.dap.framing import Message
 from devenv.launch.entry import Launch
-from devenv.target import startup
+from devenv.log import suppress
+from devenv.target import procfs, startup
 from devenv.target.errors import DebuggerError
-from devenv.target.inbox import Tail
 from devenv.target.values import Stop
-from devenv.verify.drivers.adapter import AdapterRun, Fields, frame
-from devenv.verify.observation import Observation, Request, noting_faults
+from devenv.verify.drivers.adapter import AdapterDriver
+from devenv.verify.drivers.base import PendingCheck
+from devenv.verify.observation import Observation
 
 _PRESENTATION = {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"}
-
-
-def observe(launch: Launch, request: Request) -> Observation:
-    seen = Observation()
-    _launch(launch, request, seen, lambda children: _Run(request, seen, children))
-    return seen
-
-
-def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation]:
-    """Only each request's first stop is filled in."""
-    runs = [AdapterRun(request, Observation()) for request in requests]
-    longest, shared = max(requests, key=lambda request: request.timeout), Observation()
-    _launch(launch, longest, shared, lambda children: _Runs(runs, longest, shared, children))
-    return [dataclasses.replace(run.seen, output=shared.output, loaded=shared.loaded) for run in runs]
-
-
-def _launch(
-    launch: Launch, request: Request, seen: Observation, make: Callable[[contextlib.ExitStack], AdapterRun]
-) -> None:
-    startup.argv(launch)
-    output = Tail()
-    with _probe(launch, seen) as variables, contextlib.ExitStack() as children:
-        arguments = {
-            **launch.options,
-            "name": launch.name,
-            "python": startup.find_program(launch.program, launch),
-            "args": launch.args,
-            "cwd": str(launch.cwd),
-            "env": {**dict.fromkeys(os.environ), **variables},
-            # There is no editor to lend a terminal.
-            "console": "internalConsole",
-            "subProcess": request.follow_children or follows_children(launch),
-            "stopOnEntry": False,
-            "variablePresentation": _PRESENTATION,
-        }
-        run = make(children)
-        with (
-            noting_faults(seen),
-            client.connect(launch.debugger_command, os.environ, request.timeout, output) as adapter,
-        ):
-            run.start(adapter, "launch", arguments)
-            run.wait(adapter)
-    seen.output = output.text
 
 
 def follows_children(launch: Launch) -> bool:
@@ -70,76 +28,97 @@ def follows_children(launch: Launch) -> bool:
     return launch.options.get("subProcess") is not False
 
 
-class _Run(AdapterRun):
-    def __init__(self, request: Request, seen: Observation, children: contextlib.ExitStack) -> None:
-        super().__init__(request, seen)
-        self.children = children
-        self.pids: dict[client.Connection, int] = {}
+class DebugpyDriver(AdapterDriver):
+    """With several checks, a line has one breakpoint. It stops for any of them, and each then tests its condition."""
 
-    def complete(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> None:
-        """debugpy knows nothing of native code, but what a line of Python sees may have come from it."""
-        for binary in startup.binaries_of(self.pids.get(source, 0)):
-            self.seen.load(binary)
+    def __init__(self, launch: Launch, checks: Sequence[PendingCheck], resources: contextlib.ExitStack) -> None:
+        super().__init__(launch, checks, resources)
+        self._pids: dict[client.Connection, int] = {}
+        self._is_batch = len(checks) > 1
+        if self._is_batch:
+            # A stop does not tell which function breakpoint it is for, so such a check gets a run of its own.
+            for check in checks:
+                check.is_done = check.request.file is None
 
-    def notice(self, source: client.Connection, kind: str, body: Fields) -> None:
-        """Each child waits for a session of its own."""
-        if kind == "process":
-            self.pids[source] = body["systemProcessId"]
-        if kind != "debugpyAttach":
+    def start(self) -> None:
+        launch = self.launch
+        # This raises if the entry's folder or program is missing.
+        startup.argv(launch)
+        env = self.resources.enter_context(_probe(launch, self.run))
+        self._child_sockets = self.resources.enter_context(contextlib.ExitStack())
+        arguments = {
+            **launch.options,
+            "name": launch.name,
+            "python": startup.find_program(launch.program, launch),
+            "args": launch.args,
+            "cwd": str(launch.cwd),
+            "env": {**dict.fromkeys(os.environ), **env},
+            # There is no editor to lend a terminal.
+            "console": "internalConsole",
+            "subProcess": self.follows_children or follows_children(launch),
+            "stopOnEntry": False,
+            "variablePresentation": _PRESENTATION,
+        }
+        self.connect(os.environ, self.output)
+        self.begin(self.adapter, "launch", arguments)
+
+    def on_event(self, session: client.Connection, name: str, body: Message) -> None:
+        if name == "process":
+            self._pids[session] = body["systemProcessId"]
+        elif name == "debugpyAttach":
+            self._attach_child(body)
+
+    def _attach_child(self, arguments: Message) -> None:
+        """Open the session that a child waits for. The child may end at any moment."""
+        with suppress(DebuggerError, ConnectionError):
+            address = (arguments["connect"]["host"], arguments["connect"]["port"])
+            link = self._child_sockets.enter_context(socket.create_connection(address))
+            streams = (link.makefile("rb"), link.makefile("wb"))
+            self.begin(client.Connection(*streams, self.adapter.inbox, self.output, vital=False), "attach", arguments)
+
+    def set_breakpoints(self, session: client.Connection) -> None:
+        if not self._is_batch:
+            super().set_breakpoints(session)
             return
-        with contextlib.suppress(DebuggerError, ConnectionError):
-            link = self.children.enter_context(
-                socket.create_connection((body["connect"]["host"], body["connect"]["port"]))
-            )
-            child = client.Connection(
-                link.makefile("rb"), link.makefile("wb"), source.inbox, source.output, vital=False
-            )
-            self.start(child, "attach", body)
+        for file in {check.request.file for check in self.checks if check.request.file}:
+            conditions: dict[int, list[str]] = {}
+            for check in self.waiting:
+                if check.request.file == file:
+                    conditions.setdefault(check.request.line, []).append(f"({self.condition(check) or True})")
+            points = [{"line": line, "condition": " or ".join(each)} for line, each in conditions.items()]
+            session.call("setBreakpoints", source={"path": str(file)}, breakpoints=points)
 
+    def checks_at(self, event: Message) -> list[PendingCheck]:
+        checks = super().checks_at(event)
+        if not self._is_batch or not checks:
+            return checks
+        (here,) = self.read_frames(1)
+        at_line = [check for check in checks if (check.request.file, check.request.line) == (here.file, here.line)]
+        return [check for check in at_line if self._may_hold(self.condition(check))]
 
-class _Runs(_Run):
-    """A line has one breakpoint. It stops for any of its requests, and each then tests its own condition."""
+    def _may_hold(self, condition: str) -> bool:
+        return not condition or self.evaluate(f"bool({condition})").text != "False"
 
-    def __init__(
-        self, runs: list[AdapterRun], request: Request, seen: Observation, children: contextlib.ExitStack
-    ) -> None:
-        super().__init__(request, seen, children)
-        self.waiting = [run for run in runs if run.request.file]
-        self.files = {run.request.file for run in self.waiting}
-
-    def set_breakpoints(self, adapter: client.Connection) -> None:
-        for file in self.files:
-            lines: dict[int, list[str]] = {}
-            for run in (run for run in self.waiting if run.request.file == file):
-                lines.setdefault(run.request.line, []).append(f"({run.condition or True})")
-            points = [{"line": line, "condition": " or ".join(conditions)} for line, conditions in lines.items()]
-            adapter.call("setBreakpoints", source={"path": str(file)}, breakpoints=points)
-
-    def inspect(self, source: client.Connection, thread: int, adapter: client.Connection) -> bool:
-        top = source.call("stackTrace", threadId=thread, levels=1)["stackFrames"][0]
-        here = frame(top)
-        self.complete(source, thread, top, Stop([here]))
-        for run in [run for run in self.waiting if (run.request.file, run.request.line) == (here.file, here.line)]:
-            if not run.condition or run.evaluate(source, top["id"], f"bool({run.condition})").text != "False":
-                run.inspect(source, thread, adapter)
-                self.waiting.remove(run)
-        self.set_breakpoints(source)
-        return not self.waiting
+    def complete(self, stop: Stop) -> None:
+        """debugpy knows nothing of native code, but what a line of Python sees may have come from it."""
+        for binary in procfs.binaries(self._pids.get(self.stopped, 0)):
+            self.run.load(binary)
 
 
 @contextlib.contextmanager
-def _probe(launch: Launch, seen: Observation) -> Iterator[dict[str, str]]:
-    """The program's variables, with those that make its Python load our probe. The probe takes them out again."""
+def _probe(launch: Launch, run: Observation) -> Iterator[dict[str, str]]:
+    """The program's environment variables, with one that makes its Python load our probe, which takes it out again."""
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
         shutil.copy(data.SCRIPTS / "probe.py", Path(scratch, "sitecustomize.py"))
         log = Path(scratch, "log")
         log.touch()
         own = [launch.env["PYTHONPATH"]] if "PYTHONPATH" in launch.env else []
         yield {**launch.env, "PYTHONPATH": os.pathsep.join((scratch, *own))}
-        for kind, _, text in (os.fsdecode(note).partition(" ") for note in log.read_bytes().split(b"\0")):
+        for note in log.read_bytes().split(b"\0"):
+            kind, _, text = os.fsdecode(note).partition(" ")
             if kind == "file":
-                seen.load(Path(text))
+                run.load(Path(text))
             elif kind == "child":
-                seen.children += 1
+                run.children += 1
             elif kind:
-                seen.remarks.setdefault(kind, text)
+                run.remarks.setdefault(kind, text)

@@ -1,302 +1,233 @@
-"""Runs a launch entry under gdb, over MI, to one breakpoint."""
+"""The driver for gdb and for vendors' builds of it. A child process that may hit a breakpoint gets its own gdb."""
 
 import contextlib
-import os
-import shlex
-import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from devenv.launch.command import as_python
 from devenv.launch.entry import Launch
-from devenv.target import cython, startup
-from devenv.target.errors import DebuggerError, DebuggerGone, FailureKind
-from devenv.target.gdb import cuda, mi
-from devenv.target.gdb.locals import initialised_locals
-from devenv.target.gdb.mi import quote
-from devenv.target.gdb.notifications import FIRST_GROUP, Watch, locations
-from devenv.target.gdb.notifications import frame as _frame
-from devenv.target.gdb.symbols import copy_without_debug_info
+from devenv.log import suppress
+from devenv.target import code_search, cython, startup, tree
+from devenv.target.errors import CommandRefused, DebuggerError
+from devenv.target.events import BreakpointChanged, ChildReady, StateChanged, StopEvent, StopReason, TargetEvent
+from devenv.target.inbox import Inbox
+from devenv.target.protocol import Motion, Start, State, Target, TargetOptions
 from devenv.target.values import Frame, Stop, Value
-from devenv.verify.observation import LOCALS_SHOWN, STACK_DEPTH, Observation, Request, noting_faults
+from devenv.verify.drivers.base import Driver, PendingCheck
+from devenv.verify.observation import STACK_DEPTH
 
-SETTINGS = ("confirm off", "pagination off", "width 0", "breakpoint pending on", "debuginfod enabled off")
-# In all-stop mode gdb hangs on a pool of workers.
-FOLLOWING = ("mi-async on", "non-stop on", "detach-on-fork off", "schedule-multiple on")
-AT_VFORK = "-break-insert -f --qualified --function vfork"
 _SECONDS_TO_PAUSE = 2
-# Uninitialised containers can take a printer very long, and the locals are only for show.
-_SECONDS_FOR_LOCALS = 5
+_MAIN_THREAD = 1
 
 
-def observe(launch: Launch, request: Request) -> Observation:
-    seen = Observation()
-    watch = Watch(seen, launch.cwd)
-    with (
-        startup.starter(launch, startup.added_by_gdb()) as starter,
-        noting_faults(seen),
-        mi.connect(launch.debugger_command, os.environ, request.timeout, watch) as gdb,
-    ):
-        _Run(gdb, launch, request, watch).start(starter.script)
-    seen.output = starter.output.text
-    return seen
+@dataclass
+class _Breakpoint:
+    """A check's breakpoint in one process."""
+
+    number: str
+    counted_hits: int = 0
+    skipped_addresses: list[int] = field(default_factory=list)
 
 
-def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation]:
-    """Only each request's first stop is filled in, with what the program had loaded."""
-    shared = Watch(Observation(), launch.cwd)
-    seen = [Observation(loaded=shared.seen.loaded) for _ in requests]
-    timeout = max(request.timeout for request in requests)
-    with (
-        startup.starter(launch, startup.added_by_gdb()) as starter,
-        contextlib.suppress(TimeoutError, DebuggerError),
-        mi.connect(launch.debugger_command, os.environ, timeout, shared) as gdb,
-    ):
-        runs = [_Run(gdb, launch, request, shared, own) for request, own in zip(requests, seen, strict=True)]
-        runs[0].prepare(starter.script, lean=all(request.is_lean for request in requests))
-        waiting = [run for run in runs if run.set_breakpoint()]
-        gdb.send("-exec-run")
-        while waiting and (event := runs[0].next_stop()):
-            # gdb names only one of the breakpoints at a place, and counts the hits of all.
-            for run in [run for run in waiting if shared.hits.get(run.number, 0) > run.hits]:
-                run.hits = shared.hits[run.number]
-                # On a GPU, another lane may have hit a function's breakpoint, somewhere else than this stop.
-                is_unsure = "CudaFocus" in event and run.request.function and event.get("bkptno") != run.number
-                if is_unsure or run.is_final(event):
-                    gdb.attempt(f"-break-delete {run.number}")
-                    waiting.remove(run)
-            gdb.inbox.extend(timeout)
-            if waiting:
-                gdb.send("-exec-continue")
-    for own in seen:
-        own.output = starter.output.text
-    return seen
+class GdbDriver(Driver):
+    # Uninitialised containers can take a printer very long.
+    seconds_for_locals = 5
 
+    _tree: tree.ProcessTree
+    _event: StopEvent
 
-def locate(debugger: Sequence[str], binary: Path, functions: Iterable[str], timeout: float) -> list[Frame]:
-    """Where a breakpoint on each function would stop, for those that the binary has. Nothing is run."""
-    found: list[Frame] = []
-    with contextlib.suppress(DebuggerError, TimeoutError), mi.connect(debugger, os.environ, timeout) as gdb:
-        gdb.send(f"-file-exec-and-symbols {quote(binary)}")
-        for function in functions:
-            if point := gdb.attempt(f"-break-insert --function {quote(function)}").get("bkpt"):
-                found += locations(point)
-    return found
+    def __init__(self, launch: Launch, checks: Sequence[PendingCheck], resources: contextlib.ExitStack) -> None:
+        super().__init__(launch, checks, resources)
+        self._inbox: Inbox[TargetEvent] = Inbox()
+        self._inbox.deadline = self.deadline
+        self._breakpoints: dict[Target, dict[PendingCheck, _Breakpoint]] = {}
+        self._changes: list[BreakpointChanged] = []
+        # The process that made the latest stop.
+        self._stopped: Target | None = None
 
+    @property
+    def _target(self) -> Target:
+        assert self._stopped is not None
+        return self._stopped
 
-def load_program(gdb: mi.Connection, program: str, scratch: Path, *, lean: bool) -> None:
-    """A `lean` load leaves an interpreter's own debug information unread, which saves a second or more.
+    def condition(self, check: PendingCheck) -> str:
+        return cython.c_condition(super().condition(check), check.request.file)
 
-    gdb only reads the copy that this takes. The start script runs the real program.
-    """
-    copy = scratch / "interpreter" / Path(program).name
-    is_copied = lean and as_python([program, "-c", ""]) and copy_without_debug_info(Path(program), copy)
-    gdb.send(f"-file-exec-and-symbols {quote(copy if is_copied else program)}")
+    def expression(self, text: str, stop: Stop) -> str:
+        return cython.c_expression(text, stop.names)
 
-
-def set_up(gdb: mi.Connection, launch: Launch) -> None:
-    for command in launch.setup:
-        try:
-            (gdb.attempt if command.may_fail else gdb.send)(command.text)
-        except DebuggerError as error:
-            raise DebuggerError(
-                f"the set-up command `{command.text}` failed: {error}", FailureKind.SETUP_COMMAND
-            ) from None
-
-
-def fork_instead(gdb: mi.Connection, stop: dict[str, Any]) -> None:
-    """At the first instruction of `vfork`, go to `fork`: gdb hangs when several threads are in `vfork` at once."""
-    jump = "$pc = (long) $pc == (long) &vfork ? (long) &fork : (long) $pc"
-    gdb.attempt(f"-data-evaluate-expression --thread {stop['thread-id']} --frame 0 --language c {quote(jump)}")
-
-
-class _Run:
-    def __init__(
-        self, gdb: mi.Connection, launch: Launch, request: Request, watch: Watch, own: Observation | None = None
-    ) -> None:
-        """With an observation of its `own`, this is one of several requests in a run."""
-        self.gdb = gdb
-        self.launch = launch
-        self.request = request
-        self.watch = watch
-        self.seen = own or watch.seen
-        self.is_alone = own is None
-        self.condition = request.condition and cython.c_condition(request.condition, request.file)
-        self.number = ""
-        self.vfork = ""
-        self.hits = 0
-        self.skipped: list[str] = []
-
-    def prepare(self, script: Path, *, lean: bool) -> None:
-        for setting in (*SETTINGS, *(FOLLOWING if self.request.follow_children else ())):
-            self.gdb.attempt(f"-gdb-set {setting}")
-        self.gdb.send(f"-environment-cd {quote(self.launch.cwd)}")
-        set_up(self.gdb, self.launch)
-        program = startup.argv(self.launch)[0]
-        self.seen.load(Path(program))
-        load_program(self.gdb, program, script.parent, lean=lean)
-        self.gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
-        self.gdb.send("handle SIGINT nostop noprint pass")
-
-    def start(self, script: Path) -> None:
-        self.prepare(script, lean=self.request.is_lean)
-        if self.request.follow_children:
-            self.vfork = self.gdb.attempt(AT_VFORK).get("bkpt", {}).get("number", "")
-        if self.set_breakpoint():
-            self.gdb.send("-exec-run")
-            try:
-                self._wait()
-            except TimeoutError:
-                if self.seen.stop is None:
-                    self._find_where_it_waits()
-                raise
-
-    def set_breakpoint(self) -> bool:
-        request = self.request
-        where = f"--source {quote(request.file)} --line {request.line}"
-        where = where if request.file else f"--function {quote(request.function)}"
-        condition = f"-c {quote(self.condition)}" if self.condition else ""
-        try:
-            self.watch.bind(self.gdb.send(f"-break-insert -f {condition} {where}")["bkpt"])
-        except DebuggerGone:
-            raise
-        except DebuggerError as error:
-            self.seen.refusal = str(error)
-        self.number = self.watch.breakpoint
-        return bool(self.number)
-
-    def next_stop(self) -> dict[str, Any] | None:
-        """None once the program has ended, or a GPU fault keeps it from going on. A child's end does not count."""
-        is_over = not self.request.follow_children
-        while True:
-            kind, fields = self.gdb.event()
-            if kind == "thread-group-exited":
-                is_over = is_over or fields["id"] == FIRST_GROUP
-            elif cuda.is_fault(fields):
-                fault = cuda.read_fault(self.gdb, fields, self._stack(""))
-                self.seen.device_fault = self.seen.device_fault or fault
-                return fields if fault.can_resume else None
-            elif not str(fields.get("reason")).startswith("exited"):
-                return fields
-            elif is_over:
-                self.seen.signal = fields.get("signal-name", "")
-                self.seen.exit_status = None if self.seen.signal else int(fields.get("exit-code", "0"), 8)
-                return None
-
-    def _wait(self) -> None:
-        while (event := self.next_stop()) is not None:
-            if event.get("bkptno") == self.number and self.is_final(event):
-                return
-            if event.get("bkptno") == self.vfork:
-                fork_instead(self.gdb, event)
-            if self.request.follow_children:
-                # The thread may have ended with its process in the meantime.
-                self.gdb.attempt(f"-exec-continue --thread {event.get('thread-id')}")
-            else:
-                self.gdb.send("-exec-continue")
-
-    def _find_where_it_waits(self) -> None:
-        self.gdb.inbox.extend(_SECONDS_TO_PAUSE)
-        with contextlib.suppress(KeyError, OSError, DebuggerError):
-            os.kill(self.watch.pids[FIRST_GROUP], signal.SIGSTOP)
-            if self.next_stop():
-                self.seen.last_stack = self._stack("--thread 1")
-
-    def _stack(self, options: str, thread: str = "1") -> list[Frame]:
-        """It ends at an address that has neither a symbol nor a file, since gdb can only guess from there on."""
-        stack = []
-        for fields in self.gdb.attempt(f"-stack-list-frames {options} 0 {STACK_DEPTH - 1}").get("stack", ()):
-            frame, binary = _frame(fields), startup.binary_at(self.watch.pid(thread), int(fields["addr"], 16))
-            if frame.function == "??" and binary is None:
-                break
-            stack.append(Frame(f"<{binary.name}>") if binary and frame.function == "??" else frame)
-        return stack
-
-    def _stopped_frame(self, event: dict[str, Any]) -> str:
-        """The MI options that select the frame of a stop.
-
-        In all-stop mode gdb has selected it already, and `--thread` would take cuda-gdb's focus off the GPU.
-        """
-        return f"--thread {event['thread-id']} --frame 0" if self.request.follow_children else ""
-
-    def is_final(self, event: dict[str, Any]) -> bool:
-        frame = self._stopped_frame(event)
-        here = _frame(event["frame"])
-        binary = startup.binary_at(self.watch.pid(event["thread-id"]), int(event["frame"]["addr"], 16))
-        listed = self.gdb.attempt(f"-stack-list-variables {frame} --no-values").get("variables", ())
-        names = [variable["name"] for variable in listed]
-        stop = Stop(
-            self._stack(frame, event["thread-id"]) or [here],
-            binary,
-            names=names,
-            record=event,
-            console=self.gdb.said.text,
+    def start(self) -> None:
+        launch = self.launch
+        script = self.resources.enter_context(startup.start_script(launch, startup.gdb_environment()))
+        self.output = script.output
+        is_lean = all(check.request.is_lean for check in self.checks)
+        options = TargetOptions(
+            launch.debugger_command, launch.cwd, script.path.parent, self.deadline.remaining, launch.setup, is_lean
         )
-        if self.request.is_elsewhere(stop):
-            self.seen.elsewhere = stop
-            self._skip_address(event["frame"]["addr"])
+        needs_debugger = self._needs_debugger if self.follows_children else None
+        launched = tree.launch(Start(launch, script.path), options, self._on_event, needs_debugger)
+        self._tree = self.resources.enter_context(launched)
+        self.resources.callback(self._record_run)
+        self._stopped = self._tree.root
+        for check, refusal in self._set_breakpoints(self._tree.root).items():
+            check.refusal, check.is_done = refusal, True
+
+    def _on_event(self, event: TargetEvent) -> None:
+        if isinstance(event, BreakpointChanged):
+            self._changes.append(event)
+        else:
+            self._inbox.put(event)
+
+    def _needs_debugger(self, binary: Path) -> bool:
+        return any(code_search.may_hold(binary, check.request.file, check.request.function) for check in self.waiting)
+
+    def _set_breakpoints(self, target: Target) -> dict[PendingCheck, str]:
+        """Returns gdb's reason for each breakpoint that it rejects."""
+        points = self._breakpoints[target] = {}
+        refusals = {}
+        for check in self.waiting:
+            request = check.request
+            try:
+                added = target.breakpoints.add(request.file, request.line, request.function, self.condition(check))
+            except CommandRefused as error:
+                refusals[check] = str(error)
+            else:
+                points[check] = _Breakpoint(added.number)
+                check.bind(location.source for location in added.locations)
+        return refusals
+
+    def _record_run(self) -> None:
+        run = self.run
+        for binary in self._tree.loaded:
+            run.load(binary)
+        run.children = self._tree.root.children_started
+        run.failed_calls = list(dict.fromkeys(call for target in self._breakpoints for call in target.failed_calls))
+        for target, points in self._breakpoints.items():
+            for check, point in points.items():
+                for change in list(self._changes):
+                    if (change.pid, change.breakpoint.number) == (target.pid, point.number):
+                        check.bind(location.source for location in change.breakpoint.locations)
+
+    # Running.
+
+    def run_to_stop(self) -> list[PendingCheck] | None:
+        self._target.resume()
+        if not self._wait_for_stop():
+            return None
+        return [check for check in self.waiting if self._has_reached(check)]
+
+    def _wait_for_stop(self) -> bool:
+        """False once the program has ended, or a GPU fault keeps it from going on. A child's end does not count."""
+        while True:
+            target = self._next_changed_target()
+            if target.state is State.EXITED:
+                if target is self._tree.root:
+                    self._record_exit(target)
+                    return False
+                self._tree.close_target(target)
+                continue
+            if target.state is State.RUNNING:
+                continue
+            event = target.take_stop()
+            if event and not event.is_fork:
+                self._stopped, self._event = target, event
+                return event.reason is not StopReason.DEVICE_FAULT or self._record_fault()
+            if event:
+                self._tree.on_fork(target, event)
+            target.resume()
+
+    def _next_changed_target(self) -> Target:
+        while True:
+            event = self._inbox.take()
+            if isinstance(event, ChildReady) and (child := self._tree.attach(event)):
+                for check, refusal in self._set_breakpoints(child).items():
+                    check.refusal = refusal
+                return child
+            if isinstance(event, StateChanged):
+                for target in self._tree.targets:
+                    if target.pid == event.pid:
+                        return target
+
+    def _record_exit(self, target: Target) -> None:
+        if status := target.exit_status:
+            self.run.exit_status, self.run.signal = status.code, status.signal
+
+    def _record_fault(self) -> bool:
+        """Returns whether the program can go on after it."""
+        fault = self._target.device_fault(self._event)
+        self.run.device_fault = self.run.device_fault or fault
+        return fault.can_resume
+
+    def _has_reached(self, check: PendingCheck) -> bool:
+        point = self._breakpoints[self._target].get(check)
+        if point is None:
             return False
-        if not self.request.accept(stop):
-            self.seen.passed_over = stop
-            self.gdb.said.text = ""
+        is_named = self._event.breakpoint == point.number
+        if len(self.checks) == 1:
+            return is_named
+        # gdb names only one of the breakpoints at an address, and counts the hits of all.
+        hits = self._target.breakpoints.get(point.number).hits
+        if hits <= point.counted_hits:
             return False
-        if self.condition:
-            value = self._evaluate(frame, self.condition)
-            # gdb also stops when it cannot evaluate the condition.
-            if not value.readable:
-                self.seen.refusal = f"the condition cannot be evaluated: {value.text}"
-                return True
-            # One stop on a GPU counts for every breakpoint that any lane hit, but only one lane is in focus.
-            if not self.is_alone and self._evaluate(frame, f"({self.condition}) ? 1 : 0").text != "1":
-                return True
-        self.seen.stop = stop
-        if self.request.file and here.line != self.request.line and self._keep_exact_locations():
+        point.counted_hits = hits
+        # One stop on a GPU counts for every breakpoint that any lane hit, but only one lane is in focus.
+        is_sure = is_named or not (self._event.is_on_gpu and check.request.function)
+        if is_sure and (condition := self.condition(check)):
+            is_sure = self.evaluate(f"({condition}) ? 1 : 0").text == "1"
+        if not is_sure:
+            # It then gets a run of its own.
+            check.is_done = True
+            self.remove_breakpoint(check)
+        return is_sure
+
+    def step(self, *, into: bool) -> Frame | None:
+        stepping = self._target
+        stepping.resume(Motion.STEP_IN if into else Motion.STEP_OVER)
+        while self._wait_for_stop():
+            if self._target is stepping:
+                return self._event.frame.source
+            # The step may wait for another process, which has stopped at the same breakpoint.
+            self._target.breakpoints.delete_all()
+            self._target.resume()
+        return None
+
+    def where_it_waits(self) -> list[Frame]:
+        if self._stopped is None:
+            return []
+        self.deadline.extend(_SECONDS_TO_PAUSE)
+        with suppress(DebuggerError):
+            self._tree.root.interrupt(_SECONDS_TO_PAUSE)
+            return self._tree.root.source_stack(_MAIN_THREAD, STACK_DEPTH)
+        return []
+
+    # At a stop. No command names a thread, since that would take cuda-gdb's focus off the GPU.
+
+    def read_stop(self) -> Stop:
+        return self._target.describe(self._event, STACK_DEPTH)
+
+    def evaluate(self, expression: str) -> Value:
+        return self._target.variables.value(None, expression)
+
+    def locals(self, stop: Stop) -> Iterator[tuple[str, str]]:
+        for shown, name in self._target.variables.initialised(None, stop.stack[0]).items():
+            yield shown, self.evaluate(name).text
+
+    def remove_breakpoint(self, check: PendingCheck) -> None:
+        if self.waiting:
+            self._target.breakpoints.delete(self._breakpoints[self._target][check].number)
+        else:
+            self._target.breakpoints.delete_all()
+
+    def skip_location(self, check: PendingCheck) -> None:
+        point = self._breakpoints[self._target][check]
+        point.skipped_addresses.append(self._event.frame.pc)
+        self._target.breakpoints.set_condition(point.number, self.condition(check), except_at=point.skipped_addresses)
+
+    def keep_exact_locations(self, check: PendingCheck) -> bool:
+        table = self._target.breakpoints
+        locations = table.get(self._breakpoints[self._target][check].number).locations
+        moved = [location.number for location in locations if location.source.line != check.request.line]
+        if not 0 < len(moved) < len(locations):
             return False
-        self._inspect(frame, stop)
+        table.disable(*moved)
         return True
-
-    def _skip_address(self, address: str) -> None:
-        """By a condition: gdb would pass a disabled location on to the next function of that name that is loaded."""
-        self.skipped.append(f"$pc != {address}")
-        condition = " && ".join((*self.skipped, *([f"({self.condition})"] if self.condition else ())))
-        self.gdb.attempt(f"-break-condition --force {self.number} {quote(condition)}")
-
-    def _keep_exact_locations(self) -> bool:
-        """A line can be bound both where it is and, in another unit or instance, further on."""
-        point = self.gdb.send(f"-break-info {self.number}")["BreakpointTable"]["body"][0]
-        places = point.get("locations", ())
-        moved = [place["number"] for place in places if _frame(place).line != self.request.line]
-        if not moved or len(moved) == len(places):
-            return False
-        self.gdb.send(f"-break-disable {' '.join(moved)}")
-        return True
-
-    def _inspect(self, frame: str, stop: Stop) -> None:
-        self.gdb.inbox.extend(self.request.timeout)
-        # An expression may call the function that holds the breakpoint.
-        self.gdb.send(f"-break-delete {'' if self.is_alone else self.number}")
-        names = stop.names
-        for expression in self.request.expressions:
-            stop.values[expression] = self._evaluate(frame, cython.c_expression(expression, names))
-        if not self.request.step:
-            self.gdb.inbox.extend(_SECONDS_FOR_LOCALS)
-        shown = initialised_locals(self.gdb, frame, stop.stack[0])
-        for source, name in list(shown.items())[:LOCALS_SHOWN]:
-            stop.locals[source] = self._evaluate(frame, name).text
-        if self.request.step:
-            self.gdb.send(f"-exec-next {frame}")
-            # Where children are followed, other threads run on and may stop first.
-            while (event := self.next_stop()) and self.request.follow_children:
-                if event.get("thread-id") == stop.record["thread-id"]:
-                    break
-            stop.after_step = _frame(event["frame"]) if event and "frame" in event else None
-
-    def _evaluate(self, frame: str, expression: str) -> Value:
-        try:
-            text = self.gdb.send(f"-data-evaluate-expression {frame} {quote(expression)}")["value"]
-        except DebuggerGone:
-            raise
-        except DebuggerError as error:
-            return Value(f"<{error}>", readable=False)
-        return Value(text, readable=not text.startswith(("<optimized out>", "<error", "<unavailable>")))

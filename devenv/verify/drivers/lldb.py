@@ -1,131 +1,139 @@
-"""Runs a launch entry under lldb, through lldb-dap, to one breakpoint."""
+"""The driver for lldb, through lldb-dap."""
 
-import contextlib
 import os
 import re
 from pathlib import Path
 
 from devenv.dap import client
-from devenv.launch.entry import Launch
-from devenv.target import cython, startup, uninitialised
-from devenv.target.errors import DebuggerError
+from devenv.dap.framing import Message
+from devenv.log import suppress
+from devenv.target import cython, mappings, procfs, startup, uninitialised
+from devenv.target.errors import CommandRefused, FailureKind
 from devenv.target.inbox import Tail
 from devenv.target.values import Stop
-from devenv.verify.drivers.adapter import AdapterRun, Fields
-from devenv.verify.observation import Observation, Request, noting_faults
+from devenv.verify.drivers.adapter import AdapterDriver
+from devenv.verify.drivers.base import PendingCheck
 
 # lldb reports no child, so the calls that make one are counted.
 _FORKS = ("fork", "vfork", "posix_spawn", "posix_spawnp")
 _CHILDREN_SHOWN = 20
 # A type of C++ that has no constructor, as far as its name tells.
 _PLAIN_TYPE = re.compile(r"(.*\*|(\b(unsigned|signed|char|short|int|long|float|double|bool|\w+_t)\b ?)+)(\[\d+\])*")
+_LOCATION_LINE = re.compile(r"(?m)^\s*(\d+\.\d+): where = .* at .*?:(\d+)(?::\d+)?, address")
+_LOCATION_ADDRESS = re.compile(r"(?m)^\s*(\d+\.\d+): where = .*, address = (0x\w+), resolved")
 
 
-def observe(launch: Launch, request: Request) -> Observation:
-    seen = Observation()
-    # lldb's own Python must not see the program's.
-    environ = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    following = ["settings set target.process.follow-fork-mode child"] if request.follow_children else []
-    with startup.starter(launch, os.environ) as starter:
+class LldbDriver(AdapterDriver):
+    _fork_breakpoint = 0
+
+    def condition(self, check: PendingCheck) -> str:
+        return cython.c_condition(super().condition(check), check.request.file)
+
+    def expression(self, text: str, stop: Stop) -> str:
+        return cython.c_expression(text, stop.names)
+
+    def _command(self, command: str) -> str:
+        return str(self.adapter.call("evaluate", expression=f"`{command}", context="repl").get("result", ""))
+
+    def start(self) -> None:
+        launch = self.launch
+        script = self.resources.enter_context(startup.start_script(launch, os.environ))
+        self.output = script.output
+        self.resources.callback(self._settle_exit_status)
+        commands = ["settings set target.process.stop-on-exec false"]
+        if self.follows_children:
+            commands.append(launch.tool.follow_children_setting)
         arguments = {
             **launch.options,
             "program": "/bin/sh",
-            "args": [str(starter.script)],
+            "args": [str(script.path)],
             "cwd": str(launch.cwd),
-            "initCommands": [
-                "settings set target.process.stop-on-exec false",
-                *following,
-                *(c.text for c in launch.setup),
-            ],
+            "initCommands": [*commands, *(command.text for command in launch.setup)],
         }
-        run = _Run(request, seen)
-        with noting_faults(seen), client.connect(launch.debugger_command, environ, request.timeout, Tail()) as adapter:
-            run.start(adapter, "launch", arguments)
-            run.wait(adapter)
-    # lldb gives the number of a fatal signal as the exit status.
-    if seen.signal and seen.exit_status == startup.signal_number(seen.signal):
-        seen.exit_status = None
-    else:
-        seen.signal = ""
-    seen.output = starter.output.text
-    return seen
+        # lldb's own Python must not see the program's.
+        self.connect({name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}, Tail())
+        try:
+            self.begin(self.adapter, "launch", arguments)
+        except CommandRefused as error:
+            # lldb names the system call that a container's seccomp filter has refused.
+            if "personality" in str(error):
+                error.kind = FailureKind.CANNOT_DISABLE_ASLR
+            raise
 
-
-def _command(adapter: client.Connection, command: str) -> str:
-    return str(adapter.call("evaluate", expression=f"`{command}", context="repl").get("result", ""))
-
-
-class _Run(AdapterRun):
-    def __init__(self, request: Request, seen: Observation) -> None:
-        super().__init__(request, seen)
-        self.condition = request.condition and cython.c_condition(request.condition, request.file)
-        self.forks = 0
-
-    def prepare(self, adapter: client.Connection) -> None:
-        _command(adapter, "process handle --stop false --notify false --pass true SIGINT")
+    def configure(self, session: client.Connection) -> None:
+        self._command("process handle --stop false --notify false --pass true SIGINT")
         names = " ".join(f"--name {name}" for name in _FORKS)
-        made = re.search(r"Breakpoint (\d+)", _command(adapter, f"breakpoint set --shlib libc.so.6 {names}"))
-        self.forks = int(made[1]) if made else 0
+        if added := re.search(r"Breakpoint (\d+)", self._command(f"breakpoint set --shlib libc.so.6 {names}")):
+            self._fork_breakpoint = int(added[1])
 
-    def notice(self, source: client.Connection, kind: str, body: Fields) -> None:
-        if kind == "module" and body["module"].get("path"):
-            self.seen.load(Path(body["module"]["path"]))
+    def _settle_exit_status(self) -> None:
+        """lldb gives the number of a fatal signal as the exit status."""
+        run = self.run
+        if run.signal and run.exit_status == startup.signal_number(run.signal):
+            run.exit_status = None
+        else:
+            run.signal = ""
 
-    def is_ours(self, source: client.Connection, event: Fields) -> bool:
+    def checks_at(self, event: Message) -> list[PendingCheck]:
         if found := re.search(r"\bSIG[A-Z0-9]+", event.get("description", "")):
-            self.seen.signal = found[0]
+            self.run.signal = found[0]
         hit = event.get("hitBreakpointIds") or ()
-        if self.forks in hit:
-            self.seen.children += 1
+        if self._fork_breakpoint in hit:
+            self.run.children += 1
             # A child that is not followed would inherit the trap.
-            _command(source, f"breakpoint delete {self.forks}")
-        return self.breakpoint in hit
+            self._command(f"breakpoint delete {self._fork_breakpoint}")
+        return self.waiting if self.breakpoint_id in hit else []
 
-    def complete(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> None:
+    @property
+    def _stop_address(self) -> int:
+        return int(self.frames[0].get("instructionPointerReference", "0"), 16)
+
+    def complete(self, stop: Stop) -> None:
         # lldb's thread ids are the system's, and any thread has its process's map.
-        stop.binary = startup.binary_at(thread, int(top.get("instructionPointerReference", "0"), 16))
+        stop.binary = mappings.binary_at(procfs.mappings(self.thread or 0), self._stop_address)
 
-    def is_final(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> bool:
-        listed = _command(source, f"breakpoint list {self.breakpoint}")
-        places = re.findall(r"(?m)^\s*(\d+\.\d+): where = .* at .*?:(\d+)(?::\d+)?, address", listed)
-        moved = [number for number, line in places if int(line) != self.request.line]
-        # A line can be bound both where it is and, in another unit or instance, further on.
-        is_early = stop.stack[0].line != self.request.line and 0 < len(moved) < len(places) and self.request.file
-        _command(source, f"breakpoint disable {' '.join(moved) if is_early else ''}")
-        return not is_early
+    # The breakpoint's locations.
 
-    def _locations(self, source: client.Connection, top: Fields) -> tuple[list[str], int]:
-        """The numbers of the breakpoint's locations at this stop, and how many it has in all."""
-        listed = _command(source, f"breakpoint list {self.breakpoint}")
-        places = re.findall(r"(?m)^\s*(\d+\.\d+): where = .*, address = (0x\w+), resolved", listed)
-        stopped_at = int(top.get("instructionPointerReference", "0"), 16)
-        return [number for number, address in places if int(address, 16) == stopped_at], len(places)
+    def remove_breakpoint(self, check: PendingCheck) -> None:
+        self._command("breakpoint disable")
 
-    def skip_location(self, source: client.Connection, top: Fields) -> None:
-        if here := self._locations(source, top)[0]:
-            _command(source, f"breakpoint disable {' '.join(here)}")
-
-    def try_elsewhere(self, source: client.Connection, top: Fields) -> bool:
-        """A line can be in several functions, and a condition may make sense in one only."""
-        here, total = self._locations(source, top)
-        if not 0 < len(here) < total:
+    def _disable_some(self, numbers: list[str], total: int) -> bool:
+        """Turn locations off, unless that would leave none."""
+        if not 0 < len(numbers) < total:
             return False
-        _command(source, f"breakpoint disable {' '.join(here)}")
+        self._command(f"breakpoint disable {' '.join(numbers)}")
         return True
 
-    def expression(self, expression: str, stop: Stop) -> str:
-        return cython.c_expression(expression, stop.names)
+    def keep_exact_locations(self, check: PendingCheck) -> bool:
+        locations = _LOCATION_LINE.findall(self._command(f"breakpoint list {self.breakpoint_id}"))
+        moved = [number for number, line in locations if int(line) != check.request.line]
+        return self._disable_some(moved, len(locations))
 
-    def show(self, source: client.Connection, text: str, fields: Fields) -> str:
+    def _locations_here(self) -> tuple[list[str], int]:
+        """The numbers of the breakpoint's locations at this stop, and how many it has in all."""
+        locations = _LOCATION_ADDRESS.findall(self._command(f"breakpoint list {self.breakpoint_id}"))
+        return [number for number, address in locations if int(address, 16) == self._stop_address], len(locations)
+
+    def skip_location(self, check: PendingCheck) -> None:
+        here, _ = self._locations_here()
+        if here:
+            self._command(f"breakpoint disable {' '.join(here)}")
+
+    def try_other_locations(self, check: PendingCheck) -> bool:
+        return self._disable_some(*self._locations_here())
+
+    # Values.
+
+    def format_value(self, text: str, fields: Message) -> str:
         """lldb gives a container's size and a structure's type, and leaves their content to a second request."""
         # gdb shows an address beside a summary only for a C string.
         if not re.search(r"char( const)? ?\*$", fields.get("type", "")):
             text = re.sub(r"^0x[0-9a-f]+ (?=.)", "", text)
         is_container, is_structure = re.fullmatch(r"size=\d+", text), " @ 0x" in text
-        if not (fields.get("variablesReference") and (is_container or is_structure)):
+        reference = fields.get("variablesReference")
+        if not (reference and (is_container or is_structure)):
             return text
-        reference = fields["variablesReference"]
-        children = source.call("variables", variablesReference=reference, start=0, count=_CHILDREN_SHOWN + 1)
+        children = self.adapter.call("variables", variablesReference=reference, start=0, count=_CHILDREN_SHOWN + 1)
         shown = [
             child["value"] if child["name"].startswith("[") else f"{child['name']} = {child['value']}"
             for child in children["variables"]
@@ -134,13 +142,13 @@ class _Run(AdapterRun):
         content = ", ".join(shown[:_CHILDREN_SHOWN]) + ("..." if len(shown) > _CHILDREN_SHOWN else "")
         return f"{text} {{{content}}}" if is_container else f"{{{content}}}"
 
-    def shown_locals(self, source: client.Connection, variables: list[Fields], stop: Stop) -> dict[str, Fields]:
+    def initialised(self, stop: Stop) -> dict[str, Message]:
         top = stop.stack[0]
-        names = {name: variable for variable in variables if (name := cython.source_name(variable["name"]))}
+        names = {name: variable for variable in self.variables if (name := cython.source_name(variable["name"]))}
         if top.file is None:
             return names
-        lines = {name: self._declaration(source, variable, top.file) for name, variable in names.items()}
-        arguments = re.findall(r"(?m)^\(.*?\) (\w+) =", _command(source, "frame variable --no-locals --depth 0"))
+        lines = {name: self._declaration(variable, top.file) for name, variable in names.items()}
+        arguments = re.findall(r"(?m)^\(.*?\) (\w+) =", self._command("frame variable --no-locals --depth 0"))
         declared = {
             name: (line, top.file.suffix == ".c" or bool(_PLAIN_TYPE.fullmatch(names[name].get("type", ""))))
             for name, line in lines.items()
@@ -150,9 +158,9 @@ class _Run(AdapterRun):
         garbage |= uninitialised.in_cython(top.file, top.line, list(names))
         return {name: variable for name, variable in names.items() if name not in garbage}
 
-    def _declaration(self, source: client.Connection, variable: Fields, file: Path) -> int | None:
+    def _declaration(self, variable: Message, file: Path) -> int | None:
         """The line of `file` that declares a variable."""
-        with contextlib.suppress(KeyError, DebuggerError):
-            declared = source.call("locations", locationReference=variable["declarationLocationReference"])
+        with suppress(KeyError, CommandRefused):
+            declared = self.adapter.call("locations", locationReference=variable["declarationLocationReference"])
             return int(declared["line"]) if os.path.basename(declared["source"]["path"]) == file.name else None
         return None

@@ -1,58 +1,46 @@
-"""Runs a launch entry under `devenv dap`, to one breakpoint."""
+"""The driver for devenv's own debug adapter, which it runs as an editor does."""
 
 import os
 from pathlib import Path
 
 from devenv.dap import client
-from devenv.launch.entry import Launch
+from devenv.log import suppress
 from devenv.target.errors import DebuggerError
-from devenv.target.inbox import Tail
 from devenv.target.values import Stop
-from devenv.verify.drivers.adapter import AdapterRun, Fields
-from devenv.verify.observation import Observation, Request, noting_faults
+from devenv.verify.drivers.adapter import AdapterDriver
+
+_SECONDS_TO_DISCONNECT = 5
 
 
-def observe(launch: Launch, request: Request) -> Observation:
-    seen, output = Observation(), Tail()
-    arguments = {
-        **launch.options,
-        "args": launch.args,
-        "cwd": str(launch.cwd),
-        "env": {**dict.fromkeys(os.environ), **launch.env},
-        "console": "internalConsole",
-    }
-    run = _Run(request, seen)
-    with noting_faults(seen), client.connect(launch.debugger_command, os.environ, request.timeout, output) as adapter:
-        try:
-            run.start(adapter, "launch", arguments)
-            adapter.send("evaluate", {"expression": "^D", "context": "repl"})
-            run.wait(adapter)
-        finally:
-            run.finish(adapter)
-    seen.output = output.text
-    return seen
+class MixedDriver(AdapterDriver):
+    def start(self) -> None:
+        launch = self.launch
+        arguments = {
+            **launch.options,
+            "args": launch.args,
+            "cwd": str(launch.cwd),
+            "env": {**dict.fromkeys(os.environ), **launch.env},
+            "console": "internalConsole",
+        }
+        self.connect(os.environ, self.output)
+        self.resources.callback(self._disconnect)
+        self.begin(self.adapter, "launch", arguments)
+        # This ends the program's input.
+        self.adapter.send("evaluate", {"expression": "^D", "context": "repl"})
 
+    def configure(self, session: client.Connection) -> None:
+        session.call("setExceptionBreakpoints", filters=[])
 
-class _Run(AdapterRun):
-    def prepare(self, adapter: client.Connection) -> None:
-        adapter.call("setExceptionBreakpoints", filters=[])
-
-    def notice(self, source: client.Connection, kind: str, body: Fields) -> None:
-        if kind == "module":
-            self.seen.load(Path(body["module"]["path"]))
-
-    def complete(self, source: client.Connection, thread: int, top: Fields, stop: Stop) -> None:
-        facts = source.call("devenv/stop", threadId=thread)
+    def complete(self, stop: Stop) -> None:
+        facts = self.stopped.call("devenv/stop", threadId=self.thread)
         stop.record, stop.console = facts["record"], facts["said"]
         stop.binary = Path(facts["binary"]) if facts["binary"] else None
         stop.names += facts["names"]
 
-    def finish(self, adapter: client.Connection) -> None:
-        """gdb is in a session of its own, so the adapter is given the time to end it."""
-        adapter.inbox.extend(5)
-        try:
-            for module in adapter.call("modules")["modules"]:
-                self.notice(adapter, "module", {"module": module})
-            adapter.call("disconnect")
-        except (DebuggerError, TimeoutError):
-            pass
+    def _disconnect(self) -> None:
+        """Ask what the program has loaded, and give the adapter the time to end its debuggers."""
+        self.deadline.extend(_SECONDS_TO_DISCONNECT)
+        with suppress(DebuggerError, TimeoutError):
+            for module in self.adapter.call("modules")["modules"]:
+                self.run.load(Path(module["path"]))
+            self.adapter.call("disconnect")

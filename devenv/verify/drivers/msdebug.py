@@ -1,15 +1,17 @@
-"""Runs a launch entry under msdebug, which is an LLDB with neither Python nor lldb-dap, to one breakpoint."""
+"""The driver for msdebug, which is an LLDB with neither Python nor lldb-dap."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from devenv.launch.entry import Launch
 from devenv.target import startup
 from devenv.target.errors import DebuggerError
-from devenv.target.values import Frame, Stop, Value
+from devenv.target.values import UNKNOWN_FUNCTION, Frame, Stop, Value
 from devenv.verify.drivers import prompt
-from devenv.verify.observation import LOCALS_SHOWN, STACK_DEPTH, Observation, Request, noting_faults
+from devenv.verify.drivers.base import Driver, PendingCheck
+from devenv.verify.observation import STACK_DEPTH
 
 _FRAME_FORMAT = (
     r"frame #${frame.index}: {${module.file.fullpath}}|{${function.name}}|{${line.file.fullpath}:${line.number}}\n"
@@ -29,115 +31,128 @@ _SETTINGS = (
 )
 
 
-def observe(launch: Launch, request: Request) -> Observation:
-    """A request with no place runs the program to its end. `remarks` has all that was printed, as `transcript`."""
-    seen = Observation()
-    # It finds the kernel's object by a variable of its own.
-    environ = {name: value for name, value in launch.env.items() if not name.startswith("PYTHON")}
-    transcript = ""
-    with startup.starter(launch, {}, keep=r"\[Launch of Kernel .*\]") as starter:
-        command = (*launch.debugger_command, "--", "/bin/sh", str(starter.script))
-        with noting_faults(seen), prompt.connect(command, environ, request.timeout) as debugger:
-            try:
-                _Run(debugger, request, seen).start(launch)
-            finally:
-                transcript = debugger.transcript
-    seen.output = starter.output.text
-    seen.transcript = "\n".join((transcript, *starter.kept))
-    return seen
-
-
 def _quoted(text: object) -> str:
     return '"' + re.sub(r'["\\`]', r"\\\g<0>", str(text)) + '"'
 
 
-class _Run:
-    def __init__(self, debugger: prompt.Prompt, request: Request, seen: Observation) -> None:
-        self.debugger = debugger
-        self.request = request
-        self.seen = seen
+class MsdebugDriver(Driver):
+    """It takes one check. A request with no location runs the program to its end, for the transcript."""
 
-    def start(self, launch: Launch) -> None:
-        request = self.request
-        following = ["settings set target.process.follow-fork-mode child"] if request.follow_children else []
-        for command in (*_SETTINGS, *following, *(step.text for step in launch.setup)):
-            self.debugger.ask(command)
-        number = ""
-        if request.file or request.function:
-            where = f"--file {_quoted(request.file)} --line {request.line}"
-            where = where if request.file else f"--name {_quoted(request.function)}"
-            condition = f" --condition {_quoted(request.condition)}" if request.condition else ""
-            answer = self.debugger.ask(f"breakpoint set {where}{condition}")
-            if not (made := re.search(r"Breakpoint (\d+):", answer)):
-                self.seen.refusal = answer.strip()
-                return
-            number = made[1]
-        said = self._resume("run")
-        while said is not None and not (
-            re.search(rf"stop reason = breakpoint.* {number}\.\d", said) and self._inspect(said)
-        ):
-            said = self._resume("continue")
-        self._list_what_was_loaded(number)
+    _debugger: prompt.Prompt
+    _breakpoint_number = ""
+    _has_run = False
+    # What the debugger printed at the latest stop.
+    _stop_text = ""
 
-    def _resume(self, command: str) -> str | None:
-        """What was printed up to the next stop, or None once the program has ended."""
-        self.debugger.type(command)
-        said = self.debugger.until(_HALT)
-        last = said.splitlines()[-1]
+    def start(self) -> None:
+        launch = self.launch
+        # This is closed after the script, whose output is complete only then.
+        afterwards = self.resources.enter_context(contextlib.ExitStack())
+        script = self.resources.enter_context(startup.start_script(launch, {}, keep=r"\[Launch of Kernel .*\]"))
+        self.output = script.output
+        # It finds the kernel's object by an environment variable of its own.
+        environ = {name: value for name, value in launch.env.items() if not name.startswith("PYTHON")}
+        command = (*launch.debugger_command, "--", "/bin/sh", str(script.path))
+        self._debugger = self.resources.enter_context(prompt.connect(command, environ, self.deadline))
+        afterwards.callback(self._record_transcript, script)
+        self._debugger.until(prompt.PROMPT)
+        following = ["settings set target.process.follow-fork-mode child"] if self.follows_children else []
+        for line in (*_SETTINGS, *following, *(step.text for step in launch.setup)):
+            self._debugger.ask(line)
+        self._set_breakpoint(self.checks[0])
+
+    def _record_transcript(self, script: startup.StartScript) -> None:
+        self.run.transcript = "\n".join((self._debugger.transcript, *script.matches))
+
+    def _set_breakpoint(self, check: PendingCheck) -> None:
+        request = check.request
+        if request.file:
+            options = f"--file {_quoted(request.file)} --line {request.line}"
+        elif request.function:
+            options = f"--name {_quoted(request.function)}"
+        else:
+            return
+        if request.condition:
+            options += f" --condition {_quoted(request.condition)}"
+        answer = self._debugger.ask(f"breakpoint set {options}")
+        if added := re.search(r"Breakpoint (\d+):", answer):
+            self._breakpoint_number = added[1]
+        else:
+            check.refusal, check.is_done = answer.strip(), True
+
+    def remove_breakpoint(self, check: PendingCheck) -> None:
+        self._debugger.ask("breakpoint disable")
+
+    def run_to_stop(self) -> list[PendingCheck] | None:
+        command, self._has_run = "continue" if self._has_run else "run", True
+        if not self._resume(command):
+            return None
+        is_hit = re.search(rf"stop reason = breakpoint.* {self._breakpoint_number}\.\d", self._stop_text)
+        return self.waiting if is_hit else []
+
+    def _resume(self, command: str) -> bool:
+        """Wait for the next stop. False once the program has ended."""
+        run = self.run
+        self._debugger.type(command)
+        text = self._debugger.until(_HALT)
+        last = text.splitlines()[-1]
         if last.startswith("error: "):
             raise DebuggerError(last)
         # Until LLDB has its prompt back, what is typed goes to the program.
-        said += self.debugger.until(prompt.PROMPT)
+        text += self._debugger.until(prompt.PROMPT)
         if ended := re.search(r"exited with status = (\d+)", last):
-            is_signal = self.seen.signal and int(ended[1]) == startup.signal_number(self.seen.signal)
-            self.seen.signal, self.seen.exit_status = (self.seen.signal, None) if is_signal else ("", int(ended[1]))
-            return None
-        if signal := re.search(r"signal (SIG\w+)", last):
-            self.seen.signal = signal[1]
-        return said + self.debugger.ask("version")
-
-    def _stack(self) -> list[tuple[str, Frame]]:
-        listed = _FRAME.findall(self.debugger.ask(f"thread backtrace --count {STACK_DEPTH}"))
-        return [
-            (module, Frame(function or "??", Path(os.path.realpath(file)) if file else None, int(line or 0)))
-            for module, function, file, line in listed
-        ]
-
-    def _inspect(self, said: str) -> bool:
-        stack = self._stack() or [("", Frame("??"))]
-        variables = dict(re.findall(r"(?m)^\(.*?\) (\w+) = (.*)$", self.debugger.ask("frame variable")))
-        binary = Path(os.path.realpath(stack[0][0])) if os.path.isfile(stack[0][0]) else None
-        stop = Stop([frame for _, frame in stack], binary, names=list(variables), console=said)
-        if not self.request.accept(stop):
-            self.seen.passed_over = stop
+            # LLDB gives the number of a fatal signal as the exit status.
+            if int(ended[1]) != startup.signal_number(run.signal):
+                run.signal, run.exit_status = "", int(ended[1])
             return False
-        if self.request.condition and not (value := self._evaluate(self.request.condition)).readable:
-            self.seen.refusal = f"the condition cannot be evaluated: {value.text}"
-            return True
-        self.seen.stop = stop
-        self.debugger.extend(self.request.timeout)
-        self.debugger.ask("breakpoint disable")
-        stop.locals = dict(list(variables.items())[:LOCALS_SHOWN])
-        stop.values = {expression: self._evaluate(expression) for expression in self.request.expressions}
-        if self.request.step and self._resume("next") is not None:
-            stop.after_step = next((frame for _, frame in self._stack()), None)
+        if signal := re.search(r"signal (SIG\w+)", last):
+            run.signal = signal[1]
+        self._stop_text = text + self._debugger.ask("version")
         return True
 
-    def _evaluate(self, expression: str) -> Value:
+    def step(self, *, into: bool) -> Frame | None:
+        if not self._resume("step" if into else "next"):
+            return None
+        return next((frame for _, frame in self._stack()), None)
+
+    def _stack(self) -> list[tuple[str, Frame]]:
+        """Each frame, with the path of its binary."""
+        frames = []
+        for binary, function, file, line in _FRAME.findall(
+            self._debugger.ask(f"thread backtrace --count {STACK_DEPTH}")
+        ):
+            path = Path(os.path.realpath(file)) if file else None
+            frames.append((binary, Frame(function or UNKNOWN_FUNCTION, path, int(line or 0))))
+        return frames
+
+    def _variables(self) -> dict[str, str]:
+        return dict(re.findall(r"(?m)^\(.*?\) (\w+) = (.*)$", self._debugger.ask("frame variable")))
+
+    def read_stop(self) -> Stop:
+        stack = self._stack() or [("", Frame(UNKNOWN_FUNCTION))]
+        innermost_binary = stack[0][0]
+        binary = Path(os.path.realpath(innermost_binary)) if os.path.isfile(innermost_binary) else None
+        return Stop([frame for _, frame in stack], binary, names=list(self._variables()), console=self._stop_text)
+
+    def locals(self, stop: Stop) -> Iterator[tuple[str, str]]:
+        yield from self._variables().items()
+
+    def evaluate(self, expression: str) -> Value:
         """Nothing can be compiled for a stopped core, so a variable is read directly where that works."""
         is_path = re.fullmatch(r"[*&]?[A-Za-z_]\w*((\.|->)\w+|\[\d+\])*", expression)
         answer = ""
-        for command in (*(["frame variable"] if is_path else []), "expression --"):
-            answer = self.debugger.ask(f"{command} {expression}")
+        for command in ("frame variable", "expression --") if is_path else ("expression --",):
+            answer = self._debugger.ask(f"{command} {expression}")
             if found := re.search(r"(?ms)^\(.*?\) \S+ = (.*)", answer):
                 text = " ".join(found[1].split())
                 return Value(text, readable=not text.startswith("<"))
-        fault = next((line.rpartition("error: ")[2] for line in answer.splitlines() if "error: " in line), "no answer")
-        return Value(f"<{fault}>", readable=False)
+        reasons = (line.rpartition("error: ")[2] for line in answer.splitlines() if "error: " in line)
+        return Value(f"<{next(reasons, 'no answer')}>", readable=False)
 
-    def _list_what_was_loaded(self, number: str) -> None:
-        for path in re.findall(r"(?m)^\[ *\d+\] (/.*?)\s*$", self.debugger.ask("image list --fullpath")):
-            self.seen.load(Path(path))
-        listed = self.debugger.ask(f"breakpoint list {number}") if number else ""
-        lines = re.findall(r"where = .* at .*?:(\d+)(?::\d+)?, address", listed)
-        self.seen.bound = [Frame("", self.request.file, int(line)) for line in lines]
+    def finish(self) -> None:
+        for path in re.findall(r"(?m)^\[ *\d+\] (/.*?)\s*$", self._debugger.ask("image list --fullpath")):
+            self.run.load(Path(path))
+        if self._breakpoint_number:
+            check, listed = self.checks[0], self._debugger.ask(f"breakpoint list {self._breakpoint_number}")
+            lines = re.findall(r"where = .* at .*?:(\d+)(?::\d+)?, address", listed)
+            check.bind(Frame("", check.request.file, int(line)) for line in lines)

@@ -1,95 +1,83 @@
 """An LLDB at its own prompt, on a terminal of ours. msdebug has no other way in, and ends at the end of a pipe."""
 
 import contextlib
-import fcntl
 import itertools
-import os
 import re
-import select
-import struct
-import subprocess
-import termios
-import time
 from collections.abc import Iterator, Mapping, Sequence
+
+import pexpect
 
 from devenv import process
 from devenv.target.errors import DebuggerGone, FailureKind
+from devenv.target.inbox import Deadline, debugger_gone
 
 PROMPT = r"\((?:msdebug|lldb)\) "
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|[78])|\r")
 # A line editor breaks lines at the terminal's edge.
-_SIZE = struct.pack("4H", 1000, 4000, 0, 0)
+_ROWS_AND_COLUMNS = (1000, 4000)
+_READ_SIZE = 1 << 16
 
 
 class Prompt:
-    """Each wait raises TimeoutError once the deadline has passed. `transcript` is all that the debugger has printed."""
+    """A conversation with the debugger. Each wait raises TimeoutError once the deadline has passed."""
 
-    def __init__(self, terminal: int, timeout: float) -> None:
-        self._terminal = terminal
-        self._raw = b""
+    def __init__(self, debugger: "pexpect.spawn[str]", deadline: Deadline) -> None:
+        self._debugger = debugger
+        self._deadline = deadline
         self._marks = itertools.count()
-        self.transcript = ""
-        self.extend(timeout)
+        self._consumed = ""
+        self._unread = ""
 
-    def extend(self, timeout: float) -> None:
-        self._deadline = time.monotonic() + timeout
+    @property
+    def transcript(self) -> str:
+        """All that the debugger has printed."""
+        return self._consumed + self._unread
 
     def until(self, pattern: str) -> str:
-        """What is printed up to the end of a match."""
-        while not (found := re.search(pattern, text := _ESCAPES.sub("", self._raw.decode(errors="replace")))):
-            left = self._deadline - time.monotonic()
-            if left <= 0 or not select.select([self._terminal], [], [], left)[0]:
-                self.transcript += text
-                self._raw = b""
+        """What is printed up to the end of a match. Escape sequences can come anywhere, and are removed first."""
+        while not (found := re.search(pattern, self._unread)):
+            if not self._deadline.remaining():
                 raise TimeoutError
             try:
-                chunk = os.read(self._terminal, 1 << 16)
-            except OSError:
-                chunk = b""
-            if not chunk:
-                raise DebuggerGone(
-                    f"the debugger ended: {(self.transcript + text).strip()[-600:] or 'it said nothing'}"
-                )
-            self._raw += chunk
-        self._raw = text[found.end() :].encode()
-        self.transcript += text[: found.end()]
-        return text[: found.end()]
+                more = self._debugger.read_nonblocking(_READ_SIZE, self._deadline.remaining())
+            except pexpect.TIMEOUT:
+                raise TimeoutError from None
+            except pexpect.EOF:
+                raise debugger_gone(self.transcript) from None
+            self._unread = _ESCAPES.sub("", self._unread + more)
+        text, self._unread = self._unread[: found.end()], self._unread[found.end() :]
+        self._consumed += text
+        return text
 
     def type(self, line: str) -> None:
-        os.write(self._terminal, os.fsencode(" ".join(line.splitlines())) + b"\n")
+        self._debugger.sendline(" ".join(line.splitlines()))
 
     def ask(self, command: str) -> str:
         """A command's answer. LLDB redraws its prompt at will, so a second, unknown command marks the end."""
         mark = f"devenv_mark_{next(self._marks)}"
         self.type(command)
         self.type(mark)
-        said = re.sub(PROMPT, "", self.until(rf"'{mark}' is not a valid command.*\n"))
-        return "\n".join(line for line in said.splitlines() if "devenv_mark_" not in line and line.strip() != command)
+        lines = re.sub(PROMPT, "", self.until(rf"'{mark}' is not a valid command.*\n")).splitlines()
+        return "\n".join(line for line in lines if "devenv_mark_" not in line and line.strip() != command)
 
 
 @contextlib.contextmanager
-def connect(command: Sequence[str], environ: Mapping[str, str], timeout: float) -> Iterator[Prompt]:
-    ours, theirs = os.openpty()
-    fcntl.ioctl(ours, termios.TIOCSWINSZ, _SIZE)
-    # The terminal would echo what is typed ahead into the middle of an answer.
-    modes = termios.tcgetattr(theirs)
-    modes[3] &= ~termios.ECHO
-    termios.tcsetattr(theirs, termios.TCSANOW, modes)
-    variables = {**environ, "TERM": "dumb"}
+def connect(command: Sequence[str], environ: Mapping[str, str], deadline: Deadline) -> Iterator[Prompt]:
+    """Start the debugger, whose first prompt is still to come. It is killed on the way out."""
     try:
-        started = subprocess.Popen(
-            command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables, start_new_session=True
+        # With echo, what is typed ahead would appear in the middle of an answer.
+        debugger = pexpect.spawn(
+            command[0],
+            list(command[1:]),
+            env={**environ, "TERM": "dumb"},
+            echo=False,
+            dimensions=_ROWS_AND_COLUMNS,
+            encoding="utf-8",
+            codec_errors="replace",
         )
-    except OSError as error:
-        os.close(ours)
-        raise DebuggerGone(f"cannot start {command[0]}: {error.strerror}", FailureKind.NOT_INSTALLED) from None
-    finally:
-        os.close(theirs)
-    try:
-        prompt = Prompt(ours, timeout)
-        prompt.until(PROMPT)
-        yield prompt
-    finally:
-        process.kill_family(started.pid)
-        started.wait()
-        os.close(ours)
+    except (pexpect.ExceptionPexpect, OSError) as error:
+        raise DebuggerGone(f"cannot start {command[0]}: {error}", FailureKind.NOT_INSTALLED) from None
+    debugger.delaybeforesend = None
+    assert debugger.pid is not None
+    with debugger, process.guarded(debugger.pid):
+        yield Prompt(debugger, deadline)

@@ -32,6 +32,8 @@ def install(folder, tools):
     compiler = [str(tools / "bin/g++"), "-fPIC", f"-I{next(tools.glob('targets/*/include'))}"]
     subprocess.run([*compiler, "-c", HERE / "runtime.cpp", "-o", lib / "runtime.o"], check=True)
     subprocess.run([*compiler, "-shared", lib / "runtime.o", "-o", lib / "libnvrtc.so"], check=True)
+    helper = ["-shared", "-fPIC", HERE / "helper.c", "-o", lib / "libcudadebugger.so"]
+    subprocess.run([tools / "bin/gcc", *helper], check=True)
     subprocess.run([tools / "bin/ar", "rcs", lib / "libcudart_static.a", lib / "runtime.o"], check=True)
 
     # With no compatible version, a template gets no second name that lacks the tag of device.h.
@@ -56,6 +58,7 @@ def install(folder, tools):
         "PATH": os.pathsep.join((str(venv / "bin"), str(tools / "bin"), os.environ["PATH"])),
         "LDFLAGS": f"-L{lib}",
         "NVCC_PREPEND_FLAGS": f"-L{lib}",
+        "STAND_IN_DEBUGGER_LIBRARY": str(lib / "libcudadebugger.so"),
         "STAND_IN_NVRTC": str(lib / "libnvrtc.so"),
     }
 

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace {
 
@@ -23,23 +21,12 @@ dim3 nextGrid, nextBlock;
 // The stand-in for cuda-gdb sets this, and reads its warnings from the file that it names.
 const char *warnings() { return getenv("STAND_IN_WARNINGS"); }
 
-bool isTraced() {
-    char status[4096] = {};
-    fread(status, 1, sizeof status - 1, fopen("/proc/self/status", "r"));
-    return !strstr(status, "TracerPid:\t0\n");
-}
-
-// As recorded: under cuda-gdb the driver forks a helper, and nothing more happens if the debugger keeps that child.
+// Under cuda-gdb, the driver loads its library for debuggers, which starts a helper.
 void start() {
     static bool hasStarted;
     if (hasStarted || !warnings()) return;
     hasStarted = true;
-    pid_t helper = fork();
-    if (helper == 0) {
-        if (isTraced()) pause();
-        _exit(0);
-    }
-    waitpid(helper, nullptr, 0);
+    ((void (*)())dlsym(dlopen(getenv("STAND_IN_DEBUGGER_LIBRARY"), RTLD_LAZY), "startHelper"))();
 }
 
 cudaError_t fail(cudaError_t error, const char *name, const char *meaning) {

@@ -1,0 +1,243 @@
+"""Translates between one editor session and the mixed debugger: requests into calls, and stops into events."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from devenv.dap import presentation, requests
+from devenv.dap.console import DebugConsole
+from devenv.dap.editor import Editor
+from devenv.dap.framing import Message
+from devenv.dap.presentation import ChildLister, Handles
+from devenv.dap.workspace import Workspace
+from devenv.launch.entry import Launch
+from devenv.mixed import variables
+from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints
+from devenv.mixed.process import DebuggedProcess, ProcessThread
+from devenv.mixed.program import Program
+from devenv.mixed.session import EVIDENCE_DEPTH, Session, ShownStop
+from devenv.mixed.stack import StackFrame
+from devenv.target.errors import CommandRefused
+from devenv.target.protocol import Motion
+from devenv.target.values import Stop
+
+_VARIABLES_PER_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Launched:
+    """The program of a `launch` request, which the sessions of its children share."""
+
+    launch: Launch
+    arguments: requests.LaunchArguments
+    program: Program
+    # None if the program has one of the editor's terminals.
+    console: DebugConsole | None
+
+
+class EditorSession:
+    """The session of one `process`. Each `on_<command>` handles a request, and returns the body of its response."""
+
+    def __init__(self, editor: Editor, workspace: Workspace, launched: Launched, process: DebuggedProcess) -> None:
+        self.editor = editor
+        self.process = process
+        self.has_exited = False
+        self._workspace = workspace
+        self._launched = launched
+        accepts = functools.partial(workspace.accepts_stop, launched.launch)
+        breakpoints = Breakpoints(launched.launch.env)
+        self.session = Session(launched.program, breakpoints, self, accepts, show_glue=launched.arguments.showGlue)
+        self._thread_numbers: dict[ProcessThread, int] = {}
+        self._frames: Handles[tuple[ProcessThread, StackFrame]] = Handles("frame")
+        self._listers: Handles[ChildLister] = Handles("value")
+        self._after_response: Callable[[], None] | None = None
+        self._explained: tuple[int, ...] = ()
+
+    def handle(self, request: requests.Request) -> tuple[Message | None, Callable[[], None] | None]:
+        """The body of the response, and what to do once that has been sent."""
+        self._after_response = None
+        body = getattr(self, f"on_{request.command.replace('/', '_')}")(request.arguments)
+        return body, self._after_response
+
+    # Events.
+
+    def on_stopped(self, stop: ShownStop) -> None:
+        self._flush_output()
+        self._numbered_threads()
+        body: Message = {"reason": stop.reason, "threadId": self._number(stop.owner), "allThreadsStopped": True}
+        if stop.reason == "exception":
+            body["text"] = body["description"] = ": ".join(filter(None, stop.exception))
+        if stop.reason == "breakpoint":
+            body["hitBreakpointIds"] = list(stop.breakpoint_ids)
+        self.editor.event("stopped", **body)
+
+    def on_breakpoint_changed(self, point: Breakpoint) -> None:
+        self.editor.event("breakpoint", reason="changed", breakpoint=presentation.of_breakpoint(point))
+
+    def on_process_exited(self, process: DebuggedProcess) -> None:
+        if process is not self.process:
+            return
+        self.has_exited = True
+        if process is self._launched.program.root:
+            self.explain_unbound()
+        self._flush_output()
+        if status := process.target.exit_status:
+            self.editor.event("exited", exitCode=status.shell_code)
+
+    def log(self, text: str) -> None:
+        self.editor.log(text)
+
+    def _flush_output(self) -> None:
+        if self._launched.console:
+            self._launched.console.flush()
+
+    def explain_unbound(self) -> None:
+        """Have each breakpoint that has not bound say why, if more libraries have been loaded since it last did."""
+        pending = [point for point in self.session.breakpoints if point.is_pending]
+        if not pending:
+            return
+        loaded = self._launched.program.loaded
+        state = (len(loaded), *(point.id for point in pending), self.has_exited)
+        if state == self._explained:
+            return
+        self._explained = state
+        for point in pending:
+            cause = self._workspace.why_unbound(self._launched.launch, point, loaded, has_ended=self.has_exited)
+            if cause and cause != point.message:
+                point.message = cause
+                self.on_breakpoint_changed(point)
+
+    # Setting up.
+
+    def on_configurationDone(self, arguments: requests.Arguments) -> None:
+        if self.session.has_started:
+            raise CommandRefused("`configurationDone` was already sent, and the program has started")
+        self.session.start()
+        method = "launch" if self.process is self._launched.program.root else "attach"
+        name = self._launched.launch.program
+        self.editor.event("process", name=name, systemProcessId=self.process.target.pid, startMethod=method)
+
+    def on_setBreakpoints(self, arguments: requests.SetBreakpoints) -> Message:
+        if not arguments.source.path:
+            raise CommandRefused("a breakpoint needs a file on disk, named in `source.path`")
+        asked = [BreakpointRequest(each.line, "", each.condition, each.logMessage) for each in arguments.breakpoints]
+        return self._set_breakpoints(arguments.source.path, asked)
+
+    def on_setFunctionBreakpoints(self, arguments: requests.SetFunctionBreakpoints) -> Message:
+        asked = [BreakpointRequest(0, each.name, each.condition, each.logMessage) for each in arguments.breakpoints]
+        return self._set_breakpoints(None, asked)
+
+    def _set_breakpoints(self, path: str | None, asked: Sequence[BreakpointRequest]) -> Message:
+        points = self.session.set_breakpoints(path, [] if self._launched.arguments.noDebug else asked)
+        return {"breakpoints": [presentation.of_breakpoint(point) for point in points]}
+
+    def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:
+        filters = [] if self._launched.arguments.noDebug else arguments.filters
+        self.session.set_exceptions(uncaught="uncaught" in filters, throw="throw" in filters)
+
+    # Looking at the program.
+
+    def _number(self, owner: ProcessThread) -> int:
+        return self._thread_numbers.setdefault(owner, len(self._thread_numbers) + 1)
+
+    def _numbered_threads(self) -> dict[int, ProcessThread]:
+        return {self._number(owner): owner for owner in self.session.threads()}
+
+    def _thread(self, number: int) -> ProcessThread:
+        if owner := self._numbered_threads().get(number):
+            return owner
+        raise CommandRefused("that thread has ended")
+
+    def _frame(self, number: int | None) -> tuple[ProcessThread, StackFrame]:
+        """With no number, it is the frame that the program stopped in."""
+        if number is None and (stop := self.session.stop) and (frames := self.session.stack(stop.owner)):
+            return stop.owner, frames[0]
+        return self._frames.get(number)
+
+    def on_threads(self, arguments: requests.Arguments) -> Message:
+        numbered = self._numbered_threads().items()
+        return {"threads": [{"id": number, "name": self._thread_name(owner)} for number, owner in numbered]}
+
+    def _thread_name(self, owner: ProcessThread) -> str:
+        thread, pid = owner.thread, owner.process.target.pid
+        name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
+        return name if owner.process is self.process else f"{name} of process {pid}"
+
+    def on_stackTrace(self, arguments: requests.StackTrace) -> Message:
+        owner = self._thread(arguments.threadId)
+        frames = self.session.stack(owner)
+        page = frames[arguments.startFrame :][: arguments.levels or None]
+        listed = [presentation.of_frame(self._frames.add((owner, frame)), frame) for frame in page]
+        return {"stackFrames": listed, "totalFrames": len(frames)}
+
+    def on_scopes(self, arguments: requests.InFrame) -> Message:
+        scopes = variables.scopes(self.session.evaluator, *self._frame(arguments.frameId))
+        return {
+            "scopes": [
+                {
+                    "name": each.name,
+                    "variablesReference": self._listers.add(each.variables),
+                    "expensive": each.is_expensive,
+                }
+                for each in scopes
+            ]
+        }
+
+    def on_variables(self, arguments: requests.Variables) -> Message:
+        # An editor asks a container that it pages for its named children too, and there are none.
+        if arguments.filter == "named":
+            return {"variables": []}
+        lister = self._listers.get(arguments.variablesReference)
+        children = lister(arguments.start, arguments.count or _VARIABLES_PER_PAGE)
+        return {"variables": [presentation.of_variable(child, self._listers) for child in children]}
+
+    def on_evaluate(self, arguments: requests.Evaluate) -> Message:
+        console = self._launched.console
+        is_input = self.session.stop is None or arguments.expression == "^D"
+        if is_input and console and arguments.context == "repl":
+            console.type(arguments.expression)
+            return {"result": "", "variablesReference": 0}
+        value = variables.evaluate(self.session.evaluator, *self._frame(arguments.frameId), arguments.expression)
+        fields = presentation.of_variable(value, self._listers)
+        del fields["name"]
+        return {"result": fields.pop("value"), **fields}
+
+    def on_exceptionInfo(self, arguments: requests.AnyThread) -> Message:
+        name, description = self.session.stop.exception if self.session.stop else ("", "")
+        return {"exceptionId": name, "description": description, "breakMode": "unhandled"}
+
+    def on_devenv_stop(self, arguments: requests.OneThread) -> Message:
+        """For `devenv verify`: what the debugger reported of a native stop, which is the evidence of a device."""
+        shown, stop = self.session.stop, Stop([])
+        if shown and shown.event:
+            stop = shown.context.process.target.describe(shown.event, EVIDENCE_DEPTH)
+        return {"record": stop.record, "said": stop.console, "names": stop.names, "binary": str(stop.binary or "")}
+
+    # Running it.
+
+    def _resume(self, motion: Motion, thread_number: int) -> Message:
+        owner = None
+        if motion is not Motion.CONTINUE:
+            if self.session.stop is None:
+                raise CommandRefused("the program is not stopped; pause it before a step")
+            owner = self._thread(thread_number)
+        self._frames.clear()
+        self._listers.clear()
+        # The next stop may be announced at once, and that must follow the response.
+        self._after_response = lambda: self.session.resume(motion, owner)
+        return {"allThreadsContinued": True}
+
+    def on_continue(self, arguments: requests.AnyThread) -> Message:
+        return self._resume(Motion.CONTINUE, arguments.threadId)
+
+    def on_next(self, arguments: requests.OneThread) -> Message:
+        return self._resume(Motion.STEP_OVER, arguments.threadId)
+
+    def on_stepIn(self, arguments: requests.OneThread) -> Message:
+        return self._resume(Motion.STEP_IN, arguments.threadId)
+
+    def on_stepOut(self, arguments: requests.OneThread) -> Message:
+        return self._resume(Motion.STEP_OUT, arguments.threadId)
+
+    def on_pause(self, arguments: requests.AnyThread) -> None:
+        self.session.pause()

@@ -1,0 +1,25 @@
+"""What the debug adapter needs from the rest of devenv."""
+
+from pathlib import Path
+from typing import Protocol
+
+from devenv.dap.framing import Message
+from devenv.launch.entry import Launch
+from devenv.mixed.breakpoints import Breakpoint
+from devenv.mixed.glue import Glue
+from devenv.target.values import Stop
+
+
+class Workspace(Protocol):
+    """`commands/dap.py` implements this. `has_terminals` is whether the editor's terminals are on this machine."""
+
+    glue: Glue
+    has_terminals: bool
+
+    def launch(self, arguments: Message) -> Launch: ...
+
+    def warning(self) -> str | None: ...
+
+    def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None: ...
+
+    def accepts_stop(self, launch: Launch, point: Breakpoint, stop: Stop) -> bool: ...

@@ -1,0 +1,101 @@
+"""One process of the program that has a debugger: its target, its Python, and its traps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from devenv.injected.cpython.frames import Interpreter
+from devenv.injected.cpython.memory import Unreadable
+from devenv.log import suppress
+from devenv.mixed import stack
+from devenv.mixed.agent_client import AgentClient
+from devenv.mixed.glue import Glue
+from devenv.mixed.stack import StackFrame
+from devenv.mixed.traps import Traps
+from devenv.target.arch import Processor
+from devenv.target.events import StopEvent, StopReason
+from devenv.target.protocol import Motion, Target
+from devenv.target.values import Thread
+
+
+class DebuggedProcess:
+    """`on_fork` is called at each of its forks, while the child is still held."""
+
+    def __init__(
+        self, target: Target, glue: Glue, processor: Processor, on_fork: Callable[[Target, StopEvent], None]
+    ) -> None:
+        self.target = target
+        self.glue = glue
+        self.traps = Traps(target, glue, processor)
+        self.agent: AgentClient | None = None
+        self._processor = processor
+        self._on_fork = on_fork
+        self._interpreter: Interpreter | None = None
+
+    def set_agent(self, agent: AgentClient, glue: Glue) -> None:
+        self.agent, self.glue = agent, glue
+        self._interpreter = None
+
+    @property
+    def interpreter(self) -> Interpreter | None:
+        """The reader of its Python's frames. An agent saves the search for the interpreter, and is not needed."""
+        if self.agent is None:
+            return stack.find_interpreter(self.target)
+        if self._interpreter is None:
+            with suppress(Unreadable):
+                hello = self.agent.hello
+                self._interpreter = Interpreter(self.target.memory(), hello.runtime, hello.version)
+        return self._interpreter
+
+    @property
+    def python_folder(self) -> Path:
+        """The folder that its Python's relative file names start from."""
+        return Path(self.agent.hello.cwd) if self.agent else self.target.working_folder()
+
+    def threads(self) -> list["ProcessThread"]:
+        """The program's own threads, without the agent's."""
+        hidden = self.agent.helper_tids if self.agent else set()
+        return [ProcessThread(self, thread) for thread in self.target.threads() if thread.tid not in hidden]
+
+    def thread(self, number: int) -> Thread | None:
+        return next((thread for thread in self.target.threads() if thread.id == number), None)
+
+    def thread_with_tid(self, tid: int) -> Thread | None:
+        return next((thread for thread in self.target.threads() if thread.tid == tid), None)
+
+    def stack(self, thread: Thread, *, show_glue: bool = False) -> list[StackFrame]:
+        return stack.merged(self.target, thread, self.interpreter, self.glue, self.python_folder, show_glue=show_glue)
+
+    def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
+        self._take_forks()
+        self.target.resume(motion, thread, alone=alone)
+
+    def take_stop(self, wanted: Callable[[StopEvent], bool] = lambda stop: True) -> StopEvent | None:
+        """The next stop that is not for a fork."""
+        self._take_forks()
+        return self.target.take_stop(wanted)
+
+    def _take_forks(self) -> None:
+        while stop := self.target.take_stop(lambda stop: stop.is_fork):
+            if stop.reason is StopReason.FORK:
+                self.traps.remove_from_copy(self.target.child_memory(stop))
+            self._on_fork(self.target, stop)
+
+    def rewind_trap(self, stop: StopEvent) -> tuple[int, int] | None:
+        """If a trap of ours made this stop, move the thread back, and return the function's entry and first line."""
+        if stop.signal != "SIGTRAP":
+            return None
+        entry = stop.frame.pc - self._processor.trap_overshoot
+        body = self.traps.body(entry)
+        if body is None:
+            return None
+        self.target.set_program_counter(stop.thread, entry)
+        return entry, body
+
+
+@dataclass(frozen=True)
+class ProcessThread:
+    """A thread, with the process that it belongs to."""
+
+    process: DebuggedProcess
+    thread: Thread

@@ -1,0 +1,147 @@
+"""Resumes and stops a process under gdb."""
+
+import logging
+import os
+import signal
+from collections.abc import Callable
+
+from devenv.log import suppress
+from devenv.target import procfs
+from devenv.target.errors import CommandRefused, DebuggerGone, DebuggerTimeout
+from devenv.target.events import ExitStatus, StopEvent
+from devenv.target.gdb.mi import MiConnection
+from devenv.target.gdb.state import ProcessState
+from devenv.target.inbox import Deadline, debugger_gone
+from devenv.target.protocol import Motion, State
+
+_logger = logging.getLogger(__name__)
+
+_COMMANDS = {
+    Motion.CONTINUE: "-exec-continue",
+    Motion.STEP_IN: "-exec-step",
+    Motion.STEP_OVER: "-exec-next",
+    Motion.STEP_OUT: "-exec-finish",
+}
+# gdb may be reading a large library's symbols when it is asked to stop the program.
+_SECONDS_TO_STOP = 120
+_SECONDS_BETWEEN_STOP_REQUESTS = 0.5
+
+
+class Execution:
+    """The part of a `Target` that runs and stops it.
+
+    The process is interrupted with SIGSTOP. gdb's own way is SIGINT, which a thread can block and a program may want.
+    """
+
+    def __init__(self, gdb: MiConnection, state: ProcessState) -> None:
+        self._gdb = gdb
+        self._state = state
+        self._is_locked = False
+        gdb.stop_program = self._stop_call
+
+    def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
+        state = self._state
+        if state.state is State.NOT_STARTED:
+            self._gdb.send("-exec-run")
+            return
+        if state.state is not State.STOPPED:
+            return
+        try:
+            self._discard_interruptions()
+            if state.forking_thread and thread not in (None, state.forking_thread):
+                self._finish_fork(state.forking_thread)
+            elif thread is None:
+                thread = state.forking_thread or self._replacement_for_selected_thread()
+            self._lock_other_threads(alone)
+            self._gdb.send(f"{_COMMANDS[motion]} --thread {thread}" if thread else _COMMANDS[motion])
+        except CommandRefused:
+            # gdb does not notice that a stopped process was killed.
+            if not procfs.has_ended(state.current_pid):
+                raise
+            state.exit_status = state.exit_status or ExitStatus(signal="SIGKILL")
+            state.set_state(State.EXITED)
+
+    def _replacement_for_selected_thread(self) -> int | None:
+        """A thread that ran alone may have ended, and gdb refuses to resume while such a thread is selected."""
+        with self._state.changed:
+            return next(iter(self._state.threads), None) if self._is_locked else None
+
+    def _discard_interruptions(self) -> None:
+        """Keep our own SIGSTOP from the program. It cannot be `nopass`, since one must reach each adopted child."""
+        with self._state.changed:
+            threads = self._state.interrupted & self._state.threads.keys()
+            self._state.interrupted.clear()
+        for thread in threads:
+            self._gdb.try_send(f'-interpreter-exec --thread {thread} console "queue-signal 0"')
+
+    def _finish_fork(self, thread: int) -> None:
+        """Run the thread that has forked for one instruction, which makes gdb let the child go."""
+        self._lock_other_threads(True)
+        self._gdb.send(f"-exec-step-instruction --thread {thread}")
+        self.wait(_SECONDS_TO_STOP)
+        self.interrupt()
+        self._discard_interruptions()
+
+    def _lock_other_threads(self, is_locked: bool) -> None:
+        if is_locked != self._is_locked:
+            self._gdb.send(f"-gdb-set scheduler-locking {'on' if is_locked else 'off'}")
+            self._is_locked = is_locked
+
+    def prepare_call(self) -> None:
+        """Make a function that an expression calls run in its thread alone."""
+        with suppress(CommandRefused):
+            self._lock_other_threads(True)
+
+    def interrupt(self, seconds: float = _SECONDS_TO_STOP) -> None:
+        deadline = Deadline(seconds)
+        while self._state.state is State.RUNNING:
+            if not deadline.remaining():
+                raise DebuggerTimeout(f"the program did not stop in {seconds:g} s")
+            self._send_stop_signal()
+            self.wait(_SECONDS_BETWEEN_STOP_REQUESTS)
+
+    def _send_stop_signal(self) -> None:
+        if self._state.current_pid:
+            with suppress(ProcessLookupError):
+                os.kill(self._state.current_pid, signal.SIGSTOP)
+
+    def _stop_call(self) -> bool:
+        """Stop a function that an expression has called, if one is running."""
+        is_executing = self._state.state is State.STOPPED and procfs.is_executing(self._state.current_pid)
+        if is_executing:
+            self._send_stop_signal()
+        return is_executing
+
+    def wait(self, seconds: float) -> bool:
+        with self._state.changed:
+            return self._state.changed.wait_for(lambda: self._state.state is not State.RUNNING, seconds)
+
+    def loss(self) -> DebuggerGone:
+        return debugger_gone(self._gdb.last_output())
+
+    def take_stop(self, wanted: Callable[[StopEvent], bool] = lambda stop: True) -> StopEvent | None:
+        if self._state.state is State.LOST:
+            raise self.loss()
+        with self._state.changed:
+            for index, stop in enumerate(self._state.stops):
+                if wanted(stop):
+                    return self._state.stops.pop(index)
+        return None
+
+    def waiting_threads(self) -> set[int]:
+        with self._state.changed:
+            return {stop.thread for stop in self._state.stops}
+
+    def queue_signal(self, thread: int, number: int) -> None:
+        self._discard_interruptions()
+        self._gdb.console(f"queue-signal SIG{number}", f"--thread {thread}")
+
+    def detach(self) -> None:
+        self.interrupt()
+        if self._state.state is State.STOPPED:
+            self._discard_interruptions()
+            self._gdb.send("-target-detach")
+            # A request to stop may still be pending, if the process had stopped by itself first.
+            with suppress(ProcessLookupError):
+                os.kill(self._state.current_pid, signal.SIGCONT)
+            self._state.set_state(State.EXITED)

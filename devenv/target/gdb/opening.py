@@ -1,0 +1,109 @@
+"""Starts gdb and gives it a program to launch, a process to attach to, or a core file."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from devenv.files import value_digest
+from devenv.launch.command import as_python
+from devenv.log import suppress
+from devenv.target import procfs, startup
+from devenv.target.children import CRASHES
+from devenv.target.errors import CommandRefused, DebuggerError, FailureKind
+from devenv.target.events import TargetEvent
+from devenv.target.gdb import mi
+from devenv.target.gdb.core import CoreTarget
+from devenv.target.gdb.mi import MiConnection, quote
+from devenv.target.gdb.state import ProcessState
+from devenv.target.gdb.symbols import copy_without_debug_info
+from devenv.target.gdb.target import GdbTarget
+from devenv.target.protocol import Attach, Core, Origin, Start, State, Target, TargetOptions
+
+_SETTINGS = ("confirm off", "pagination off", "width 0", "breakpoint pending on", "debuginfod enabled off")
+_INTERACTIVE_SETTINGS = ("breakpoint always-inserted on", "print frame-arguments none", "unwindonsignal on")
+# devenv takes each child itself, so these come after the launch entry's own commands.
+_FORK_SETTINGS = ("follow-fork-mode parent", "detach-on-fork on")
+
+
+@contextlib.contextmanager
+def open_target(origin: Origin, options: TargetOptions, notify: Callable[[TargetEvent], None]) -> Iterator[Target]:
+    """A target that has not run yet, or is stopped. `notify` gets its events, in a background thread.
+
+    On the way out a launched program is killed, and an attached one runs on.
+    """
+    state = ProcessState(options.cwd, notify)
+    with mi.connect(options.debugger_command, os.environ, options.command_seconds, state.update) as gdb:
+        _configure(gdb, options)
+        match origin:
+            case Start(launch, script):
+                _load_program(gdb, state, Path(startup.argv(launch)[0]), options)
+                gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
+                _catch_forks(gdb, options)
+                yield GdbTarget(gdb, state, options)
+            case Attach(pid):
+                _attach(gdb, state, pid, options)
+                target = GdbTarget(gdb, state, options)
+                try:
+                    yield target
+                finally:
+                    with suppress(DebuggerError):
+                        target.detach()
+            case Core(file, program):
+                _load_program(gdb, state, program, options)
+                # This command takes the rest of its line for the file's name, and later releases also unquote it.
+                link = options.scratch / "core"
+                link.symlink_to(file.absolute())
+                gdb.send(f"-target-select core {link}")
+                state.set_state(State.STOPPED)
+                yield CoreTarget(gdb, state, options, file)
+
+
+def _configure(gdb: MiConnection, options: TargetOptions) -> None:
+    for setting in _SETTINGS:
+        gdb.try_send(f"-gdb-set {setting}")
+    if options.is_interactive:
+        for setting in _INTERACTIVE_SETTINGS:
+            gdb.try_send(f"-gdb-set {setting}")
+        gdb.send("handle all nostop noprint pass")
+        gdb.send(f"handle {' '.join(crash.name for crash in CRASHES)} stop")
+    gdb.send(f"-environment-cd {quote(options.cwd)}")
+    for command in options.setup:
+        try:
+            gdb.send(command.text)
+        except CommandRefused as error:
+            if not command.may_fail:
+                message = f"the set-up command `{command.text}` failed: {error}"
+                raise DebuggerError(message, FailureKind.SETUP_COMMAND) from None
+    gdb.send("handle SIGINT SIGCONT nostop noprint pass")
+    gdb.send("handle SIGSTOP stop print pass")
+
+
+def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options: TargetOptions) -> None:
+    """Have gdb read a program's symbols. For an interpreter it may read a copy, which is never run."""
+    state.loaded[program] = None
+    if options.skip_python_symbols and as_python([str(program), "-c", ""]):
+        copy = options.scratch / value_digest(str(program.resolve())) / program.name
+        if copy.exists() or copy_without_debug_info(program, copy):
+            program = copy
+    gdb.send(f"-file-exec-and-symbols {quote(program)}")
+
+
+def _attach(gdb: MiConnection, state: ProcessState, pid: int, options: TargetOptions) -> None:
+    if program := procfs.link(pid, "exe"):
+        gdb.try_send("-gdb-set exec-file-mismatch off")
+        # gdb finds a program that has been deleted by itself.
+        with suppress(CommandRefused, OSError):
+            _load_program(gdb, state, program, options)
+    gdb.send(f"-target-attach {pid}")
+    state.set_state(State.STOPPED)
+    _catch_forks(gdb, options)
+
+
+def _catch_forks(gdb: MiConnection, options: TargetOptions) -> None:
+    if options.stops_at_forks:
+        for setting in _FORK_SETTINGS:
+            gdb.send(f"-gdb-set {setting}")
+        gdb.send("catch fork")
+        gdb.send("catch vfork")

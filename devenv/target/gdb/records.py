@@ -1,0 +1,80 @@
+"""Translates between gdb's fields and devenv's values."""
+
+import functools
+import os
+from pathlib import Path
+
+from devenv.target.events import ExitStatus, StopEvent, StopReason
+from devenv.target.gdb.mi import Fields
+from devenv.target.values import UNKNOWN_FUNCTION, BreakpointLocation, Frame, FrameId, NativeBreakpoint, NativeFrame
+
+_REASONS = {
+    "breakpoint-hit": StopReason.BREAKPOINT,
+    "end-stepping-range": StopReason.STEP_ENDED,
+    "function-finished": StopReason.STEP_ENDED,
+    "signal-received": StopReason.SIGNAL,
+    "solib-event": StopReason.LIBRARY_LOADED,
+    "fork": StopReason.FORK,
+    "vfork": StopReason.VFORK,
+}
+
+
+def frame_options(frame: FrameId | None) -> str:
+    """The options that select a frame. None takes no option, since `--thread` moves cuda-gdb's focus off the GPU."""
+    return f"--thread {frame.thread} --frame {frame.level}" if frame else ""
+
+
+@functools.cache
+def _real_path(name: str) -> Path:
+    return Path(os.path.realpath(name))
+
+
+def source(fields: Fields) -> Frame:
+    file = fields.get("fullname")
+    return Frame(fields.get("func", UNKNOWN_FUNCTION), _real_path(file) if file else None, int(fields.get("line", 0)))
+
+
+def native_frame(fields: Fields) -> NativeFrame:
+    address = fields.get("addr", "")
+    pc = int(address, 16) if address.startswith("0x") else 0
+    return NativeFrame(int(fields.get("level", 0)), pc, source(fields), fields.get("from", ""))
+
+
+def native_breakpoint(fields: Fields) -> NativeBreakpoint:
+    # A breakpoint with one location has that location's fields itself.
+    listed = fields.get("locations") or [fields]
+    locations = tuple(
+        BreakpointLocation(location["number"], source(location))
+        for location in listed
+        if location.get("addr", "").startswith("0x") and location.get("enabled") == "y"
+    )
+    has_invalid_condition = any(location.get("enabled") == "N" for location in listed)
+    return NativeBreakpoint(fields["number"], locations, int(fields.get("times", 0)), has_invalid_condition)
+
+
+def exit_status(fields: Fields) -> ExitStatus | None:
+    """How the process ended, if that is what a `stopped` record reports."""
+    if not str(fields.get("reason")).startswith("exited"):
+        return None
+    if "signal-name" in fields:
+        return ExitStatus(signal=fields["signal-name"])
+    return ExitStatus(int(fields.get("exit-code", "0"), 8))
+
+
+def stop_event(fields: Fields, console: str) -> StopEvent:
+    signal = fields.get("signal-name", "")
+    reason = _REASONS.get(str(fields.get("reason")), StopReason.OTHER)
+    if signal.startswith("CUDA_EXCEPTION"):
+        reason = StopReason.DEVICE_FAULT
+    return StopEvent(
+        reason,
+        int(fields.get("thread-id", 0)),
+        native_frame(fields.get("frame", {})),
+        breakpoint=fields.get("bkptno", ""),
+        signal=signal,
+        signal_meaning=fields.get("signal-meaning", ""),
+        child_pid=int(fields.get("newpid", 0)),
+        is_on_gpu="CudaFocus" in fields,
+        record=fields,
+        console=console,
+    )

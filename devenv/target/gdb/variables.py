@@ -1,0 +1,117 @@
+"""Variables and expressions under gdb."""
+
+import functools
+import json
+import re
+from collections.abc import Callable
+
+from devenv import data
+from devenv.log import suppress
+from devenv.target import cython, uninitialised
+from devenv.target.errors import CommandRefused
+from devenv.target.gdb.mi import Fields, MiConnection, quote
+from devenv.target.gdb.records import frame_options
+from devenv.target.values import Frame, FrameId, Value, Variable
+
+_UNREADABLE = ("<optimized out>", "<error", "<unavailable>")
+# gdb groups a class's members under children of these names.
+_ACCESS_SECTIONS = ("public", "private", "protected")
+_MEMBERS_PER_SECTION = 500
+# How an array's value and a printer's summary give a length.
+_LENGTH = re.compile(r"\[(\d+)\]$|[\w:]+ (?:of length|with) (\d+)")
+
+
+class GdbVariables:
+    """The `VariableReader` of a target under gdb.
+
+    `before_call` is called ahead of any expression, since one may call a function of the program.
+    """
+
+    def __init__(self, gdb: MiConnection, call_seconds: float | None, before_call: Callable[[], None]) -> None:
+        self._gdb = gdb
+        self._call_seconds = call_seconds
+        self._before_call = before_call
+        self._objects: list[str] = []
+
+    def _list(self, frame: FrameId | None, detail: str) -> list[Fields]:
+        return list(self._gdb.try_send(f"-stack-list-variables {frame_options(frame)} {detail}").get("variables", ()))
+
+    def names(self, frame: FrameId | None) -> list[str]:
+        return list(dict.fromkeys(variable["name"] for variable in self._list(frame, "--no-values")))
+
+    def initialised(self, frame: FrameId | None, source: Frame) -> dict[str, str]:
+        names = {shown: name for name in self.names(frame) if (shown := cython.source_name(name))}
+        if source.file is None:
+            return names
+        declarations = self._declarations(frame)
+        if declarations is None:
+            # Only arguments are sure to hold a value.
+            return {each["name"]: each["name"] for each in self._list(frame, "--simple-values") if each.get("arg")}
+        garbage = uninitialised.in_c(source.file, source.line, declarations)
+        garbage |= uninitialised.in_cython(source.file, source.line, list(names))
+        return {shown: name for shown, name in names.items() if garbage.isdisjoint((shown, name))}
+
+    def _declarations(self, frame: FrameId | None) -> dict[str, tuple[int, bool]] | None:
+        """None under a gdb that has no Python."""
+        script = str(data.SCRIPTS / "gdb_declarations.py")
+        with suppress(CommandRefused, ValueError):
+            printed = self._gdb.console(f"python import runpy; runpy.run_path({script!r})", frame_options(frame))
+            return dict(json.loads(printed.strip().rpartition("\n")[2]))
+        return None
+
+    def evaluate(self, frame: FrameId | None, expression: str) -> str:
+        self._before_call()
+        command = f"-data-evaluate-expression {frame_options(frame)} {quote(expression)}"
+        return str(self._gdb.send(command, call_seconds=self._call_seconds)["value"])
+
+    def value(self, frame: FrameId | None, expression: str) -> Value:
+        try:
+            text = self.evaluate(frame, expression)
+        except CommandRefused as error:
+            return Value(f"<{error}>", readable=False)
+        return Value(text, readable=not text.startswith(_UNREADABLE))
+
+    def expandable(self, frame: FrameId, name: str, expression: str) -> Variable:
+        self._before_call()
+        command = f"-var-create {frame_options(frame)} - * {quote(expression)}"
+        created = self._gdb.send(command, call_seconds=self._call_seconds)
+        self._objects.append(created["name"])
+        return self._variable(frame, name, created)
+
+    def release(self) -> None:
+        while self._objects:
+            self._gdb.try_send(f"-var-delete {self._objects.pop()}")
+
+    def _variable(self, frame: FrameId, name: str, fields: Fields) -> Variable:
+        value = fields.get("value", "")
+        stated = _LENGTH.match(value)
+        length = int(stated[1] or stated[2]) if stated else None
+        children = functools.partial(self._children, frame, fields) if _has_children(fields) else None
+        return Variable(name, value, fields.get("type", ""), children, length)
+
+    def _children(self, frame: FrameId, parent: Fields, start: int, count: int) -> list[Variable]:
+        # A map's printer gives its keys and values in turn.
+        is_map = parent.get("displayhint") == "map"
+        width = 2 if is_map else 1
+        span = f"{quote(parent['name'])} {start * width} {(start + count) * width}"
+        answer = self._gdb.try_send(f"-var-list-children --thread {frame.thread} --all-values {span}")
+        listed = answer.get("children", [])
+        if is_map:
+            pairs = zip(listed[::2], listed[1::2], strict=False)
+            return [self._variable(frame, f"[{key.get('value')}]", value) for key, value in pairs]
+        found = []
+        for child in listed:
+            if child["exp"] in _ACCESS_SECTIONS and "type" not in child:
+                found += self._children(frame, child, 0, _MEMBERS_PER_SECTION)
+            else:
+                found.append(self._variable(frame, child["exp"], child))
+        return found
+
+
+def _has_children(fields: Fields) -> bool:
+    if fields.get("displayhint") == "string":
+        return False
+    if int(fields.get("numchild", 0)) or fields.get("has_more") == "1":
+        return True
+    # A child that has a printer is listed without saying whether it has children of its own.
+    return fields.get("dynamic") == "1" and "has_more" not in fields

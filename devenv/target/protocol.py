@@ -1,0 +1,250 @@
+"""The interface to one process under one native debugger.
+
+The debugger runs in all-stop mode: when one thread stops, all do. Only `interrupt`, `kill` and reading state work
+while the process runs. One thread calls a target's methods, except for `kill`. Events come from a background thread.
+"""
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from devenv.injected.cpython.memory import Memory
+from devenv.launch.entry import Launch, SetupCommand
+from devenv.target.errors import DebuggerGone
+from devenv.target.events import ExitStatus, StopEvent
+from devenv.target.mappings import FileMapping
+from devenv.target.values import (
+    DeviceFault,
+    FailedCall,
+    Frame,
+    FrameId,
+    NativeBreakpoint,
+    NativeFrame,
+    Stop,
+    Thread,
+    Value,
+    Variable,
+)
+
+
+@dataclass(frozen=True)
+class Start:
+    """A program to launch, through the script that `startup` has written for it."""
+
+    launch: Launch
+    script: Path
+
+
+@dataclass(frozen=True)
+class Attach:
+    """A process that is already running."""
+
+    pid: int
+
+
+@dataclass(frozen=True)
+class Core:
+    """A core file, and the program that left it."""
+
+    file: Path
+    program: Path
+
+
+Origin = Start | Attach | Core
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    """How to run a target's debugger."""
+
+    debugger_command: Sequence[str]
+    cwd: Path
+    # A folder that outlives the target.
+    scratch: Path
+    # The seconds that the next command may take.
+    command_seconds: Callable[[], float]
+    setup: Sequence[SetupCommand] = ()
+    # Leaves an interpreter's own debug information unread, which saves a second or more.
+    skip_python_symbols: bool = False
+    # For a person's session: only crashes stop the program, and a call in an expression runs alone, for a short time.
+    is_interactive: bool = False
+    stops_at_forks: bool = False
+
+
+class State(enum.Enum):
+    NOT_STARTED = enum.auto()
+    RUNNING = enum.auto()
+    STOPPED = enum.auto()
+    EXITED = enum.auto()
+    # The debugger ended while the process lived.
+    LOST = enum.auto()
+
+
+class Motion(enum.Enum):
+    """How far a thread runs when it is resumed."""
+
+    CONTINUE = enum.auto()
+    STEP_IN = enum.auto()
+    STEP_OVER = enum.auto()
+    STEP_OUT = enum.auto()
+
+
+class Catch(enum.Enum):
+    """An event that a catchpoint stops at."""
+
+    THROW = enum.auto()
+    LIBRARY_LOAD = enum.auto()
+
+
+class BreakpointTable(Protocol):
+    """A target's breakpoints, by their numbers. Adding one raises CommandRefused if the debugger rejects it."""
+
+    def add(self, file: Path | None, line: int, function: str, condition: str = "") -> NativeBreakpoint:
+        """Break at a line of `file`, or else in `function`. It stays pending until a library has that code."""
+
+    def add_at_address(self, address: int, thread: int, *, min_stack_pointer: int = 0) -> str:
+        """Break for one thread, and not in a frame that is deeper than `min_stack_pointer`."""
+
+    def catch(self, event: Catch) -> str: ...
+
+    def get(self, number: str) -> NativeBreakpoint:
+        """The breakpoint as the debugger last described it. This works while the process runs."""
+
+    def set_condition(self, number: str, condition: str, *, except_at: Sequence[int] = ()) -> None:
+        """Replace the condition. The breakpoint no longer stops at the addresses in `except_at`."""
+
+    def disable(self, *numbers: str) -> None:
+        """Turn off breakpoints, or single locations."""
+
+    def delete(self, *numbers: str) -> None: ...
+
+    def delete_all(self) -> None:
+        """Delete catchpoints too, and whatever a launch entry's own commands have set."""
+
+
+class VariableReader(Protocol):
+    """Values at a stop. A frame of None is the one that the process stopped in, which may be on a GPU."""
+
+    def names(self, frame: FrameId | None) -> list[str]:
+        """Every variable in scope, by the debugger's name for it."""
+
+    def initialised(self, frame: FrameId | None, source: Frame) -> dict[str, str]:
+        """The variables that hold a value, each by its name in the source, with the debugger's name for it."""
+
+    def evaluate(self, frame: FrameId | None, expression: str) -> str:
+        """An expression's whole value. Raises CommandRefused if it has none."""
+
+    def value(self, frame: FrameId | None, expression: str) -> Value:
+        """Like `evaluate`, but an error is part of the result."""
+
+    def expandable(self, frame: FrameId, name: str, expression: str) -> Variable:
+        """A variable whose children can be listed until `release`."""
+
+    def release(self) -> None: ...
+
+
+class Target(Protocol):
+    """One process under one debugger, or one core file."""
+
+    @property
+    def pid(self) -> int: ...
+
+    @property
+    def state(self) -> State: ...
+
+    @property
+    def exit_status(self) -> ExitStatus | None: ...
+
+    @property
+    def breakpoints(self) -> BreakpointTable: ...
+
+    @property
+    def variables(self) -> VariableReader: ...
+
+    @property
+    def loaded(self) -> list[Path]:
+        """Every program and library that the process has loaded so far."""
+
+    @property
+    def children_started(self) -> int: ...
+
+    @property
+    def failed_calls(self) -> list[FailedCall]:
+        """The calls to a GPU's runtime that have returned an error."""
+
+    # Running and stopping.
+
+    def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
+        """Start the process, or let it run on. With `alone`, all threads but this one stay stopped."""
+
+    def interrupt(self, seconds: float = ...) -> None:
+        """Stop the process if it runs. It may make a stop of its own first, which `take_stop` then has."""
+
+    def wait(self, seconds: float) -> bool:
+        """Wait until the process no longer runs, and return whether that happened."""
+
+    def take_stop(self, wanted: Callable[[StopEvent], bool] = lambda stop: True) -> StopEvent | None:
+        """Remove and return the oldest stop that is wanted, and that nobody has taken.
+
+        Raises DebuggerGone if the debugger has ended.
+        """
+
+    def loss(self) -> DebuggerGone:
+        """The error for the state LOST, with the debugger's last output."""
+
+    def waiting_threads(self) -> set[int]:
+        """The threads whose stops nobody has taken. Running one would lose its stop."""
+
+    def queue_signal(self, thread: int, number: int) -> None:
+        """Have the thread receive a signal when it is next resumed."""
+
+    def handles_signal(self, thread: Thread, number: int) -> bool: ...
+
+    def detach(self) -> None:
+        """Remove all breakpoints, and let the process run on without a debugger."""
+
+    def kill(self) -> None:
+        """End the process and its debugger at once. Any thread may call this, to end a wait."""
+
+    # Looking at it.
+
+    def threads(self) -> list[Thread]: ...
+
+    def frames(self, thread: int | None, limit: int) -> list[NativeFrame]:
+        """The innermost frames of a thread, or of whatever the process stopped in."""
+
+    def source_stack(self, thread: int | None, depth: int) -> list[Frame]:
+        """The stack for a report. It ends at an address with neither a symbol nor a file, where gdb can only guess."""
+
+    def depth(self, thread: int) -> int:
+        """The number of frames on a thread's stack."""
+
+    def program_counter(self, frame: FrameId) -> int: ...
+
+    def stack_pointer(self, frame: FrameId) -> int: ...
+
+    def set_program_counter(self, thread: int, address: int) -> None: ...
+
+    def describe(self, stop: StopEvent, depth: int) -> Stop:
+        """The stack, binary and variable names of the stop that the process has just made."""
+
+    def device_fault(self, stop: StopEvent) -> DeviceFault: ...
+
+    def thrown_type(self, thread: int) -> str | None:
+        """The type of the C++ exception at a stop for `Catch.THROW`."""
+
+    def console_command(self, frame: FrameId, command: str) -> str:
+        """Run a command in the debugger's own language, and return what it printed."""
+
+    def memory(self) -> Memory: ...
+
+    def child_memory(self, fork: StopEvent) -> Memory:
+        """The memory of the child, at a stop for a fork."""
+
+    def mappings(self) -> list[FileMapping]: ...
+
+    def symbol_address(self, name: str) -> int | None: ...
+
+    def working_folder(self) -> Path: ...

@@ -1,0 +1,160 @@
+"""The ptrace calls by which devenv watches a thread that has no debugger.
+
+The kernel ties a tracee to the thread that seized it, so that thread must make every later call.
+"""
+
+import ctypes
+import enum
+import os
+import signal
+from collections.abc import Sequence
+
+from devenv.target import procfs
+from devenv.target.arch import Processor
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.ptrace.argtypes = (ctypes.c_long,) * 4
+_libc.ptrace.restype = ctypes.c_long
+
+_WAIT_FOR_THREADS_TOO = 0x40000000
+_WAIT_FOR_OWN_TRACEES_ONLY = 0x20000000
+_GENERAL_REGISTERS = 1
+_SYSCALL_STOP = signal.SIGTRAP | 0x80
+_SIGINFO_INTS = 32
+_SI_CODE = 2
+_PR_SET_PTRACER = 0x59616D61
+
+
+class _Request(enum.IntEnum):
+    CONT = 7
+    DETACH = 17
+    SYSCALL = 24
+    GETSIGINFO = 0x4202
+    GETREGSET = 0x4204
+    SETREGSET = 0x4205
+    SEIZE = 0x4206
+    LISTEN = 0x4208
+
+
+class _Option(enum.IntFlag):
+    TRACESYSGOOD = 0x1
+    TRACEFORK = 0x2
+    TRACEVFORK = 0x4
+    TRACECLONE = 0x8
+    TRACEEXEC = 0x10
+    EXITKILL = 0x100000
+
+
+class PtraceEvent(enum.IntEnum):
+    """Why a tracee has stopped, other than for a signal."""
+
+    NONE = 0
+    EXEC = 4
+    # A new thread's first stop, or a stop of its whole process.
+    STOP = 128
+
+
+def _ptrace(request: _Request, tid: int, address: int = 0, data: int = 0) -> None:
+    if _libc.ptrace(request, tid, address, data) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def wait(tid: int = -1) -> tuple[int, int]:
+    """The id and wait status of the calling thread's next tracee to stop or end. Raises ChildProcessError if none."""
+    return os.waitpid(tid, _WAIT_FOR_THREADS_TOO | _WAIT_FOR_OWN_TRACEES_ONLY)
+
+
+def event_of(status: int) -> int:
+    return status >> 16
+
+
+def signal_thread(processor: Processor, pid: int, tid: int, number: int) -> None:
+    """Send a signal to one thread of another process."""
+    _libc.syscall(*map(ctypes.c_long, (processor.tgkill, pid, tid, number)))
+
+
+class Tracee:
+    """A thread under our ptrace. A call raises ProcessLookupError if the thread has been killed."""
+
+    def __init__(self, tid: int, processor: Processor) -> None:
+        self.tid = tid
+        self._processor = processor
+
+    def seize(self) -> None:
+        """Trace this thread, and every thread and process that it starts. They are killed if devenv is."""
+        _ptrace(_Request.SEIZE, self.tid, 0, sum(_Option))
+
+    def resume(self, signal_number: int = 0) -> None:
+        _ptrace(_Request.CONT, self.tid, 0, signal_number)
+
+    def stay_stopped(self) -> None:
+        """Leave the thread in its process's stop, which SIGCONT ends as usual."""
+        _ptrace(_Request.LISTEN, self.tid)
+
+    def detach(self) -> None:
+        _ptrace(_Request.DETACH, self.tid)
+
+    def signal_came_from_kernel(self) -> bool:
+        """Whether the signal that it stopped for was raised by an instruction, and not sent by a process."""
+        info = (ctypes.c_int * _SIGINFO_INTS)()
+        _ptrace(_Request.GETSIGINFO, self.tid, 0, ctypes.addressof(info))
+        return bool(info[_SI_CODE] > 0)
+
+    def _transfer(self, request: _Request, values: Sequence[int]) -> list[int]:
+        registers = (ctypes.c_uint64 * self._processor.register_count)(*values)
+        span = (ctypes.c_size_t * 2)(ctypes.addressof(registers), ctypes.sizeof(registers))
+        _ptrace(request, self.tid, _GENERAL_REGISTERS, ctypes.addressof(span))
+        return list(registers)
+
+    def _registers(self) -> list[int]:
+        return self._transfer(_Request.GETREGSET, ())
+
+    def trap_address(self) -> int:
+        """Where the trap is, if one made this stop."""
+        return self._registers()[self._processor.program_counter] - self._processor.trap_overshoot
+
+    def return_to_caller(self) -> None:
+        """Leave a function from its first instruction, as if it were empty."""
+        processor, registers = self._processor, self._registers()
+        if processor.link_register is None:
+            top = registers[processor.stack_pointer]
+            registers[processor.program_counter] = procfs.ProcessMemory(self.tid).number(top)
+            registers[processor.stack_pointer] = top + ctypes.sizeof(ctypes.c_void_p)
+        else:
+            registers[processor.program_counter] = registers[processor.link_register]
+        self._transfer(_Request.SETREGSET, registers)
+
+    def allow_debuggers_of(self, ancestor: int) -> None:
+        """Have a newborn process call `prctl(PR_SET_PTRACER)`, so that Yama lets `ancestor`'s debuggers attach.
+
+        It has just returned from `clone`, so the instruction before its program counter makes a system call.
+        """
+        processor, saved = self._processor, self._registers()
+        instruction = saved[processor.program_counter] - len(processor.syscall_instruction)
+        found = procfs.ProcessMemory(self.tid).read(instruction, len(processor.syscall_instruction))
+        if found != processor.syscall_instruction:
+            return
+        registers = list(saved)
+        registers[processor.program_counter] = instruction
+        registers[processor.syscall_number] = processor.prctl
+        for index, value in zip(processor.syscall_arguments, (_PR_SET_PTRACER, ancestor, 0), strict=True):
+            registers[index] = value
+        self._transfer(_Request.SETREGSET, registers)
+        # The thread stops as it enters the call, and again as it leaves.
+        postponed = [*self._run_to_syscall_stop(), *self._run_to_syscall_stop()]
+        self._transfer(_Request.SETREGSET, saved)
+        for number in postponed:
+            os.kill(self.tid, number)
+
+    def _run_to_syscall_stop(self) -> list[int]:
+        """Returns the signals that arrived on the way, which the thread did not get."""
+        postponed: list[int] = []
+        while True:
+            _ptrace(_Request.SYSCALL, self.tid)
+            _, status = wait(self.tid)
+            if not os.WIFSTOPPED(status):
+                raise ProcessLookupError(f"process {self.tid} has ended")
+            if os.WSTOPSIG(status) == _SYSCALL_STOP:
+                return postponed
+            if event_of(status) == PtraceEvent.NONE:
+                postponed.append(os.WSTOPSIG(status))

@@ -1,0 +1,143 @@
+"""A launched program with its child processes: one target for the program, and one for each child that needs it."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from devenv import process
+from devenv.errors import UsageError
+from devenv.log import suppress
+from devenv.target import arch, code_search, mappings
+from devenv.target.children import ChildWatcher
+from devenv.target.errors import CommandRefused
+from devenv.target.events import ChildReady, StopEvent, StopReason, TargetEvent
+from devenv.target.gdb.opening import open_target
+from devenv.target.protocol import Attach, Start, Target, TargetOptions
+
+_logger = logging.getLogger(__name__)
+
+# How far up the stack of a fork to look for an accelerator's driver.
+_FORK_CALLER_DEPTH = 6
+
+
+class ProcessTree:
+    """Owns the targets. Its user takes the events, and passes on each fork and each `ChildReady`."""
+
+    def __init__(
+        self,
+        root: Target,
+        options: TargetOptions,
+        watcher: ChildWatcher | None,
+        notify: Callable[[TargetEvent], None],
+    ) -> None:
+        self.root = root
+        self.watcher = watcher
+        self._options = options
+        self._notify = notify
+        self._attached: dict[Target, contextlib.ExitStack] = {}
+        self._loaded_by_closed: list[Path] = []
+        self._guards = contextlib.ExitStack()
+        self._guarded_sessions: set[int] = set()
+
+    @property
+    def targets(self) -> list[Target]:
+        return [self.root, *self._attached]
+
+    @property
+    def loaded(self) -> list[Path]:
+        """Every binary that any of the processes has loaded so far."""
+        found = [path for target in self.targets for path in target.loaded]
+        found += self._loaded_by_closed
+        if self.watcher:
+            found += self.watcher.loaded
+        return list(dict.fromkeys(found))
+
+    def is_followed(self, pid: int) -> bool:
+        """Whether a child is being watched, or is on its way to a debugger."""
+        return self.watcher is not None and self.watcher.knows(pid)
+
+    def on_fork(self, parent: Target, stop: StopEvent) -> None:
+        """Start watching the child of a stop at a fork, if children are followed."""
+        if self.watcher and not _is_drivers_helper(parent, stop):
+            self.watcher.adopt(stop.child_pid, shares_memory=stop.reason is StopReason.VFORK)
+
+    def attach(self, ready: ChildReady) -> Target | None:
+        """Give a child a debugger of its own. The target is stopped. None if the child cannot be traced."""
+        assert self.watcher is not None
+        stack = contextlib.ExitStack()
+        try:
+            self._guard(ready.pid)
+            # The entry's set-up commands have worked once, for the program itself.
+            setup = [dataclasses.replace(command, may_fail=True) for command in self._options.setup]
+            options = dataclasses.replace(self._options, setup=setup)
+            target = stack.enter_context(open_target(Attach(ready.pid), options, self._notify))
+        except CommandRefused as error:
+            _logger.debug("cannot attach to process %d: %s", ready.pid, error)
+            return None
+        finally:
+            self.watcher.release(ready)
+        self._attached[target] = stack
+        return target
+
+    def _guard(self, pid: int) -> None:
+        """Have a child killed with devenv. It may have left the program's session, and only ptrace tied it to us."""
+        with suppress(OSError):
+            if (session := os.getsid(pid)) not in self._guarded_sessions:
+                self._guarded_sessions.add(session)
+                self._guards.enter_context(process.guarded(session))
+
+    def close_target(self, target: Target) -> None:
+        """End the debugger of a child. A child that still lives runs on."""
+        self._loaded_by_closed += target.loaded
+        self._attached.pop(target).close()
+
+    def kill(self) -> None:
+        """Kill every process and debugger. Any thread may call this."""
+        if self.watcher:
+            self.watcher.close()
+        for target in reversed(self.targets):
+            target.kill()
+
+    def close(self) -> None:
+        self.kill()
+        for target in list(self._attached):
+            self.close_target(target)
+        self._guards.close()
+
+
+def _is_drivers_helper(parent: Target, stop: StopEvent) -> bool:
+    """Whether a GPU's driver made this fork. Under cuda-gdb it starts a helper, and hangs if that is traced."""
+    mapped = parent.mappings()
+    if not any(code_search.is_accelerator_library(mapping.path) for mapping in mapped):
+        return False
+    callers = (mappings.binary_at(mapped, frame.pc) for frame in parent.frames(stop.thread, _FORK_CALLER_DEPTH))
+    return any(caller and code_search.is_accelerator_library(caller) for caller in callers)
+
+
+@contextlib.contextmanager
+def launch(
+    start: Start,
+    options: TargetOptions,
+    notify: Callable[[TargetEvent], None],
+    needs_debugger: Callable[[Path], bool] | None,
+) -> Iterator[ProcessTree]:
+    """A program that is ready to run. On the way out, all of its processes are killed.
+
+    Children are followed if `needs_debugger` is given, which is asked about each binary that they load.
+    """
+    watcher = None
+    if needs_debugger:
+        processor = arch.current()
+        if processor is None:
+            hint = "give the command of the process that you want to stop"
+            raise UsageError("following child processes needs x86-64 or aarch64", hint=hint)
+        watcher = ChildWatcher(processor, needs_debugger, notify, catches_crashes=options.is_interactive)
+        options = dataclasses.replace(options, stops_at_forks=True)
+    with (
+        open_target(start, options, notify) as root,
+        contextlib.closing(ProcessTree(root, options, watcher, notify)) as tree,
+    ):
+        yield tree

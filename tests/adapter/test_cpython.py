@@ -1,0 +1,154 @@
+"""Reading CPython from memory, with no agent: the layouts against its headers, and a stack from a core file."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from devenv.config.model import Stepping
+from devenv.injected.cpython.layouts import INTERPRETER_LAYOUTS, object_layout
+from devenv.mixed import stack
+from devenv.mixed.glue import Glue
+from devenv.target.errors import CommandRefused
+from devenv.target.gdb.opening import open_target
+from devenv.target.protocol import Core, TargetOptions
+
+OBJECT_FIELDS = {
+    "object_type": "PyObject, ob_type",
+    "object_size": "PyVarObject, ob_size",
+    "type_name": "PyTypeObject, tp_name",
+    "type_flags": "PyTypeObject, tp_flags",
+    "float_value": "PyFloatObject, ob_fval",
+    "cell_value": "PyCellObject, ob_ref",
+    "long_digits": "PyLongObject, long_value.ob_digit",
+    "bytes_data": "PyBytesObject, ob_sval",
+    "string_length": "PyASCIIObject, length",
+    "string_state": "PyASCIIObject, state",
+    "ascii_data": "PyASCIIObject",
+    "compact_data": "PyCompactUnicodeObject",
+    "list_items": "PyListObject, ob_item",
+    "tuple_items": "PyTupleObject, ob_item",
+    "dict_keys": "PyDictObject, ma_keys",
+    "dict_values": "PyDictObject, ma_values",
+    "keys_log2_index_bytes": "PyDictKeysObject, dk_log2_index_bytes",
+    "keys_kind": "PyDictKeysObject, dk_kind",
+    "keys_entry_count": "PyDictKeysObject, dk_nentries",
+    "keys_indices": "PyDictKeysObject, dk_indices",
+    "split_values": "PyDictValues, values",
+}
+# Those that `_Py_DebugOffsets` does not state.
+INTERPRETER_FIELDS = {
+    "gil_last_holder": "struct _gil_runtime_state, last_holder",
+    "gil_locked": "struct _gil_runtime_state, locked",
+    "thread_exception": "PyThreadState, current_exception",
+    "frame_globals": "_PyInterpreterFrame, f_globals",
+    "frame_locals": "_PyInterpreterFrame, f_locals",
+    "code_flags": "PyCodeObject, co_flags",
+}
+BEFORE_3_13 = {
+    "runtime_interpreters": "_PyRuntimeState, interpreters.head",
+    "interpreter_next": "PyInterpreterState, next",
+    "interpreter_threads": "PyInterpreterState, threads.head",
+    "thread_next": "PyThreadState, next",
+    "thread_native_id": "PyThreadState, native_thread_id",
+    "thread_frame": "PyThreadState, cframe",
+    "cframe_frame": "_PyCFrame, current_frame",
+    "cframe_previous": "_PyCFrame, previous",
+    "frame_code": "_PyInterpreterFrame, f_code",
+    "frame_previous": "_PyInterpreterFrame, previous",
+    "frame_instruction": "_PyInterpreterFrame, prev_instr",
+    "frame_owner": "_PyInterpreterFrame, owner",
+    "frame_variables": "_PyInterpreterFrame, localsplus",
+    "code_first_line": "PyCodeObject, co_firstlineno",
+    "code_variable_names": "PyCodeObject, co_localsplusnames",
+    "code_variable_kinds": "PyCodeObject, co_localspluskinds",
+    "code_file": "PyCodeObject, co_filename",
+    "code_qualified_name": "PyCodeObject, co_qualname",
+    "code_line_table": "PyCodeObject, co_linetable",
+    "code_instructions": "PyCodeObject, co_code_adaptive",
+}
+BY_VERSION = {
+    (3, 11): {
+        **BEFORE_3_13,
+        "long_digits": "PyLongObject, ob_digit",
+        "runtime_gil": "_PyRuntimeState, ceval.gil",
+        "thread_exception": "PyThreadState, curexc_type",
+        "frame_is_entry": "_PyInterpreterFrame, is_entry",
+    },
+    (3, 12): {**BEFORE_3_13, "interpreter_gil": "PyInterpreterState, ceval.gil"},
+}
+HEADERS = ("runtime", "interp", "frame", "interpframe", "dict", "gil")
+
+
+def program(border, name):
+    return Path(shutil.which(name, path=border.environ["PATH"]))
+
+
+def test_each_offset_is_the_one_in_the_headers(border, tmp_path):
+    include = next(program(border, "python3").parent.parent.glob("include/python3.*"))
+    version = (3, int(include.suffix[1:]))
+    fields = OBJECT_FIELDS | INTERPRETER_FIELDS | BY_VERSION.get(version, {})
+    lines = ["#define Py_BUILD_CORE", "#include <Python.h>", "#include <stddef.h>"]
+    lines += [f"#include <{path}>" for name in HEADERS if (path := include / f"internal/pycore_{name}.h").exists()]
+    expressions = (f"offsetof({text})" if "," in text else f"sizeof({text})" for text in fields.values())
+    lines += ["int main(void) {", *(f'printf("%zu ", {expression});' for expression in expressions), "}"]
+    (tmp_path / "offsets.c").write_text("\n".join(lines))
+    subprocess.run([program(border, "gcc"), f"-I{include}", "offsets.c"], cwd=tmp_path, check=True)
+    actual = map(int, subprocess.check_output([tmp_path / "a.out"]).split())
+    ours = object_layout(version)._asdict() | INTERPRETER_LAYOUTS[version]._asdict()
+    assert {name: ours[name] for name in fields} == dict(zip(fields, actual, strict=True))
+
+
+CRASH = """\
+import border
+def callback(n):
+    secret = {"n": n * 2}
+    border.crash()
+def work():
+    border.apply(callback)
+work()
+"""
+
+
+def test_a_merged_stack_from_a_core_file(border, tmp_path):
+    border.write("crash.py", CRASH)
+    gdb, python, core = program(border, "gdb"), program(border, "python3").resolve(), tmp_path / "the core"
+    # gdb writes the core, since the kernel's `core_pattern` may send its own elsewhere.
+    command = [
+        gdb,
+        "-batch",
+        "-readnever",
+        "-ex",
+        "run",
+        "-ex",
+        "gcore core",
+        "--args",
+        python,
+        border.root / "crash.py",
+    ]
+    subprocess.run(command, cwd=tmp_path, env=border.environ, check=True)
+    (tmp_path / "core").rename(core)
+    (tmp_path / "scratch").mkdir()
+
+    options = TargetOptions([os.fspath(gdb)], border.root, tmp_path / "scratch", lambda: 60, skip_python_symbols=True)
+    with open_target(Core(core, python), options, lambda event: None) as target:
+        (thread,), interpreter = target.threads(), stack.find_interpreter(target)
+        glue = Glue(Stepping(), root=str(border.root))
+        frames = stack.merged(target, thread, interpreter, glue, border.root)
+        listed = [(frame.function, Path(frame.file).name, frame.line) for frame in frames]
+        print(*listed, sep="\n")
+        assert listed == [
+            ("crash", "border.cpp", 56),
+            ("callback", "crash.py", 4),
+            ("apply", "border.cpp", 25),
+            ("work", "crash.py", 6),
+            ("<module>", "crash.py", 7),
+        ]
+        assert interpreter.objects.text(interpreter.locals(frames[1].address)["secret"]) == "{'n': 40}"
+
+        without_python = stack.merged(target, thread, None, glue, border.root)
+        assert [frame.function for frame in without_python] == ["crash", "apply"]
+        with pytest.raises(CommandRefused, match="cannot run"):
+            target.resume()

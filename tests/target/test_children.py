@@ -1,0 +1,54 @@
+"""What the watcher of child processes does to a child that has no debugger."""
+
+import pytest
+
+from devenv.target import arch
+from tests.support import codes
+
+PARENT = """
+import ctypes, os, struct, sys
+LOAD, JUMP_IF_EQUAL, RETURN, KILL_PROCESS, ALLOW = 0x20, 0x15, 0x06, 0x80000000, 0x7FFF0000
+NUMBER, FIRST_ARGUMENT, SECOND_ARGUMENT = 0, 16, 24
+PR_SET_PTRACER, PR_SET_NO_NEW_PRIVS, PR_SET_SECCOMP, FILTER_MODE = 0x59616D61, 38, 22, 2
+gdb = os.getppid()
+devenv = int(open(f"/proc/{gdb}/stat").read().rpartition(")")[2].split()[1])
+rules = [
+    (LOAD, 0, 0, NUMBER), (JUMP_IF_EQUAL, 0, 5, int(sys.argv[1])),
+    (LOAD, 0, 0, FIRST_ARGUMENT), (JUMP_IF_EQUAL, 0, 3, PR_SET_PTRACER),
+    (LOAD, 0, 0, SECOND_ARGUMENT), (JUMP_IF_EQUAL, 0, 1, devenv),
+    (RETURN, 0, 0, KILL_PROCESS), (RETURN, 0, 0, ALLOW),
+]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+assert prctl(PR_SET_SECCOMP, FILTER_MODE, struct.pack("HP", len(rules), ctypes.addressof(code)), 0, 0) == 0
+if os.fork() == 0:
+    os._exit(0)
+print("signal", os.wait()[1] & 127)
+"""
+
+
+@pytest.mark.parametrize(("options", "printed"), [(["--follow-children"], "signal 31"), ([], "signal 0")])
+def test_a_followed_child_lets_devenvs_debuggers_attach_under_yama(bare, options, printed):
+    """Few machines have Yama, so the call is shown by a seccomp filter that kills whoever makes it."""
+    bare.write("main.py", PARENT)
+    check = bare.check("src/plain.c:6", *options, "--", "python", "main.py", str(arch.current().prctl))
+    assert check["output"].strip() == printed
+
+
+POOL = """
+import concurrent.futures, subprocess
+def run(n):
+    return subprocess.run(["sh", "-c", f"exit {n % 7}"]).returncode
+with concurrent.futures.ThreadPoolExecutor(8) as pool:
+    assert list(pool.map(run, range(100))) == [n % 7 for n in range(100)]
+subprocess.run(["python", "-c", "import plain; plain.scale(21)"])
+"""
+
+
+def test_many_threads_that_start_children_at_once(bare):
+    bare.compile("-g")
+    bare.write("main.py", POOL)
+    follow = ("--follow-children", "--", "python", "main.py")
+    assert bare.check("src/plain.c:6", "--expect", "n=21", *follow)["verdict"] == "hit"
+    assert codes(bare.check("src/plain.c:6", "--condition", "n == 1", *follow)) == ["not-reached"]
