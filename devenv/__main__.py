@@ -1,3 +1,5 @@
+"""`python -m devenv`."""
+
 from devenv.entry import main
 
 main()

@@ -115,7 +115,5 @@ def _check(**keys: object) -> Check:
     except ValidationError as error:
         first = error.errors()[0]
         key = str(first["loc"][0])
-        problem, hint = explain(first)
-        if "docs/" in hint:
-            hint = "see `devenv verify --help`"
+        problem, hint = explain(first, "see `devenv verify --help`")
         raise UsageError(f"{_FLAGS.get(key, f'--{key}')} {problem}", hint=hint) from None

@@ -34,7 +34,7 @@ class Debugger:
     can_batch_kernels: bool = False
     # False if it can follow only the first child of a program.
     follows_every_child: bool = True
-    # What a user adds to a launch entry to follow children, and the command that maps a source folder.
+    # What a user adds to a launch entry to follow children, if that works, and the command that maps a source folder.
     follow_children_setting: str = ""
     source_map_command: str = "set substitute-path"
     # It compares a breakpoint's path with the one that the compiler wrote, without resolving symbolic links in that.
@@ -69,7 +69,14 @@ GDB = Debugger(
 )
 # On a GPU it stops and resumes only the whole process, and the mixed debugger has to run one thread alone.
 CUDA_GDB = dataclasses.replace(
-    GDB, name="cuda-gdb", is_vendors=True, script_loads_printers=True, can_host_mixed=False, can_batch_kernels=True
+    GDB,
+    name="cuda-gdb",
+    is_vendors=True,
+    script_loads_printers=True,
+    can_host_mixed=False,
+    can_batch_kernels=True,
+    # It would follow the driver's helper process.
+    follow_children_setting="",
 )
 GDB_ONEAPI = dataclasses.replace(
     GDB, name="gdb-oneapi", is_vendors=True, activation_script="env/vars.sh", is_lockable=False
@@ -91,7 +98,7 @@ MSDEBUG = Debugger(
     driver="msdebug",
     is_vendors=True,
     needs_kernel_object=True,
-    follow_children_setting="set follow-fork-mode child",
+    follow_children_setting=LLDB.follow_children_setting,
 )
 DEBUGPY = Debugger(
     "debugpy",

@@ -42,22 +42,22 @@ def validate(data: object, source: str, prefix: str = "") -> Settings:
         raise UsageError(f"{source}: {subject} {problem}", hint=hint) from None
 
 
-def explain(details: ErrorDetails) -> tuple[str, str]:
-    """What is wrong, worded to follow the key's name, and a hint."""
+def explain(details: ErrorDetails, reference: str = _REFERENCE) -> tuple[str, str]:
+    """What is wrong, worded to follow the key's name, and a hint. `reference` says where the keys are described."""
     kind, given = details["type"], details["input"]
     if kind == "extra_forbidden":
         return "is not a setting", _nearest_key(details["loc"])
     if kind == "missing":
-        return "is missing", f"add it; {_REFERENCE}"
+        return "is missing", f"add it; {reference}"
     if kind == "too_short":
-        return "is empty", f"fill it in; {_REFERENCE}"
+        return "is empty", f"fill it in; {reference}"
     if kind == "literal_error":
         choices = re.findall(r"'(.*?)'", details["ctx"]["expected"])
         hint = suggest(str(given), choices) if choices else "this release lacks it; remove it"
         return f"cannot be {given!r}", hint
     if kind in _EXPECTED:
-        return f"must be {_EXPECTED[kind]}, not {repr(given)[:_LONGEST_QUOTE]}", _REFERENCE
-    return f"is wrong: {details['msg'].removeprefix('Value error, ')}", _REFERENCE
+        return f"must be {_EXPECTED[kind]}, not {repr(given)[:_LONGEST_QUOTE]}", reference
+    return f"is wrong: {details['msg'].removeprefix('Value error, ')}", reference
 
 
 def _dotted(location: Sequence[int | str]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from devenv.dap import framing, requests
 from devenv.dap.editor import Editor
+from devenv.launch.requests import MIXED_TYPE
 from devenv.log import suppress
 from devenv.mixed.process import DebuggedProcess
 from devenv.target.errors import CommandRefused
@@ -55,7 +56,7 @@ class Offers:
     def make(self, child: DebuggedProcess) -> None:
         pid = child.target.pid
         configuration = {
-            "type": "devenv",
+            "type": MIXED_TYPE,
             "name": f"Child process {pid}",
             "devenvChild": {"socket": str(self._path), "pid": pid},
         }

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from devenv.dap import framing
 from devenv.dap.framing import Message
+from devenv.launch.requests import MIXED_TYPE
 
 _Item = TypeVar("_Item")
 _Number = Annotated[int, Field(ge=0, lt=1 << 31)]
@@ -56,13 +57,15 @@ class ChildAddress(Arguments):
     pid: int
 
 
-class Attach(Arguments):
+class AttachArguments(Arguments):
     devenvChild: ChildAddress
 
 
 class LaunchArguments(Arguments):
     """The keys that the server reads. The workspace checks those that describe the program."""
 
+    # The editor's name for this adapter.
+    type: Any = MIXED_TYPE
     console: str = ""
     followChildren: bool = True
     showGlue: bool = False
@@ -143,7 +146,7 @@ class Variables(Arguments):
 ARGUMENTS: dict[str, type[Arguments]] = {
     "initialize": Initialize,
     "launch": LaunchArguments,
-    "attach": Attach,
+    "attach": AttachArguments,
     "setBreakpoints": SetBreakpoints,
     "setFunctionBreakpoints": SetFunctionBreakpoints,
     "setExceptionBreakpoints": SetExceptionBreakpoints,

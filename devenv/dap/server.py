@@ -21,9 +21,10 @@ from devenv.dap.editor import Editor, Incoming, error_text
 from devenv.dap.handlers import EditorSession, Launched
 from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
+from devenv.launch.requests import MIXED_TYPE
 from devenv.mixed.process import DebuggedProcess
 from devenv.mixed.program import Program, ProgramOptions
-from devenv.target.errors import CommandRefused
+from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.inbox import Inbox
 from devenv.target.protocol import State
 
@@ -63,18 +64,20 @@ class Server:
         self._relay: Relay | None = None
         self._has_ended = False
         self._is_disconnecting = False
-        self._is_over = threading.Event()
+        self._has_disconnected = threading.Event()
 
     def serve(self) -> None:
         self._inbox.feed(self._editor.incoming(self._start_watchdog), vital=False)
         with self._resources:
-            while not self._is_over.is_set():
+            while not self._has_disconnected.is_set():
                 try:
                     self._take_one_event()
                 except CommandRefused as error:
                     # A thread or a process has ended under a command.
                     self._editor.log(f"devenv: {error}")
                 except Exception as error:
+                    if isinstance(error, DebuggerError) and self._launched and self._launched.program.recover():
+                        continue
                     # The program may be left stopped with nothing to resume it, so the session cannot go on.
                     if not self._is_disconnecting:
                         self._editor.log(f"devenv: {error_text(error)}")
@@ -121,12 +124,12 @@ class Server:
             elif isinstance(arguments, requests.LaunchArguments):
                 self._require_no_launch(request)
                 self._launch(arguments)
-            elif isinstance(arguments, requests.Attach) and editor is self._editor:
+            elif isinstance(arguments, requests.AttachArguments) and editor is self._editor:
                 self._require_no_launch(request)
                 self._relay = Relay(editor, arguments.devenvChild)
                 self._relay.forward(request)
                 return
-            elif isinstance(arguments, requests.Attach):
+            elif isinstance(arguments, requests.AttachArguments):
                 self._open_child_session(editor, arguments.devenvChild.pid)
             elif request.command == "modules":
                 body = {"modules": [presentation.of_module(path) for path in self._loaded_binaries()]}
@@ -174,7 +177,8 @@ class Server:
         self._launched = Launched(launch, arguments, program, debug_console)
         self._loaded_binaries = lambda: program.loaded
         self._open_session(self._editor, program.root)
-        if self._client.supportsStartDebuggingRequest:
+        # Neovim has a type of its own for each workspace's adapter, and that starts only the entries that it knows.
+        if self._client.supportsStartDebuggingRequest and arguments.type == MIXED_TYPE:
             self._offers = self._resources.enter_context(contextlib.closing(Offers(self._editor, scratch, self._inbox)))
             program.on_new_child = self._offers.make
         if warning := self._workspace.warning():
@@ -240,12 +244,13 @@ class Server:
         """The main session takes the program with it. A child whose session is closed runs on."""
         try:
             if editor is self._editor:
-                self._is_over.set()
                 self._resources.close()
             elif session := self._sessions.pop(editor, None):
                 session.session.detach()
         finally:
             editor.respond(request)
+            if editor is self._editor:
+                self._has_disconnected.set()
 
     def _start_watchdog(self, disconnect: requests.Request) -> None:
         if not self._is_disconnecting:
@@ -253,11 +258,11 @@ class Server:
             threading.Thread(target=self._force_disconnect, args=(disconnect,), daemon=True).start()
 
     def _force_disconnect(self, request: requests.Request) -> None:
-        if self._is_over.wait(_SECONDS_UNTIL_KILL):
+        if self._has_disconnected.wait(_SECONDS_UNTIL_KILL):
             return
         if launched := self._launched:
             launched.program.kill()
-        if self._is_over.wait(_SECONDS_UNTIL_EXIT):
+        if self._has_disconnected.wait(_SECONDS_UNTIL_EXIT):
             return
         # The guard process kills whatever devenv leaves behind.
         if self._scratch:

@@ -11,9 +11,10 @@ from devenv.target.values import Stop
 
 
 class Workspace(Protocol):
-    """`commands/dap.py` implements this. `has_terminals` is whether the editor's terminals are on this machine."""
+    """The workspace and its environment, as `commands/dap.py` provides them."""
 
     glue: Glue
+    # Whether the editor's terminals are on this machine.
     has_terminals: bool
 
     def launch(self, arguments: Message) -> Launch: ...

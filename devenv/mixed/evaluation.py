@@ -83,6 +83,9 @@ class Evaluator:
                 answer = self._run_until(process, servers, Answer, lambda answer: answer.number == number)
         finally:
             process.target.interrupt()
+            # The wait for the answer has taken this event, which the session must still see.
+            if process.target.state in (State.EXITED, State.LOST):
+                self._inbox.put(StateChanged(process.target.pid))
         if answer.was_aborted:
             raise CommandRefused(f"it was given up after {_SECONDS_TO_ANSWER} s")
         if answer.error is not None:
@@ -216,7 +219,6 @@ class Evaluator:
                 agent.is_stuck = True
                 raise CommandRefused(f"it crashed the program with {stop.signal}")
         if process.target.state is State.EXITED or not servers:
-            self._inbox.put(StateChanged(process.target.pid))
             raise CommandRefused("the program has ended")
         process.resume(thread=servers[turn % len(servers)].id, alone=True)
 

@@ -19,7 +19,7 @@ from devenv.target.values import Thread
 
 
 class DebuggedProcess:
-    """`on_fork` is called at each of its forks, while the child is still held."""
+    """A process with a debugger. `on_fork` is called at each of its forks, while the child is still held."""
 
     def __init__(
         self, target: Target, glue: Glue, processor: Processor, on_fork: Callable[[Target, StopEvent], None]

@@ -16,8 +16,8 @@ from devenv.mixed.agent_server import AgentMessage, Answer, Hello, HelperStarted
 from devenv.mixed.glue import Glue
 from devenv.mixed.process import DebuggedProcess
 from devenv.target import arch, startup, tree
-from devenv.target.errors import DebuggerGone
-from devenv.target.events import BreakpointChanged, ChildExited, ChildReady, StateChanged
+from devenv.target.errors import DebuggerError
+from devenv.target.events import BreakpointChanged, ChildExited, ChildLost, ChildReady, StateChanged
 from devenv.target.inbox import Inbox
 from devenv.target.protocol import Start, State, Target, TargetOptions
 from devenv.target.values import NativeBreakpoint
@@ -53,9 +53,11 @@ class Controller(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class ProgramOptions:
-    """`redirections` are the shell's, for the program's input and output. `scratch` is an empty, private folder."""
+    """How to run a program under the mixed debugger."""
 
+    # An empty, private folder.
     scratch: Path
+    # The shell's, for the program's input and output.
     redirections: str
     follow_children: bool = True
     reports_lines: bool = False
@@ -140,6 +142,17 @@ class Program(contextlib.ExitStack):
         if self._children.pop(child.target.pid, None):
             self._tree.close_target(child.target)
 
+    def recover(self) -> bool:
+        """After a debugger's error: if a child has lost its debugger, have the other processes go on, and say so."""
+        lost = [child for child in self._children.values() if child.target.state is State.LOST]
+        if not lost:
+            return False
+        for child in lost:
+            self._on_state_changed(child)
+        for process in self._controllers:
+            self.inbox.put(StateChanged(process.target.pid))
+        return True
+
     # Children that have no debugger yet.
 
     def update_children(self) -> None:
@@ -184,6 +197,8 @@ class Program(contextlib.ExitStack):
                 self._on_child_ready(event)
             case ChildExited(pid):
                 self._agents.pop(pid, None)
+            case ChildLost(pid, reason):
+                self.main_controller.log(f"devenv: process {pid} runs without a debugger, since {reason}")
             case Hello():
                 self._on_hello(event)
             case Answer():
@@ -209,7 +224,7 @@ class Program(contextlib.ExitStack):
     def _on_child_ready(self, ready: ChildReady) -> None:
         try:
             target = self._tree.attach(ready)
-        except DebuggerGone as error:
+        except DebuggerError as error:
             self.main_controller.log(f"devenv: process {ready.pid} runs without a debugger, since {error}")
             target = None
         agent = self._agents.get(ready.pid)

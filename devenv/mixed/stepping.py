@@ -17,7 +17,7 @@ _STEP_NUMBERS = itertools.count(1)
 
 
 class Step:
-    """`kind` is what the user asked for, and `frames` are the thread's stack when they did.
+    """A step in progress. `kind` is what the user asked for, and `frames` are the thread's stack when they did.
 
     Any stop of any thread cuts the debugger's own step short. So after each one, `advance` looks at where the thread
     is, and either ends the step or resumes it.

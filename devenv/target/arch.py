@@ -14,13 +14,10 @@ class Processor:
     trap_overshoot: int
     register_count: int
     program_counter: int
-    stack_pointer: int
-    # None where a call pushes its return address on the stack.
-    link_register: int | None
+    return_instruction: bytes
     syscall_instruction: bytes
     syscall_number: int
     syscall_arguments: tuple[int, ...]
-    syscall_result: int
     prctl: int
     tgkill: int
     # Whether the mixed debugger's stepping and `where` are written for it.
@@ -32,12 +29,10 @@ X86_64 = Processor(
     trap_overshoot=1,
     register_count=27,
     program_counter=16,
-    stack_pointer=19,
-    link_register=None,
+    return_instruction=b"\xc3",
     syscall_instruction=b"\x0f\x05",
     syscall_number=10,
     syscall_arguments=(14, 13, 12),
-    syscall_result=10,
     prctl=157,
     tgkill=234,
     supports_stepping=True,
@@ -47,12 +42,10 @@ AARCH64 = Processor(
     trap_overshoot=0,
     register_count=34,
     program_counter=32,
-    stack_pointer=31,
-    link_register=30,
+    return_instruction=b"\xc0\x03\x5f\xd6",
     syscall_instruction=b"\x01\x00\x00\xd4",
     syscall_number=8,
     syscall_arguments=(0, 1, 2),
-    syscall_result=0,
     prctl=167,
     tgkill=131,
 )

@@ -20,7 +20,7 @@ from devenv.injected.cpython.memory import Unreadable
 from devenv.log import suppress
 from devenv.target import loader_hook, procfs, tracee
 from devenv.target.arch import Processor
-from devenv.target.events import ChildExited, ChildReady, TargetEvent
+from devenv.target.events import ChildExited, ChildLost, ChildReady, TargetEvent
 from devenv.target.tracee import PtraceEvent, Tracee
 
 _logger = logging.getLogger(__name__)
@@ -38,6 +38,8 @@ class _Child:
 
     pid: int
     hook: loader_hook.LoaderHook | None = None
+    # It is opened early, since the process may later make itself undumpable.
+    memory: procfs.ProcessMemory | None = None
     binaries: list[Path] = field(default_factory=list)
     # Set once it has been told to stop for a debugger.
     is_leaving: bool = False
@@ -46,7 +48,10 @@ class _Child:
 
 
 class ChildWatcher:
-    """`needs_debugger` is asked about each binary that a child loads. It and `notify` run in background threads."""
+    """Traces the children that have no debugger.
+
+    `needs_debugger` is asked about each binary that one loads. It and `notify` run in background threads.
+    """
 
     def __init__(
         self,
@@ -62,6 +67,8 @@ class ChildWatcher:
         self._catches_crashes = catches_crashes
         self._children: dict[int, _Child] = {}
         self._handed_over: set[int] = set()
+        # Every hook so far, by its address. A child inherits its parent's, even if we cannot look at the child.
+        self._hooks: dict[int, loader_hook.LoaderHook] = {}
         self._loaded: dict[Path, None] = {}
         self._is_closed = False
 
@@ -126,8 +133,7 @@ class ChildWatcher:
                 tid, status = tracee.wait()
             except ChildProcessError:
                 return
-            # A tracee can be killed at any moment, and its end is then the next thing that `wait` reports.
-            with suppress(OSError, Unreadable):
+            try:
                 if not os.WIFSTOPPED(status):
                     self._on_end(tid, owners.pop(tid, None))
                 elif tid == adopted:
@@ -135,6 +141,11 @@ class ChildWatcher:
                     owners[tid] = self._on_adopted(Tracee(tid, self._processor), shares_memory)
                 else:
                     self._on_stop(Tracee(tid, self._processor), status, owners)
+            except OSError as error:
+                # Most likely it has been killed, and `wait` reports that next. In any case it must not stay stopped.
+                _logger.debug("cannot handle a stop of thread %d: %s", tid, error)
+                with suppress(OSError):
+                    Tracee(tid, self._processor).resume()
 
     def _seize(self, pid: int) -> bool:
         """Wait for the parent's debugger to let the child go, and trace it."""
@@ -146,7 +157,8 @@ class ChildWatcher:
                 return True
             except OSError as error:
                 if not is_held:
-                    _logger.debug("cannot watch process %d: %s", pid, error)
+                    if not procfs.has_ended(pid):
+                        self._notify(ChildLost(pid, f"ptrace fails with `{error.strerror}`"))
                     return False
             time.sleep(delay)
             delay = min(delay * 1.5, _LONGEST_RETRY_SECONDS)
@@ -163,7 +175,9 @@ class ChildWatcher:
         return child
 
     def _register(self, thread: Tracee) -> _Child:
-        thread.allow_debuggers_of(os.getpid())
+        # The memory of a process that has made itself undumpable is closed to us, as it is to a debugger.
+        with suppress(Unreadable):
+            thread.allow_debuggers_of(os.getpid())
         child = self._children[thread.tid] = _Child(thread.tid)
         if self._is_closed:
             self._signal(child.pid, signal.SIGKILL)
@@ -200,8 +214,8 @@ class ChildWatcher:
         return child
 
     def _on_signal(self, thread: Tracee, child: _Child, number: int) -> None:
-        if number == signal.SIGTRAP and child.hook and thread.trap_address() == child.hook.address:
-            thread.return_to_caller()
+        if number == signal.SIGTRAP and (hook := self._hooks.get(thread.trap_address())):
+            thread.jump_to(hook.return_instruction)
             self._inspect(thread, child, has_new_memory=False)
             thread.resume()
         elif number in CRASHES and self._catches_crashes:
@@ -211,14 +225,19 @@ class ChildWatcher:
             self._stop_before_it_runs(thread, child)
             thread.resume()
         else:
+            # SIGCONT has discarded our request to stop, if that was still pending.
+            if number == signal.SIGCONT and child.is_leaving:
+                self._signal(child.pid, signal.SIGSTOP)
             thread.resume(number)
 
     def _inspect(self, thread: Tracee, child: _Child, *, has_new_memory: bool) -> None:
         """Look at what a stopped child has loaded, and hand it over if any of that needs a debugger."""
         if has_new_memory:
             child.hook = loader_hook.find(thread.tid, self._processor)
+            child.memory = procfs.ProcessMemory(thread.tid)
             if child.hook:
-                child.hook.set(thread.tid, self._processor)
+                self._hooks[child.hook.address] = child.hook
+                child.memory.write(child.hook.address, self._processor.trap)
         child.binaries = procfs.binaries(thread.tid)
         self._loaded.update(dict.fromkeys(child.binaries))
         if any(map(self._needs_debugger, child.binaries)):
@@ -240,8 +259,8 @@ class ChildWatcher:
         remaining = set(procfs.thread_ids(child.pid)) - child.detached_threads
         if not child.detached_threads or not all(map(procfs.has_ended, remaining)):
             return
-        if child.hook:
-            child.hook.clear(child.pid)
+        if child.hook and child.memory:
+            child.memory.write(child.hook.address, child.hook.original)
         if child.pid in self._children:
             self._handed_over.add(child.pid)
             del self._children[child.pid]

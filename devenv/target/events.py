@@ -91,4 +91,12 @@ class ChildExited:
     pid: int
 
 
-TargetEvent = StateChanged | BreakpointChanged | ChildReady | ChildExited
+@dataclass(frozen=True)
+class ChildLost:
+    """A child process cannot be traced, and runs on unseen."""
+
+    pid: int
+    reason: str
+
+
+TargetEvent = StateChanged | BreakpointChanged | ChildReady | ChildExited | ChildLost

@@ -13,6 +13,8 @@ from devenv.log import suppress
 from devenv.target import mappings, procfs
 from devenv.target.arch import Processor
 
+_SEARCHED_BYTES = 4096
+
 
 @dataclass(frozen=True)
 class LoaderHook:
@@ -20,12 +22,8 @@ class LoaderHook:
 
     address: int
     original: bytes
-
-    def set(self, pid: int, processor: Processor) -> None:
-        procfs.ProcessMemory(pid).write(self.address, processor.trap)
-
-    def clear(self, pid: int) -> None:
-        procfs.ProcessMemory(pid).write(self.address, self.original)
+    # A thread at the trap is sent to this `ret`, which needs no access to its memory.
+    return_instruction: int
 
 
 def find(pid: int, processor: Processor) -> LoaderHook | None:
@@ -35,7 +33,14 @@ def find(pid: int, processor: Processor) -> LoaderHook | None:
     offset = _offset_in(loader) if loader else None
     if loader is None or offset is None:
         return None
-    return LoaderHook(base + offset, _binary(loader).code(offset, len(processor.trap)))
+    code = _binary(loader).code(offset, _SEARCHED_BYTES)
+    size = len(processor.trap)
+    # An instruction may begin at any multiple of the trap's size.
+    returns = (at for at in range(size, len(code), size) if code.startswith(processor.return_instruction, at))
+    distance = next(returns, None)
+    if distance is None:
+        return None
+    return LoaderHook(base + offset, code[:size], base + offset + distance)
 
 
 @functools.cache

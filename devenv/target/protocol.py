@@ -152,6 +152,10 @@ class Target(Protocol):
     def pid(self) -> int: ...
 
     @property
+    def session(self) -> int:
+        """The id of its debugger's session, which a launched program starts in."""
+
+    @property
     def state(self) -> State: ...
 
     @property

@@ -12,32 +12,37 @@ from devenv.launch.entry import Launch
 from devenv.target import startup
 
 
-def command(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
+def command(launch: Launch, locations: Sequence[ResolvedLocation]) -> list[str]:
     """With breakpoints the program runs to the first one. With none the prompt comes first."""
-    return _PROMPTS[launch.tool.driver](launch, places)
+    return _PROMPTS[launch.tool.driver](launch, locations)
 
 
-def _lldb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
+def _lldb(launch: Launch, locations: Sequence[ResolvedLocation]) -> list[str]:
     adapter = Path(launch.debugger_command[0])
-    prompt = str(adapter.with_name(re.sub("-dap|-vscode", "", adapter.name)))
-    breaks = [
-        f"breakpoint set --file {shlex.quote(str(p.file))} --line {p.line}"
-        if p.file
-        else f"breakpoint set --name {shlex.quote(p.function)}"
-        for p in places
-    ]
+    words = [str(adapter.with_name(re.sub("-dap|-vscode", "", adapter.name)))]
     # Turning address randomisation off is an error in a container.
-    first = ["settings set target.disable-aslr false", *(step.text.removeprefix("?") for step in launch.setup)]
-    options = [*(("-O", step) for step in first), *(("-o", step) for step in (*breaks, *(["run"] if places else [])))]
-    return [prompt, *(word for option in options for word in option), "--", *startup.argv(launch)]
+    words += ["-O", "settings set target.disable-aslr false"]
+    for step in launch.setup:
+        words += ["-O", step.text.removeprefix("?")]
+    for location in locations:
+        if location.file:
+            words += ["-o", f"breakpoint set --file {shlex.quote(str(location.file))} --line {location.line}"]
+        else:
+            words += ["-o", f"breakpoint set --name {shlex.quote(location.function)}"]
+    if locations:
+        words += ["-o", "run"]
+    return [*words, "--", *startup.argv(launch)]
 
 
-def _gdb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
-    setup = [step.text for step in launch.setup if not step.text.startswith("-")]
-    breaks = [
-        f"break -source {_quoted(str(p.file))} -line {p.line}" if p.file else f"break {p.function}" for p in places
-    ]
-    steps = ["set breakpoint pending on", *setup, *breaks, *(["run"] if places else [])]
+def _gdb(launch: Launch, locations: Sequence[ResolvedLocation]) -> list[str]:
+    steps = ["set breakpoint pending on", *(step.text for step in launch.setup if not step.text.startswith("-"))]
+    for location in locations:
+        if location.file:
+            steps.append(f"break -source {_quoted(str(location.file))} -line {location.line}")
+        else:
+            steps.append(f"break {location.function}")
+    if locations:
+        steps.append("run")
     options = [word for step in steps for word in ("-ex", step)]
     return [*launch.debugger_command, "-q", *options, "--args", *startup.argv(launch)]
 
@@ -47,13 +52,15 @@ def _quoted(path: str) -> str:
     return f"'{path}'" if '"' in path else f'"{path}"'
 
 
-def _pdb(launch: Launch, places: Sequence[ResolvedLocation]) -> list[str]:
+def _pdb(launch: Launch, locations: Sequence[ResolvedLocation]) -> list[str]:
     options = launch.options
     if "code" in options:
         raise UsageError("pdb cannot run `python -c`", hint="put the code in a file")
-    steps = [*(f"break {p.file}:{p.line}" if p.file else f"break {p.function}" for p in places), "continue"]
+    steps = [f"-cbreak {each.file}:{each.line}" if each.file else f"-cbreak {each.function}" for each in locations]
+    if locations:
+        steps.append("-ccontinue")
     subject = ["-m", options["module"]] if "module" in options else [options["program"]]
-    args = [*options.get("pythonArgs", ()), "-m", "pdb", *(f"-c{step}" for step in steps if places), *subject]
+    args = [*options.get("pythonArgs", ()), "-m", "pdb", *steps, *subject]
     return startup.argv(dataclasses.replace(launch, args=(*args, *launch.args)))
 
 

@@ -113,15 +113,9 @@ class Tracee:
         """Where the trap is, if one made this stop."""
         return self._registers()[self._processor.program_counter] - self._processor.trap_overshoot
 
-    def return_to_caller(self) -> None:
-        """Leave a function from its first instruction, as if it were empty."""
-        processor, registers = self._processor, self._registers()
-        if processor.link_register is None:
-            top = registers[processor.stack_pointer]
-            registers[processor.program_counter] = procfs.ProcessMemory(self.tid).number(top)
-            registers[processor.stack_pointer] = top + ctypes.sizeof(ctypes.c_void_p)
-        else:
-            registers[processor.program_counter] = registers[processor.link_register]
+    def jump_to(self, address: int) -> None:
+        registers = self._registers()
+        registers[self._processor.program_counter] = address
         self._transfer(_Request.SETREGSET, registers)
 
     def allow_debuggers_of(self, ancestor: int) -> None:

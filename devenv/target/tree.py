@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import logging
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,14 +9,12 @@ from pathlib import Path
 from devenv import process
 from devenv.errors import UsageError
 from devenv.log import suppress
-from devenv.target import arch, code_search, mappings
+from devenv.target import arch, code_search, mappings, procfs
 from devenv.target.children import ChildWatcher
 from devenv.target.errors import CommandRefused
-from devenv.target.events import ChildReady, StopEvent, StopReason, TargetEvent
+from devenv.target.events import ChildLost, ChildReady, StopEvent, StopReason, TargetEvent
 from devenv.target.gdb.opening import open_target
 from devenv.target.protocol import Attach, Start, Target, TargetOptions
-
-_logger = logging.getLogger(__name__)
 
 # How far up the stack of a fork to look for an accelerator's driver.
 _FORK_CALLER_DEPTH = 6
@@ -39,8 +36,9 @@ class ProcessTree:
         self._notify = notify
         self._attached: dict[Target, contextlib.ExitStack] = {}
         self._loaded_by_closed: list[Path] = []
-        self._guards = contextlib.ExitStack()
-        self._guarded_sessions: set[int] = set()
+        # The sessions that attached children have made for themselves, and their guards.
+        self._session_of: dict[Target, int] = {}
+        self._guards: dict[int, contextlib.ExitStack] = {}
 
     @property
     def targets(self) -> list[Target]:
@@ -65,33 +63,46 @@ class ProcessTree:
             self.watcher.adopt(stop.child_pid, shares_memory=stop.reason is StopReason.VFORK)
 
     def attach(self, ready: ChildReady) -> Target | None:
-        """Give a child a debugger of its own. The target is stopped. None if the child cannot be traced."""
+        """Give a child a debugger of its own. The target is stopped.
+
+        None if the child has ended. If it cannot be traced, `ChildLost` is also sent.
+        """
         assert self.watcher is not None
         stack = contextlib.ExitStack()
+        # The entry's set-up commands have worked once, for the program itself.
+        setup = [dataclasses.replace(command, may_fail=True) for command in self._options.setup]
+        options = dataclasses.replace(self._options, setup=setup)
         try:
-            self._guard(ready.pid)
-            # The entry's set-up commands have worked once, for the program itself.
-            setup = [dataclasses.replace(command, may_fail=True) for command in self._options.setup]
-            options = dataclasses.replace(self._options, setup=setup)
             target = stack.enter_context(open_target(Attach(ready.pid), options, self._notify))
         except CommandRefused as error:
-            _logger.debug("cannot attach to process %d: %s", ready.pid, error)
+            if not procfs.has_ended(ready.pid):
+                self._notify(ChildLost(ready.pid, f"the debugger cannot attach to it: {error}"))
             return None
         finally:
             self.watcher.release(ready)
         self._attached[target] = stack
+        self._guard(target)
         return target
 
-    def _guard(self, pid: int) -> None:
-        """Have a child killed with devenv. It may have left the program's session, and only ptrace tied it to us."""
+    def _guard(self, child: Target) -> None:
+        """Have a child killed with devenv if it has left the program's session. Only our ptrace tied it to us."""
         with suppress(OSError):
-            if (session := os.getsid(pid)) not in self._guarded_sessions:
-                self._guarded_sessions.add(session)
-                self._guards.enter_context(process.guarded(session))
+            session = os.getsid(child.pid)
+            if session == self.root.session:
+                return
+            self._session_of[child] = session
+            if session not in self._guards:
+                self._guards[session] = contextlib.ExitStack()
+                # Its members are killed one by one, as children, so this is only for when devenv itself is killed.
+                self._guards[session].enter_context(process.guarded(session)).has_ended = True
 
     def close_target(self, target: Target) -> None:
         """End the debugger of a child. A child that still lives runs on."""
         self._loaded_by_closed += target.loaded
+        # Once a session is empty, its number may go to a stranger's.
+        session = self._session_of.pop(target, None)
+        if session is not None and session not in self._session_of.values():
+            self._guards.pop(session).close()
         self._attached.pop(target).close()
 
     def kill(self) -> None:
@@ -105,7 +116,6 @@ class ProcessTree:
         self.kill()
         for target in list(self._attached):
             self.close_target(target)
-        self._guards.close()
 
 
 def _is_drivers_helper(parent: Target, stop: StopEvent) -> bool:

@@ -31,7 +31,7 @@ class Request:
     is_elsewhere: Callable[[Stop], bool] = lambda stop: False
     step_into: bool = False
     # Whether the location and the expressions can do without the interpreter's own debug information.
-    is_lean: bool = False
+    skip_python_symbols: bool = False
 
 
 @dataclass

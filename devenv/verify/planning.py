@@ -11,7 +11,7 @@ from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import Launch
-from devenv.vendors import source
+from devenv.vendors import VENDORS, source
 from devenv.verify import kernel_search
 from devenv.verify.causes import cuda, source_match
 from devenv.verify.launcher import Launcher
@@ -149,7 +149,7 @@ class TrialPlanner:
         if check.device is False:
             return False
         if kernel and kernel.vendor:
-            return kernel.vendor == "nvidia" and not kernel.is_simulated(launch.env)
+            return DEBUGGERS[VENDORS[kernel.vendor].DEBUGGER].refuses_mixed and not kernel.is_simulated(launch.env)
         is_cuda_profile = self.launcher.native.refuses_mixed
         if check.device and (is_cuda_profile or launch.tool.refuses_mixed):
             return True

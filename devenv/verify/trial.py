@@ -64,7 +64,7 @@ class Trial(BreakpointContext):
             step=self.next_location is not None,
             step_into=bool(self.check.step_in),
             follow_children=self.check.follow_children,
-            is_lean=self._can_skip_python_symbols,
+            skip_python_symbols=self._can_skip_python_symbols,
         )
 
     @functools.cached_property

@@ -92,6 +92,25 @@ def test_a_child_whose_session_is_declined_joins_its_parents(editor):
     assert (editor.stopped(), editor.evaluate("twice", "n")) == ("twice", "4")
 
 
+def test_an_editor_that_knows_the_adapter_by_another_type_is_offered_no_session(editor):
+    editor.script(ONE_CHILD.format(method="fork"))
+    launch = {"type": "devenv-1a2b", "program": "main.py"}
+    editor.adapter.reply(editor.adapter.begin("launch", launch, supportsStartDebuggingRequest=True))
+    editor.set(CPP, "twice")
+    editor.call("configurationDone")
+    assert editor.stopped() == "twice"
+    assert editor.adapter.inbox.poll(lambda message: message.get("command") == "startDebugging", 0) is None
+
+
+def test_the_program_goes_on_when_a_childs_gdb_dies(editor):
+    editor.script(ONE_CHILD.format(method="fork"))
+    editor.run("call", "joined")
+    assert editor.stopped() == "call"
+    max(gdbs(editor), key=psutil.Process.create_time).kill()
+    wait_until(lambda: "ended" in editor.adapter.console.text)
+    assert editor.step("continue") == "joined"
+
+
 def test_a_child_that_needs_no_debugger_gets_none(border, tmp_path):
     transcript = tmp_path / "transcript"
     border.write(

@@ -1,5 +1,7 @@
 """What the watcher of child processes does to a child that has no debugger."""
 
+import os
+
 import pytest
 
 from devenv.target import arch
@@ -52,3 +54,40 @@ def test_many_threads_that_start_children_at_once(bare):
     follow = ("--follow-children", "--", "python", "main.py")
     assert bare.check("src/plain.c:6", "--expect", "n=21", *follow)["verdict"] == "hit"
     assert codes(bare.check("src/plain.c:6", "--condition", "n == 1", *follow)) == ["not-reached"]
+
+
+UNDUMPABLE = """
+import ctypes, os
+PR_SET_DUMPABLE = 4
+def in_child(work):
+    if os.fork() == 0:
+        work()
+        os._exit(0)
+    assert os.wait()[1] == 0
+def hide():
+    ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+def load():
+    ctypes.CDLL("libresolv.so.2")
+"""
+
+
+@pytest.fixture
+def unprivileged(bare):
+    """A workspace whose devenv lacks the capability that lets root trace any process."""
+    if os.geteuid() == 0:
+        bare.prefix = ("setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace")
+    bare.compile("-g")
+    return bare
+
+
+def test_a_child_that_makes_itself_undumpable_runs_as_it_would_alone(unprivileged):
+    unprivileged.write(
+        "main.py", UNDUMPABLE + "in_child(lambda: (hide(), in_child(load), load()))\nimport plain\nplain.scale(1)"
+    )
+    assert unprivileged.check("src/plain.c:6", "--follow-children", "--", "python", "main.py")["verdict"] == "hit"
+
+
+def test_a_child_that_cannot_be_traced_proves_no_miss(unprivileged):
+    unprivileged.write("main.py", UNDUMPABLE + "import plain\nhide()\nin_child(lambda: plain.scale(1))")
+    check = unprivileged.check("src/plain.c:6", "--follow-children", "--", "python", "main.py")
+    assert (check["verdict"], "was not followed" in check["causes"][0]["detail"]) == ("unproven", True)

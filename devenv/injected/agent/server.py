@@ -28,7 +28,7 @@ class _Aborted(TimeoutError):
 
 
 class RequestServer:
-    """`actions` are the functions that requests name."""
+    """Takes requests on links to devenv. `actions` are the functions that requests name."""
 
     def __init__(self, folder: str, actions: dict[str, Callable[..., object]]) -> None:
         self._folder = folder

@@ -74,14 +74,13 @@ def parse(line: str) -> Record:
 
 
 def _transcribe(line: str) -> None:
-    _logger.debug("%s", line)
     if path := os.environ.get("DEVENV_DEBUG_TRANSCRIPT"):
         with suppress(OSError), open(path, "a", errors="replace") as transcript:
             print(line, file=transcript)
 
 
 class MiConnection:
-    """`seconds` gives the time that the next command may take."""
+    """The commands to one gdb, and their results. `seconds` gives the time that the next command may take."""
 
     def __init__(
         self, debugger: "subprocess.Popen[bytes]", seconds: Callable[[], float], listener: Callable[[Record], None]
@@ -97,6 +96,10 @@ class MiConnection:
         # Stops the program if a command has made it run, and says whether it did.
         self.stop_program: Callable[[], bool] = lambda: False
         self._results.feed(self._read())
+
+    @property
+    def pid(self) -> int:
+        return self._debugger.pid
 
     def last_output(self) -> str:
         return self._output.text
@@ -164,6 +167,8 @@ class MiConnection:
 
     def _write(self, command: str) -> int:
         token = next(self._tokens)
+        # Only the command's name is logged: arguments and answers hold the program's values, which may be secrets.
+        _logger.debug("gdb %d: %s", self.pid, command.partition(" ")[0])
         _transcribe(f"{token}{command}")
         assert self._debugger.stdin is not None
         # If gdb has ended, waiting for the reply says so.

@@ -44,6 +44,10 @@ class GdbTarget(Execution):
         return self._state.pid
 
     @property
+    def session(self) -> int:
+        return self._gdb.pid
+
+    @property
     def state(self) -> State:
         return self._state.state
 
@@ -69,9 +73,9 @@ class GdbTarget(Execution):
 
     def kill(self) -> None:
         # The process goes first, since it would run on if gdb did. Until gdb reports its end, the pid is still its.
-        if self.state in (State.RUNNING, State.STOPPED):
+        if self._state.current_pid and self.state in (State.RUNNING, State.STOPPED):
             with suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
+                os.kill(self._state.current_pid, signal.SIGKILL)
         self._gdb.kill()
 
     def threads(self) -> list[Thread]:

@@ -128,7 +128,10 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
         f"{trial.at} runs in a child process, which the debugger does not follow."
         f" With children followed, it stopped there after {time.monotonic() - started:.1f} s"
     )
-    fix = f"pass `--follow-children`; in an editor, use `{debugger.follow_children_setting}`"
+    if debugger.follow_children_setting:
+        fix = f"pass `--follow-children`; in an editor, use `{debugger.follow_children_setting}`"
+    else:
+        fix = "pass `--follow-children`; in an editor, give the entry the child's own command"
     return Cause(code="child-process", detail=detail, fix=fix)
 
 

@@ -9,7 +9,15 @@ from devenv.launch.entry import Launch
 from devenv.log import suppress
 from devenv.target import code_search, cython, startup, tree
 from devenv.target.errors import CommandRefused, DebuggerError
-from devenv.target.events import BreakpointChanged, ChildReady, StateChanged, StopEvent, StopReason, TargetEvent
+from devenv.target.events import (
+    BreakpointChanged,
+    ChildLost,
+    ChildReady,
+    StateChanged,
+    StopEvent,
+    StopReason,
+    TargetEvent,
+)
 from devenv.target.inbox import Inbox
 from devenv.target.protocol import Motion, Start, State, Target, TargetOptions
 from devenv.target.values import Frame, Stop, Value
@@ -60,9 +68,14 @@ class GdbDriver(Driver):
         launch = self.launch
         script = self.resources.enter_context(startup.start_script(launch, startup.gdb_environment()))
         self.output = script.output
-        is_lean = all(check.request.is_lean for check in self.checks)
+        skip_python_symbols = all(check.request.skip_python_symbols for check in self.checks)
         options = TargetOptions(
-            launch.debugger_command, launch.cwd, script.path.parent, self.deadline.remaining, launch.setup, is_lean
+            launch.debugger_command,
+            launch.cwd,
+            script.path.parent,
+            self.deadline.remaining,
+            launch.setup,
+            skip_python_symbols,
         )
         needs_debugger = self._needs_debugger if self.follows_children else None
         launched = tree.launch(Start(launch, script.path), options, self._on_event, needs_debugger)
@@ -143,6 +156,9 @@ class GdbDriver(Driver):
                 for check, refusal in self._set_breakpoints(child).items():
                     check.refusal = refusal
                 return child
+            if isinstance(event, ChildLost):
+                # Another process may still hit. If none does, that proves no miss.
+                self.run.failure = f"child process {event.pid} was not followed, since {event.reason}"
             if isinstance(event, StateChanged):
                 for target in self._tree.targets:
                     if target.pid == event.pid:

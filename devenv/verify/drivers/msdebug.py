@@ -56,7 +56,7 @@ class MsdebugDriver(Driver):
         self._debugger = self.resources.enter_context(prompt.connect(command, environ, self.deadline))
         afterwards.callback(self._record_transcript, script)
         self._debugger.until(prompt.PROMPT)
-        following = ["settings set target.process.follow-fork-mode child"] if self.follows_children else []
+        following = [launch.tool.follow_children_setting] if self.follows_children else []
         for line in (*_SETTINGS, *following, *(step.text for step in launch.setup)):
             self._debugger.ask(line)
         self._set_breakpoint(self.checks[0])
@@ -140,8 +140,9 @@ class MsdebugDriver(Driver):
     def evaluate(self, expression: str) -> Value:
         """Nothing can be compiled for a stopped core, so a variable is read directly where that works."""
         is_path = re.fullmatch(r"[*&]?[A-Za-z_]\w*((\.|->)\w+|\[\d+\])*", expression)
+        commands = ["frame variable", "expression --"] if is_path else ["expression --"]
         answer = ""
-        for command in ("frame variable", "expression --") if is_path else ("expression --",):
+        for command in commands:
             answer = self._debugger.ask(f"{command} {expression}")
             if found := re.search(r"(?ms)^\(.*?\) \S+ = (.*)", answer):
                 text = " ".join(found[1].split())
