@@ -11,6 +11,7 @@ from devenv.log import suppress
 # The drivers and runtimes of accelerators, which load a kernel's code from memory.
 _ACCELERATOR_LIBRARY = re.compile(r"lib(cuda|nvidia|nvrtc|OpenCL|ze_loader|sycl|hsa-runtime|amdhip)")
 _DEVICE_CODE_SECTIONS = (".nv_fatbin", ".hip_fatbin")
+_C_LIBRARY = re.compile(r"(libc|libm|ld-linux[\w-]*)\.so\.\d")
 # A JIT compiler calls this to tell a debugger of new code.
 _JIT_HOOK = "__jit_debug_register_code"
 
@@ -24,9 +25,13 @@ def may_hold(path: Path, file: Path | None, function: str) -> bool:
     """Whether a process that has loaded `path` may run a line of `file`, or else `function`."""
     if _loads_code_at_run_time(path):
         return True
-    if file:
-        return Binary(path).mentions(file.name)
-    return _names_function(path, function)
+    if file is None:
+        return _names_function(path, function)
+    binary = Binary(path)
+    # Every process loads the C library, whose debug information has thousands of common file names.
+    if _C_LIBRARY.match(path.name) and not binary.mentions(f"/{file.parent.name}"):
+        return False
+    return binary.mentions(file.name)
 
 
 @functools.cache

@@ -113,13 +113,13 @@ def test_a_kernel_in_a_child_is_reached_by_the_childs_own_cuda_gdb(kernels, tran
 
 
 def settings_that_hang(transcript):
-    """Each command that turns on non-stop mode or keeps a forked child."""
-    return re.findall(r"(?m)^\d+-.*(?:non-stop on|detach-on-fork off|follow-fork-mode child)", transcript)
+    """Each setting that turns on non-stop mode or keeps a forked child."""
+    return re.findall(r"(?m)^\d+-.*(non-stop on|detach-on-fork off|follow-fork-mode child)", transcript)
 
 
 def test_the_recorded_hang_has_the_settings_that_are_looked_for():
     recorded = Path(__file__).parent / "recorded/following-children-hangs.mi"
-    assert len(settings_that_hang(recorded.read_text())) == 2
+    assert set(settings_that_hang(recorded.read_text())) == {"non-stop on", "detach-on-fork off"}
 
 
 def test_host_code_after_a_cuda_call_is_reached_with_children_followed(kernels, transcript):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from devenv.target import arch
+from devenv.target import arch, code_search
 from tests.support import codes
 
 PARENT = """
@@ -91,3 +91,14 @@ def test_a_child_that_cannot_be_traced_proves_no_miss(unprivileged):
     unprivileged.write("main.py", UNDUMPABLE + "import plain\nhide()\nin_child(lambda: plain.scale(1))")
     check = unprivileged.check("src/plain.c:6", "--follow-children", "--", "python", "main.py")
     assert (check["verdict"], "was not followed" in check["causes"][0]["detail"]) == ("unproven", True)
+
+
+def test_a_file_name_that_the_c_library_also_has_does_not_get_every_child_a_debugger(bare):
+    source = bare.write("mine/malloc.c", "int one(void) { return 1; }\n")
+    bare.compile("-g", source="mine/malloc.c", output="mine.so")
+    # The real one's debug information may not be installed.
+    bare.write("malloc/malloc.c", "int two(void) { return 2; }\n")
+    bare.compile("-g", source="malloc/malloc.c", output="libc.so.6")
+    assert code_search.may_hold(bare.root / "mine.so", source, "")
+    assert not code_search.may_hold(bare.root / "libc.so.6", source, "")
+    assert code_search.may_hold(bare.root / "libc.so.6", bare.root / "malloc/malloc.c", "")

@@ -143,6 +143,14 @@ class MiConnection:
             raise CommandRefused(f"it was given up after {call_seconds:g} s")
         raise CommandRefused(reply.fields.get("msg", "error"))
 
+    def send_unanswered(self, command: str) -> None:
+        """Run an MI command that may get a result only if it fails. The answer to the next shows its end."""
+        token = self._write(command)
+        self.send("-list-features")
+        reply = self._reply(token, 0)
+        if reply and reply.name == "error":
+            raise CommandRefused(reply.fields.get("msg", "error"))
+
     def try_send(self, command: str) -> Fields:
         """Like `send`, but a refusal gives no results."""
         with suppress(CommandRefused):

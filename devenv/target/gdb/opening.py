@@ -96,7 +96,8 @@ def _attach(gdb: MiConnection, state: ProcessState, pid: int, options: TargetOpt
         # gdb finds a program that has been deleted by itself.
         with suppress(CommandRefused, OSError):
             _load_program(gdb, state, program, options)
-    gdb.send(f"-target-attach {pid}")
+    # cuda-gdb 13.2 gives no result for this, and crashes on the console's `attach`.
+    gdb.send_unanswered(f"-target-attach {pid}")
     state.set_state(State.STOPPED)
     _catch_forks(gdb, options)
 

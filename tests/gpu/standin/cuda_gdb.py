@@ -88,6 +88,10 @@ class Session:
                 return
             command = command.replace("-exec-next", "-exec-continue")
         self.send(token + command.replace("$errorpc", "$pc"))
+        if command.startswith("-target-attach"):
+            # The real cuda-gdb gives this command no result, unless it fails.
+            print(self.until(("*stopped", f"{token}^")), flush=True)
+            return
         reply = self.until(f"{token}^")
         if self.has_focus and "^done,stack=" in reply:
             frames = filter(self.is_device_code, re.findall(r"frame=\{.*?\}", reply))
