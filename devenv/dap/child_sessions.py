@@ -53,6 +53,10 @@ class Offers:
     def close(self) -> None:
         self._server.close()
 
+    @property
+    def are_open(self) -> bool:
+        return bool(self._open)
+
     def make(self, child: DebuggedProcess) -> None:
         pid = child.target.pid
         configuration = {

@@ -42,6 +42,8 @@ class EditorSession:
         self.editor = editor
         self.process = process
         self.has_exited = False
+        # Set in a child's session.
+        self.parent: EditorSession | None = None
         self._workspace = workspace
         self._launched = launched
         accepts = functools.partial(workspace.accepts_stop, launched.launch)
@@ -73,6 +75,16 @@ class EditorSession:
 
     def on_breakpoint_changed(self, point: Breakpoint) -> None:
         self.editor.event("breakpoint", reason="changed", breakpoint=presentation.of_breakpoint(point))
+        self._share_binding(point)
+
+    def _share_binding(self, point: Breakpoint) -> None:
+        """A breakpoint that has bound in a child is not one for the parent's session to call unbound."""
+        if self.parent is None or point.bound_line is None:
+            return
+        for same in self.parent.session.breakpoints:
+            if same.is_pending and (same.file, same.request) == (point.file, point.request):
+                same.bound_line = point.bound_line
+                self.parent.on_breakpoint_changed(same)
 
     def on_process_exited(self, process: DebuggedProcess) -> None:
         if process is not self.process:
@@ -129,6 +141,8 @@ class EditorSession:
 
     def _set_breakpoints(self, path: str | None, asked: Sequence[BreakpointRequest]) -> Message:
         points = self.session.set_breakpoints(path, [] if self._launched.arguments.noDebug else asked)
+        for point in points:
+            self._share_binding(point)
         return {"breakpoints": [presentation.of_breakpoint(point) for point in points]}
 
     def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:

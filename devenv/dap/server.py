@@ -91,14 +91,21 @@ class Server:
             self._on_message(event)
         elif event is not None and self._launched:
             self._launched.program.dispatch(event)
-        elif not deadlines and (own := self._sessions.get(self._editor)):
-            own.explain_unbound()
+        elif not deadlines:
+            self._explain_unbound()
         self._keep_children_without_session()
         for each in list(self._sessions.values()):
             if each.has_exited:
                 self._end_session(each)
             elif each.session.pause_deadline and each.session.pause_deadline <= time.monotonic():
                 each.session.pause_now()
+
+    def _explain_unbound(self) -> None:
+        # A child that waits for its session has loaded code in which a breakpoint is about to bind.
+        if self._offers and self._offers.are_open:
+            return
+        if own := self._sessions.get(self._editor):
+            own.explain_unbound()
 
     # Requests.
 
@@ -202,6 +209,8 @@ class Server:
     def _open_session(self, editor: Editor, process: DebuggedProcess) -> None:
         assert self._launched is not None
         opened = self._sessions[editor] = EditorSession(editor, self._workspace, self._launched, process)
+        if editor is not self._editor:
+            opened.parent = self._sessions[self._editor]
         self._launched.program.assign(process, opened.session)
 
     def _open_child_session(self, editor: Editor, pid: int) -> None:

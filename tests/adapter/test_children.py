@@ -39,9 +39,9 @@ def test_a_child_in_the_parents_session(editor, method):
     assert (editor.step("continue"), editor.output.text) == ("exited", "9\njoined 0\n")
 
 
-def offer(editor):
-    """Runs ONE_CHILD in an editor that supports `startDebugging`, and returns the adapter's request."""
-    editor.script(ONE_CHILD.format(method="fork"))
+def offer(editor, script=None):
+    """Runs a script, by default ONE_CHILD, in an editor that supports `startDebugging`, and returns the adapter's request."""
+    editor.script(script or ONE_CHILD.format(method="fork"))
     editor.adapter.reply(editor.adapter.begin("launch", {"program": "main.py"}, supportsStartDebuggingRequest=True))
     editor.set(CPP, "twice")
     editor.call("configurationDone")
@@ -72,6 +72,16 @@ def test_a_child_in_a_session_of_its_own(editor, border, ending):
             child.event("terminated")
         child.call("disconnect")
     assert (editor.stopped(), editor.output.text) == ("exited", "9\njoined 0\n")
+
+
+def test_a_breakpoint_that_binds_only_in_a_child_is_verified_in_the_parents_session_too(editor, border):
+    request = offer(editor, "import os\nos.system('python3 -c \"import border; border.scale(1)\"')\n")
+    with Editor(border) as child:
+        accept(child, request)
+        assert child.stopped() == "twice"
+    assert editor.stopped() == "exited"
+    assert editor.event("breakpoint")["body"]["breakpoint"]["verified"]
+    assert editor.adapter.inbox.poll(lambda message: message.get("event") == "breakpoint", 0) is None
 
 
 def test_a_childs_session_ends_with_its_parents(editor, border):
