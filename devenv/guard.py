@@ -1,6 +1,7 @@
 """Ends the programs that devenv has started, if devenv is killed. It runs as a script, beside devenv.
 
-Each line of its input is a session to add or, with a minus sign, to forget. The input ends when devenv does.
+Each line of its input is a pid to add or, with a minus sign, to forget. It stands for that process, and for the session
+that it leads if it leads one. The input ends when devenv does.
 """
 
 import contextlib
@@ -16,7 +17,7 @@ def _kill_members(sessions: set[int]) -> bool:
     found = False
     for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
         with contextlib.suppress(OSError):
-            if os.getsid(pid) in sessions:
+            if pid in sessions or os.getsid(pid) in sessions:
                 os.kill(pid, signal.SIGKILL)
                 found = True
     return found

@@ -24,6 +24,7 @@ LONGEST_FILES = (
     # It can use the image layers that test_runtime.py has built by now.
     "tests/container/test_devcontainer.py",
     "tests/adapter/test_stepping.py",
+    "tests/adapter/test_children.py",
     "tests/adapter/test_commands.py",
     "tests/adapter/test_vscode.py",
     "tests/build/test_fast.py",

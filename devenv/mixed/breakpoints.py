@@ -12,6 +12,7 @@ from devenv.config.debuggers import DEBUGGERS
 from devenv.log import suppress
 from devenv.mixed.agent_client import PythonBreakpoint
 from devenv.target import code_search, cython
+from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
 from devenv.target.protocol import Target
 from devenv.target.values import FrameId, NativeBreakpoint
@@ -163,6 +164,12 @@ class Breakpoints:
             if self.update(target, native):
                 changed.append(point)
         return changed
+
+    def addresses_in(self, target: Target) -> InheritedBreakpoints:
+        numbers = self._numbers.get(target, {})
+        located = {point: target.breakpoints.get(number).locations for point, number in numbers.items()}
+        are_all_in_files = all(locations and not point.is_in_kernel for point, locations in located.items())
+        return InheritedBreakpoints([each.address for found in located.values() for each in found], are_all_in_files)
 
     def forget(self, target: Target) -> None:
         self._numbers.pop(target, None)

@@ -22,7 +22,7 @@ class DebuggedProcess:
     """A process with a debugger. `on_fork` is called at each of its forks, while the child is still held."""
 
     def __init__(
-        self, target: Target, glue: Glue, processor: Processor, on_fork: Callable[[Target, StopEvent], None]
+        self, target: Target, glue: Glue, processor: Processor, on_fork: Callable[["DebuggedProcess", StopEvent], None]
     ) -> None:
         self.target = target
         self.glue = glue
@@ -79,7 +79,7 @@ class DebuggedProcess:
         while stop := self.target.take_stop(lambda stop: stop.is_fork):
             if stop.reason is StopReason.FORK:
                 self.traps.remove_from_copy(self.target.child_memory(stop))
-            self._on_fork(self.target, stop)
+            self._on_fork(self, stop)
 
     def rewind_trap(self, stop: StopEvent) -> tuple[int, int] | None:
         """If a trap of ours made this stop, move the thread back, and return the function's entry and first line."""

@@ -16,8 +16,9 @@ from devenv.mixed.agent_server import AgentMessage, Answer, Hello, HelperStarted
 from devenv.mixed.glue import Glue
 from devenv.mixed.process import DebuggedProcess
 from devenv.target import arch, startup, tree
+from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import DebuggerError
-from devenv.target.events import BreakpointChanged, ChildExited, ChildLost, ChildReady, StateChanged
+from devenv.target.events import BreakpointChanged, ChildExited, ChildLost, ChildReady, StateChanged, StopEvent
 from devenv.target.inbox import Inbox
 from devenv.target.protocol import Start, State, Target, TargetOptions
 from devenv.target.values import NativeBreakpoint
@@ -32,6 +33,9 @@ class Controller(Protocol):
 
     def needs_debugger(self, binary: Path) -> bool:
         """Whether a child that has loaded this file needs a debugger. This is called in background threads."""
+
+    def inherited_breakpoints(self, parent: DebuggedProcess) -> InheritedBreakpoints | None:
+        """Where a child that it forks needs a debugger. None if addresses alone cannot tell."""
 
     def agent_config(self, pid: int) -> AgentConfig: ...
 
@@ -116,7 +120,10 @@ class Program(contextlib.ExitStack):
         return self.main_controller.needs_debugger(binary)
 
     def _wrap(self, target: Target) -> DebuggedProcess:
-        return DebuggedProcess(target, self._native_glue, self._processor, self._tree.on_fork)
+        return DebuggedProcess(target, self._native_glue, self._processor, self._on_fork)
+
+    def _on_fork(self, parent: DebuggedProcess, stop: StopEvent) -> None:
+        self._tree.on_fork(parent.target, stop, self._controller_of(parent).inherited_breakpoints(parent))
 
     @property
     def main_controller(self) -> Controller:

@@ -20,6 +20,7 @@ from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
 from devenv.mixed.stepping import Step
 from devenv.target import code_search
+from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.protocol import Catch, Motion, State
@@ -200,6 +201,11 @@ class Session:
         if self._stops_on_throw and code_search.may_hold(binary, None, "__cxa_throw"):
             return True
         return self.breakpoints.may_bind_in(binary)
+
+    def inherited_breakpoints(self, parent: DebuggedProcess) -> InheritedBreakpoints | None:
+        if self._stops_on_throw or not self.breakpoints.are_set_in(parent.target):
+            return None
+        return self.breakpoints.addresses_in(parent.target)
 
     def agent_config(self, pid: int) -> AgentConfig:
         step = self._step.for_agent if self._step and self._step.process.target.pid == pid else None

@@ -52,6 +52,9 @@ class _Tracer:
     def needs_debugger(self, binary: Path) -> bool:
         return bool(index.users_functions(binary, self._glue))
 
+    def inherited_breakpoints(self, parent: DebuggedProcess) -> None:
+        """Any of the user's functions counts."""
+
     def agent_config(self, pid: int) -> AgentConfig:
         return AgentConfig()
 

@@ -15,6 +15,8 @@ class Processor:
     register_count: int
     program_counter: int
     return_instruction: bytes
+    # A jump to itself.
+    endless_loop: bytes
     syscall_instruction: bytes
     syscall_number: int
     syscall_arguments: tuple[int, ...]
@@ -30,6 +32,7 @@ X86_64 = Processor(
     register_count=27,
     program_counter=16,
     return_instruction=b"\xc3",
+    endless_loop=b"\xeb\xfe",
     syscall_instruction=b"\x0f\x05",
     syscall_number=10,
     syscall_arguments=(14, 13, 12),
@@ -43,6 +46,7 @@ AARCH64 = Processor(
     register_count=34,
     program_counter=32,
     return_instruction=b"\xc0\x03\x5f\xd6",
+    endless_loop=b"\x00\x00\x00\x14",
     syscall_instruction=b"\x01\x00\x00\xd4",
     syscall_number=8,
     syscall_arguments=(0, 1, 2),

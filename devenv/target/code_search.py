@@ -23,7 +23,7 @@ def is_accelerator_library(path: Path) -> bool:
 @functools.cache
 def may_hold(path: Path, file: Path | None, function: str) -> bool:
     """Whether a process that has loaded `path` may run a line of `file`, or else `function`."""
-    if _loads_code_at_run_time(path):
+    if loads_code_at_run_time(path):
         return True
     if file is None:
         return _names_function(path, function)
@@ -35,7 +35,7 @@ def may_hold(path: Path, file: Path | None, function: str) -> bool:
 
 
 @functools.cache
-def _loads_code_at_run_time(path: Path) -> bool:
+def loads_code_at_run_time(path: Path) -> bool:
     if is_accelerator_library(path):
         return True
     binary = Binary(path)

@@ -75,13 +75,9 @@ class BreakpointChanged:
 
 @dataclass(frozen=True)
 class ChildReady:
-    """A child process is stopped, and waits for a debugger to attach.
-
-    `crash` is a thread and a fatal signal that was held back from it, to be sent again once the debugger is there.
-    """
+    """A child process needs a debugger, and waits for one."""
 
     pid: int
-    crash: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,9 @@ _SEARCHED_BYTES = 4096
 
 @dataclass(frozen=True)
 class LoaderHook:
-    """The function's address in one process, and the instruction bytes that a trap replaces."""
+    """The function's address in one process."""
 
     address: int
-    original: bytes
     # A thread at the trap is sent to this `ret`, which needs no access to its memory.
     return_instruction: int
 
@@ -40,7 +39,7 @@ def find(pid: int, processor: Processor) -> LoaderHook | None:
     distance = next(returns, None)
     if distance is None:
         return None
-    return LoaderHook(base + offset, code[:size], base + offset + distance)
+    return LoaderHook(base + offset, base + offset + distance)
 
 
 @functools.cache

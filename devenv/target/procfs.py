@@ -23,8 +23,12 @@ class ProcessMemory(Memory):
         with suppress(OSError):
             self._descriptor = os.open(f"/proc/{pid}/mem", os.O_RDWR)
 
+    @property
+    def is_open(self) -> bool:
+        return self._descriptor >= 0
+
     def __del__(self) -> None:
-        if self._descriptor >= 0:
+        if self.is_open:
             os.close(self._descriptor)
 
     def _read(self, address: int, size: int) -> bytes:
@@ -80,6 +84,26 @@ def thread_ids(pid: int) -> list[int]:
 def has_ended(tid: int) -> bool:
     """Whether a thread is gone, or is a zombie."""
     return status(tid).get("State", "X")[0] in "XZ"
+
+
+def process_of(tid: int) -> int:
+    return int(status(tid).get("Tgid", tid))
+
+
+def is_traced(tid: int) -> bool:
+    return status(tid).get("TracerPid", "0") != "0"
+
+
+def is_held(tid: int) -> bool:
+    """Whether a thread is stopped by its tracer."""
+    return status(tid).get("State", "X")[0] == "t"
+
+
+def is_pending(tid: int, number: int) -> bool:
+    """Whether a signal that was sent to this very thread is next in line for it."""
+    fields = status(tid)
+    deliverable = int(fields.get("SigPnd", "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
+    return bool(deliverable & (1 << (number - 1)))
 
 
 def is_executing(pid: int) -> bool:

@@ -4,6 +4,7 @@ The debugger runs in all-stop mode: when one thread stops, all do. Only `interru
 while the process runs. One thread calls a target's methods, except for `kill`. Events come from a background thread.
 """
 
+import contextlib
 import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ class Attach:
     """A process that is already running."""
 
     pid: int
+    # It is entered just before the debugger attaches, and left before the debugger writes to the process.
+    while_attaching: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
 
 
 @dataclass(frozen=True)
@@ -150,10 +153,6 @@ class Target(Protocol):
 
     @property
     def pid(self) -> int: ...
-
-    @property
-    def session(self) -> int:
-        """The id of its debugger's session, which a launched program starts in."""
 
     @property
     def state(self) -> State: ...

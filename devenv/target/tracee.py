@@ -22,6 +22,7 @@ _GENERAL_REGISTERS = 1
 _SYSCALL_STOP = signal.SIGTRAP | 0x80
 _SIGINFO_INTS = 32
 _SI_CODE = 2
+_SI_PID = 4
 _PR_SET_PTRACER = 0x59616D61
 
 
@@ -29,10 +30,12 @@ class _Request(enum.IntEnum):
     CONT = 7
     DETACH = 17
     SYSCALL = 24
+    GETEVENTMSG = 0x4201
     GETSIGINFO = 0x4202
     GETREGSET = 0x4204
     SETREGSET = 0x4205
     SEIZE = 0x4206
+    INTERRUPT = 0x4207
     LISTEN = 0x4208
 
 
@@ -49,8 +52,11 @@ class PtraceEvent(enum.IntEnum):
     """Why a tracee has stopped, other than for a signal."""
 
     NONE = 0
+    FORK = 1
+    VFORK = 2
+    CLONE = 3
     EXEC = 4
-    # A new thread's first stop, or a stop of its whole process.
+    # A new thread's first stop, one that we asked for, or a stop of its whole process.
     STOP = 128
 
 
@@ -91,14 +97,23 @@ class Tracee:
         """Leave the thread in its process's stop, which SIGCONT ends as usual."""
         _ptrace(_Request.LISTEN, self.tid)
 
-    def detach(self) -> None:
-        _ptrace(_Request.DETACH, self.tid)
+    def interrupt(self) -> None:
+        _ptrace(_Request.INTERRUPT, self.tid)
 
-    def signal_came_from_kernel(self) -> bool:
-        """Whether the signal that it stopped for was raised by an instruction, and not sent by a process."""
+    def detach(self, signal_number: int = 0) -> None:
+        _ptrace(_Request.DETACH, self.tid, 0, signal_number)
+
+    def event_message(self) -> int:
+        """At a stop for a fork or a clone, the id of the new thread."""
+        message = ctypes.c_ulong()
+        _ptrace(_Request.GETEVENTMSG, self.tid, 0, ctypes.addressof(message))
+        return message.value
+
+    def signal_sender(self) -> int | None:
+        """The process that sent the signal that it stopped for. None if an instruction raised it."""
         info = (ctypes.c_int * _SIGINFO_INTS)()
         _ptrace(_Request.GETSIGINFO, self.tid, 0, ctypes.addressof(info))
-        return bool(info[_SI_CODE] > 0)
+        return None if info[_SI_CODE] > 0 else int(info[_SI_PID])
 
     def _transfer(self, request: _Request, values: Sequence[int]) -> list[int]:
         registers = (ctypes.c_uint64 * self._processor.register_count)(*values)
@@ -109,9 +124,12 @@ class Tracee:
     def _registers(self) -> list[int]:
         return self._transfer(_Request.GETREGSET, ())
 
+    def program_counter(self) -> int:
+        return self._registers()[self._processor.program_counter]
+
     def trap_address(self) -> int:
         """Where the trap is, if one made this stop."""
-        return self._registers()[self._processor.program_counter] - self._processor.trap_overshoot
+        return self.program_counter() - self._processor.trap_overshoot
 
     def jump_to(self, address: int) -> None:
         registers = self._registers()

@@ -2,19 +2,19 @@
 
 import contextlib
 import dataclasses
-import os
+import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from devenv import process
 from devenv.errors import UsageError
-from devenv.log import suppress
 from devenv.target import arch, code_search, mappings, procfs
-from devenv.target.children import ChildWatcher
+from devenv.target.children import ChildWatcher, InheritedBreakpoints
 from devenv.target.errors import CommandRefused
-from devenv.target.events import ChildLost, ChildReady, StopEvent, StopReason, TargetEvent
+from devenv.target.events import ChildLost, ChildReady, StopEvent, TargetEvent
 from devenv.target.gdb.opening import open_target
 from devenv.target.protocol import Attach, Start, Target, TargetOptions
+from devenv.target.watched import Watchlist
 
 # How far up the stack of a fork to look for an accelerator's driver.
 _FORK_CALLER_DEPTH = 6
@@ -36,9 +36,6 @@ class ProcessTree:
         self._notify = notify
         self._attached: dict[Target, contextlib.ExitStack] = {}
         self._loaded_by_closed: list[Path] = []
-        # The sessions that attached children have made for themselves, and their guards.
-        self._session_of: dict[Target, int] = {}
-        self._guards: dict[int, contextlib.ExitStack] = {}
 
     @property
     def targets(self) -> list[Target]:
@@ -55,12 +52,12 @@ class ProcessTree:
 
     def is_followed(self, pid: int) -> bool:
         """Whether a child is being watched, or is on its way to a debugger."""
-        return self.watcher is not None and self.watcher.knows(pid)
+        return self.watcher is not None and self.watcher.is_watching(pid)
 
-    def on_fork(self, parent: Target, stop: StopEvent) -> None:
+    def on_fork(self, parent: Target, stop: StopEvent, inherited: InheritedBreakpoints | None) -> None:
         """Start watching the child of a stop at a fork, if children are followed."""
         if self.watcher and not _is_drivers_helper(parent, stop):
-            self.watcher.adopt(stop.child_pid, shares_memory=stop.reason is StopReason.VFORK)
+            self.watcher.adopt(parent.pid, stop, inherited)
 
     def attach(self, ready: ChildReady) -> Target | None:
         """Give a child a debugger of its own. The target is stopped.
@@ -68,41 +65,29 @@ class ProcessTree:
         None if the child has ended. If it cannot be traced, `ChildLost` is also sent.
         """
         assert self.watcher is not None
-        stack = contextlib.ExitStack()
+        released = functools.partial(self.watcher.released, ready.pid)
         # The entry's set-up commands have worked once, for the program itself.
         setup = [dataclasses.replace(command, may_fail=True) for command in self._options.setup]
         options = dataclasses.replace(self._options, setup=setup)
         try:
-            target = stack.enter_context(open_target(Attach(ready.pid), options, self._notify))
+            with contextlib.ExitStack() as stack:
+                # Only our ptrace had the child killed with devenv. Otherwise the watcher kills it.
+                stack.enter_context(process.guarded(ready.pid)).has_ended = True
+                target = stack.enter_context(open_target(Attach(ready.pid, released), options, self._notify))
+                self._attached[target] = stack.pop_all()
+                return target
         except CommandRefused as error:
             if not procfs.has_ended(ready.pid):
                 self._notify(ChildLost(ready.pid, f"the debugger cannot attach to it: {error}"))
             return None
         finally:
-            self.watcher.release(ready)
-        self._attached[target] = stack
-        self._guard(target)
-        return target
-
-    def _guard(self, child: Target) -> None:
-        """Have a child killed with devenv if it has left the program's session. Only our ptrace tied it to us."""
-        with suppress(OSError):
-            session = os.getsid(child.pid)
-            if session == self.root.session:
-                return
-            self._session_of[child] = session
-            if session not in self._guards:
-                self._guards[session] = contextlib.ExitStack()
-                # Its members are killed one by one, as children, so this is only for when devenv itself is killed.
-                self._guards[session].enter_context(process.guarded(session)).has_ended = True
+            # If the debugger failed before it came to attach, the child runs on without one.
+            with released():
+                pass
 
     def close_target(self, target: Target) -> None:
         """End the debugger of a child. A child that still lives runs on."""
         self._loaded_by_closed += target.loaded
-        # Once a session is empty, its number may go to a stranger's.
-        session = self._session_of.pop(target, None)
-        if session is not None and session not in self._session_of.values():
-            self._guards.pop(session).close()
         self._attached.pop(target).close()
 
     def kill(self) -> None:
@@ -144,7 +129,7 @@ def launch(
         if processor is None:
             hint = "give the command of the process that you want to stop"
             raise UsageError("following child processes needs x86-64 or aarch64", hint=hint)
-        watcher = ChildWatcher(processor, needs_debugger, notify, catches_crashes=options.is_interactive)
+        watcher = ChildWatcher(Watchlist(processor, needs_debugger, notify, catches_crashes=options.is_interactive))
         options = dataclasses.replace(options, stops_at_forks=True)
     with (
         open_target(start, options, notify) as root,

@@ -69,6 +69,7 @@ class BreakpointLocation:
 
     number: str
     source: Frame
+    address: int
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def test_a_child_in_the_parents_session(editor, method):
 
 
 def offer(editor, script=None):
-    """Runs a script, by default ONE_CHILD, in an editor that supports `startDebugging`, and returns the adapter's request."""
+    """Runs a script in an editor that supports `startDebugging`, and returns the adapter's request."""
     editor.script(script or ONE_CHILD.format(method="fork"))
     editor.adapter.reply(editor.adapter.begin("launch", {"program": "main.py"}, supportsStartDebuggingRequest=True))
     editor.set(CPP, "twice")

@@ -76,7 +76,9 @@ def test_what_the_real_tools_stored_is_pruned_from_among_the_users_files(
     toolchain, *others = pruned(small, "--all")
     assert others == ["conda", "uv", "ccache"]
     assert planted.changed() == []
-    assert planted.others_in(scratch) == [".devenv-adopted", f"{toolchain}.lock"]
+    # ccache picks its folders by hash and by pid. One that also holds a file of the user's is left whole.
+    left = [name for name in planted.others_in(scratch) if not name.startswith("ccache/a/")]
+    assert left == [".devenv-adopted", f"{toolchain}.lock"]
 
 
 @pytest.mark.parametrize("first_release", [False, True])

@@ -2,10 +2,11 @@
 
 import os
 
+import psutil
 import pytest
 
 from devenv.target import arch, code_search
-from tests.support import codes
+from tests.support import codes, wait_until
 
 PARENT = """
 import ctypes, os, struct, sys
@@ -102,3 +103,72 @@ def test_a_file_name_that_the_c_library_also_has_does_not_get_every_child_a_debu
     assert code_search.may_hold(bare.root / "mine.so", source, "")
     assert not code_search.may_hold(bare.root / "libc.so.6", source, "")
     assert code_search.may_hold(bare.root / "libc.so.6", bare.root / "malloc/malloc.c", "")
+
+
+JOB_CONTROL = """
+import os, plain, signal, sys
+signal.signal(signal.SIGCONT, lambda *_: print("continued"))
+def run(work):
+    if (child := os.fork()) == 0:
+        work()
+        os._exit(7)
+    status = os.waitpid(child, os.WUNTRACED | os.WCONTINUED)[1]
+    print(os.WEXITSTATUS(status) if os.WIFEXITED(status) else "stopped", flush=True)
+run(lambda: None)
+run(lambda: plain.scale(1))
+run(lambda: os.execvp("python", ["python", "-c", "import plain; plain.scale(2); exit(8)"]))
+run(lambda: os.kill(os.getpid(), signal.SIGSTOP))
+"""
+
+
+def test_a_parent_sees_no_stop_but_its_childs_own(bare, tmp_path):
+    bare.compile("-g")
+    bare.write("main.py", JOB_CONTROL)
+    bare.env["DEVENV_DEBUG_TRANSCRIPT"] = str(tmp_path / "transcript")
+    check = bare.check("src/plain.c:6", "--condition", "n == 0", "--follow-children", "--", "python", "main.py")
+    assert check["output"].split() == ["7", "7", "8", "stopped"]
+    # Only the two that reach the line get a debugger.
+    assert (tmp_path / "transcript").read_text().count("-target-attach") == 2
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_fork_stops_the_first_time_that_it_reaches_an_inherited_breakpoint(bare, depth):
+    bare.compile("-g")
+    forks = f"for _ in range({depth}):\n    if os.fork():\n        os.wait()\n        os._exit(0)\n"
+    bare.write("main.py", f"import os, plain\n{forks}plain.scale(5)\nplain.scale(6)\n")
+    check = bare.check("src/plain.c:6", "--print", "n", "--follow-children", "--", "python", "main.py")
+    assert (check["verdict"], check["values"]) == ("hit", {"n": "5"})
+
+
+def test_a_child_whose_main_thread_has_ended_is_not_harmed(bare):
+    bare.compile("-g")
+    bare.write(
+        "child.py",
+        "import ctypes, os, threading, time\n"
+        "threading.Thread(target=lambda: (time.sleep(0.5), __import__('plain'), os._exit(5))).start()\n"
+        "ctypes.CDLL('libgcc_s.so.1')\n"
+        "ctypes.CDLL(None).pthread_exit(0)\n",
+    )
+    bare.write("main.py", "import subprocess\nprint(subprocess.call(['python', 'child.py']))\n")
+    assert bare.check("src/plain.c:6", "--follow-children", "--", "python", "main.py")["output"].strip() == "5"
+
+
+STORM = """
+import os, subprocess, time
+for _ in range(3):
+    if os.fork() == 0:
+        import plain
+        os.setsid()
+        while True:
+            subprocess.Popen(["sleep", "600"], start_new_session=True)
+            time.sleep(0.05)
+time.sleep(600)
+"""
+
+
+def test_children_in_sessions_of_their_own_end_with_a_check_that_times_out(bare):
+    bare.compile("-g")
+    bare.write("main.py", STORM)
+    check = bare.check("src/plain.c:6", "--follow-children", "--timeout", "5", "--", "python", "main.py")
+    assert codes(check)[0] == "timeout"
+    wait_until(lambda: not [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(bare.root)], 15)

@@ -9,6 +9,7 @@ from devenv.log import suppress
 from devenv.target import procfs
 from devenv.target.errors import CommandRefused, DebuggerGone, DebuggerTimeout
 from devenv.target.events import ExitStatus, StopEvent
+from devenv.target.gdb import records
 from devenv.target.gdb.mi import MiConnection
 from devenv.target.gdb.state import ProcessState
 from devenv.target.inbox import Deadline, debugger_gone
@@ -48,6 +49,9 @@ class Execution:
             return
         try:
             self._discard_interruptions()
+            is_first_resume, state.is_newly_attached = state.is_newly_attached, False
+            if is_first_resume and motion is Motion.CONTINUE and not alone and self._run_into_breakpoint():
+                return
             if state.forking_thread and thread not in (None, state.forking_thread):
                 self._finish_fork(state.forking_thread)
             elif thread is None:
@@ -61,13 +65,23 @@ class Execution:
             state.exit_status = state.exit_status or ExitStatus(signal="SIGKILL")
             state.set_state(State.EXITED)
 
+    def _run_into_breakpoint(self) -> bool:
+        """If the process was attached to at a breakpoint, resume it so that it stops there. `continue` would not."""
+        with self._state.changed:
+            addresses = {each.address for point in self._state.breakpoints.values() for each in point.locations}
+        address = records.native_frame(self._gdb.try_send("-stack-info-frame").get("frame", {})).pc
+        if address not in addresses:
+            return False
+        self._gdb.send(f"-exec-jump *{address:#x}")
+        return True
+
     def _replacement_for_selected_thread(self) -> int | None:
         """A thread that ran alone may have ended, and gdb refuses to resume while such a thread is selected."""
         with self._state.changed:
             return next(iter(self._state.threads), None) if self._is_locked else None
 
     def _discard_interruptions(self) -> None:
-        """Keep our own SIGSTOP from the program. It cannot be `nopass`, since one must reach each adopted child."""
+        """Keep our own SIGSTOP from the program."""
         with self._state.changed:
             threads = self._state.interrupted & self._state.threads.keys()
             self._state.interrupted.clear()

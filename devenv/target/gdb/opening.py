@@ -10,7 +10,6 @@ from devenv.files import value_digest
 from devenv.launch.command import as_python
 from devenv.log import suppress
 from devenv.target import procfs, startup
-from devenv.target.children import CRASHES
 from devenv.target.errors import CommandRefused, DebuggerError, FailureKind
 from devenv.target.events import TargetEvent
 from devenv.target.gdb import mi
@@ -20,9 +19,10 @@ from devenv.target.gdb.state import ProcessState
 from devenv.target.gdb.symbols import copy_without_debug_info
 from devenv.target.gdb.target import GdbTarget
 from devenv.target.protocol import Attach, Core, Origin, Start, State, Target, TargetOptions
+from devenv.target.tracer import CRASHES
 
 _SETTINGS = ("confirm off", "pagination off", "width 0", "breakpoint pending on", "debuginfod enabled off")
-_INTERACTIVE_SETTINGS = ("breakpoint always-inserted on", "print frame-arguments none", "unwindonsignal on")
+_INTERACTIVE_SETTINGS = ("print frame-arguments none", "unwindonsignal on")
 # devenv takes each child itself, so these come after the launch entry's own commands.
 _FORK_SETTINGS = ("follow-fork-mode parent", "detach-on-fork on")
 
@@ -40,10 +40,10 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
             case Start(launch, script):
                 _load_program(gdb, state, Path(startup.argv(launch)[0]), options)
                 gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
-                _catch_forks(gdb, options)
+                _prepare_to_run(gdb, options)
                 yield GdbTarget(gdb, state, options)
-            case Attach(pid):
-                _attach(gdb, state, pid, options)
+            case Attach():
+                _attach(gdb, state, origin, options)
                 target = GdbTarget(gdb, state, options)
                 try:
                     yield target
@@ -90,19 +90,23 @@ def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options
     gdb.send(f"-file-exec-and-symbols {quote(program)}")
 
 
-def _attach(gdb: MiConnection, state: ProcessState, pid: int, options: TargetOptions) -> None:
-    if program := procfs.link(pid, "exe"):
+def _attach(gdb: MiConnection, state: ProcessState, origin: Attach, options: TargetOptions) -> None:
+    if program := procfs.link(origin.pid, "exe"):
         gdb.try_send("-gdb-set exec-file-mismatch off")
         # gdb finds a program that has been deleted by itself.
         with suppress(CommandRefused, OSError):
             _load_program(gdb, state, program, options)
-    # cuda-gdb 13.2 gives no result for this, and crashes on the console's `attach`.
-    gdb.send_unanswered(f"-target-attach {pid}")
+    with origin.while_attaching():
+        # cuda-gdb 13.2 gives no result for this, and crashes on the console's `attach`.
+        gdb.send_unanswered(f"-target-attach {origin.pid}")
+    state.is_newly_attached = True
     state.set_state(State.STOPPED)
-    _catch_forks(gdb, options)
+    _prepare_to_run(gdb, options)
 
 
-def _catch_forks(gdb: MiConnection, options: TargetOptions) -> None:
+def _prepare_to_run(gdb: MiConnection, options: TargetOptions) -> None:
+    if options.is_interactive:
+        gdb.try_send("-gdb-set breakpoint always-inserted on")
     if options.stops_at_forks:
         for setting in _FORK_SETTINGS:
             gdb.send(f"-gdb-set {setting}")

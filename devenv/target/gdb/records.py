@@ -44,7 +44,7 @@ def native_breakpoint(fields: Fields) -> NativeBreakpoint:
     # A breakpoint with one location has that location's fields itself.
     listed = fields.get("locations") or [fields]
     locations = tuple(
-        BreakpointLocation(location["number"], source(location))
+        BreakpointLocation(location["number"], source(location), int(location["addr"], 16))
         for location in listed
         if location.get("addr", "").startswith("0x") and location.get("enabled") == "y"
     )

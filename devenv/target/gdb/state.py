@@ -33,6 +33,7 @@ class ProcessState:
         self.interrupted: set[int] = set()
         # The thread that is stopped at a fork, until gdb has let the child go.
         self.forking_thread: int | None = None
+        self.is_newly_attached = False
         self.breakpoints: dict[str, NativeBreakpoint] = {}
         self.loaded: dict[Path, None] = {}
         self.children_started = 0

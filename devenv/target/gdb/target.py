@@ -44,10 +44,6 @@ class GdbTarget(Execution):
         return self._state.pid
 
     @property
-    def session(self) -> int:
-        return self._gdb.pid
-
-    @property
     def state(self) -> State:
         return self._state.state
 

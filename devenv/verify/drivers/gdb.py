@@ -8,6 +8,7 @@ from pathlib import Path
 from devenv.launch.entry import Launch
 from devenv.log import suppress
 from devenv.target import code_search, cython, startup, tree
+from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.events import (
     BreakpointChanged,
@@ -146,8 +147,15 @@ class GdbDriver(Driver):
                 self._stopped, self._event = target, event
                 return event.reason is not StopReason.DEVICE_FAULT or self._record_fault()
             if event:
-                self._tree.on_fork(target, event)
+                self._tree.on_fork(target, event, self._inherited_breakpoints(target))
             target.resume()
+
+    def _inherited_breakpoints(self, parent: Target) -> InheritedBreakpoints:
+        own = self._breakpoints[parent]
+        points = [parent.breakpoints.get(own[check].number) for check in self.waiting if check in own]
+        # A vendor's gdb first binds a kernel's breakpoint to its stub on the host.
+        are_all_in_files = all(point.locations for point in points) and not self.launch.tool.is_vendors
+        return InheritedBreakpoints([each.address for point in points for each in point.locations], are_all_in_files)
 
     def _next_changed_target(self) -> Target:
         while True:
