@@ -179,14 +179,12 @@ class Program(contextlib.ExitStack):
         for pid in waiting:
             watcher.hand_over(pid)
 
-        def is_awaited(event: object) -> bool:
-            return isinstance(event, ChildReady | ChildExited) and event.pid in waiting
+        def is_about_a_child(event: object) -> bool:
+            return isinstance(event, ChildReady | ChildExited)
 
-        while waiting and isinstance(
-            event := self.inbox.poll(is_awaited, _SECONDS_TO_HAND_OVER), ChildReady | ChildExited
-        ):
-            waiting.remove(event.pid)
+        while waiting and (event := self.inbox.poll(is_about_a_child, _SECONDS_TO_HAND_OVER)):
             self.dispatch(event)
+            waiting = set(filter(watcher.is_watching, waiting))
 
     # Events.
 

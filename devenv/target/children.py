@@ -15,8 +15,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from devenv import process
 from devenv.log import suppress
 from devenv.target import code_search, procfs, tracee
@@ -44,8 +42,7 @@ class ChildWatcher:
     def __init__(self, watchlist: Watchlist) -> None:
         self._list = watchlist
         self._parking: dict[int, NewbornParking] = {}
-        # The children that have gone to a debugger. psutil knows when a pid has been reused.
-        self._handed_over: list[psutil.Process] = []
+        self._handed_over: list[WatchedChild] = []
 
     @property
     def loaded(self) -> list[Path]:
@@ -66,10 +63,10 @@ class ChildWatcher:
                 self._list.notify(ChildLost(child.pid, "its memory is closed to debuggers"))
             return
         self._list.children[child.pid] = child
-        shares_memory = fork.reason is StopReason.VFORK
+        child.shares_memory = fork.reason is StopReason.VFORK
         parking = self._parking.setdefault(parent, NewbornParking(self._list.processor.endless_loop))
-        unpark = parking.park(child.memory, fork.frame.pc, shares_memory=shares_memory)
-        traps = None if shares_memory else self._cover(child, inherited)
+        unpark = parking.park(child.memory, fork.frame.pc, shares_memory=child.shares_memory)
+        traps = [] if child.shares_memory else self._cover(child, inherited)
         threading.Thread(target=Tracer(self._list).run, args=(child, unpark, traps), daemon=True).start()
 
     def _cover(self, child: WatchedChild, inherited: InheritedBreakpoints | None) -> list[int]:
@@ -103,8 +100,7 @@ class ChildWatcher:
         if child is None:
             yield
             return
-        with suppress(psutil.Error):
-            self._handed_over.append(psutil.Process(pid))
+        self._handed_over = [*(each for each in self._handed_over if each.is_alive), child]
         child.debugger_is_ready.set()
         child.is_detached.wait(_SECONDS_TO_DETACH)
         is_over = threading.Event()
@@ -116,6 +112,9 @@ class ChildWatcher:
             is_over.set()
             unparking.join()
             self._list.children.pop(pid, None)
+            if child.stray_thread:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGCONT)
             if child.crash:
                 tracee.signal_thread(self._list.processor, pid, *child.crash)
 
@@ -123,13 +122,12 @@ class ChildWatcher:
         """Kill every child that is watched or ever was, and all else in their sessions."""
         self._list.is_closed = True
         watched = list(self._list.children.values())
-        pids = [child.pid for child in watched if not child.is_detached.is_set()]
-        pids += [each.pid for each in self._handed_over if each.is_running()]
         sessions = set()
-        for pid in pids:
-            with suppress(OSError):
-                sessions.add(os.getsid(pid))
-                os.kill(pid, signal.SIGKILL)
+        for child in (*watched, *self._handed_over):
+            if child.is_alive:
+                with suppress(OSError):
+                    sessions.add(os.getsid(child.pid))
+                    os.kill(child.pid, signal.SIGKILL)
         for session in sessions:
             process.kill_family(session)
         for child in watched:
@@ -138,6 +136,6 @@ class ChildWatcher:
 
 def _unpark_once_attached(child: WatchedChild, is_over: threading.Event) -> None:
     """This does not wait for the end of the attach, for which cuda-gdb may need the child to run."""
-    while not is_over.wait(_POLL_SECONDS) and not all(map(procfs.is_held, child.parked_threads)):
+    while not is_over.wait(_POLL_SECONDS) and not all(map(procfs.is_held, child.stopped_threads)):
         pass
     child.parking.undo()

@@ -99,11 +99,11 @@ def is_held(tid: int) -> bool:
     return status(tid).get("State", "X")[0] == "t"
 
 
-def is_pending(tid: int, number: int) -> bool:
-    """Whether a signal that was sent to this very thread is next in line for it."""
+def pending_signals(tid: int) -> set[int]:
+    """The signals that were sent to this very thread, and that it does not block."""
     fields = status(tid)
     deliverable = int(fields.get("SigPnd", "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
-    return bool(deliverable & (1 << (number - 1)))
+    return {bit + 1 for bit in range(deliverable.bit_length()) if deliverable >> bit & 1}
 
 
 def is_executing(pid: int) -> bool:

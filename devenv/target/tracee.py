@@ -23,6 +23,8 @@ _SYSCALL_STOP = signal.SIGTRAP | 0x80
 _SIGINFO_INTS = 32
 _SI_CODE = 2
 _SI_PID = 4
+# The kernel's -ERESTARTNOINTR, by which a `clone` that was cut short is made again.
+_RESTART = (1 << 64) - 513
 _PR_SET_PTRACER = 0x59616D61
 
 
@@ -109,11 +111,19 @@ class Tracee:
         _ptrace(_Request.GETEVENTMSG, self.tid, 0, ctypes.addressof(message))
         return message.value
 
-    def signal_sender(self) -> int | None:
-        """The process that sent the signal that it stopped for. None if an instruction raised it."""
+    def _signal_info(self) -> "ctypes.Array[ctypes.c_int]":
         info = (ctypes.c_int * _SIGINFO_INTS)()
         _ptrace(_Request.GETSIGINFO, self.tid, 0, ctypes.addressof(info))
+        return info
+
+    def signal_sender(self) -> int | None:
+        """The process that sent the signal that it stopped for. None if an instruction raised it."""
+        info = self._signal_info()
         return None if info[_SI_CODE] > 0 else int(info[_SI_PID])
+
+    def fault_address(self) -> int:
+        """The address that an instruction failed to use. It lies where a sent signal has its sender."""
+        return ctypes.c_uint64.from_buffer(self._signal_info(), _SI_PID * ctypes.sizeof(ctypes.c_int)).value
 
     def _transfer(self, request: _Request, values: Sequence[int]) -> list[int]:
         registers = (ctypes.c_uint64 * self._processor.register_count)(*values)
@@ -126,6 +136,15 @@ class Tracee:
 
     def program_counter(self) -> int:
         return self._registers()[self._processor.program_counter]
+
+    def next_instruction(self) -> int:
+        """Where the thread goes on when it is resumed, other than to wait again in a system call."""
+        processor, registers = self._processor, self._registers()
+        address = registers[processor.program_counter]
+        # On x86-64 that register also has the call's result. On aarch64 the kernel has already moved back.
+        if registers[processor.syscall_number] == _RESTART:
+            return address - len(processor.syscall_instruction)
+        return address
 
     def trap_address(self) -> int:
         """Where the trap is, if one made this stop."""

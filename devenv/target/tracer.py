@@ -1,13 +1,14 @@
 """The background thread that traces one adopted child and its descendants, until each ends or gets a debugger.
 
-It never puts a process in a job-control stop, which its parent would see.
+A job-control stop would be seen by the parent, so a process that goes to a debugger waits in a loop instead.
 """
 
+import contextlib
 import logging
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from devenv.injected.cpython.memory import Unreadable
 from devenv.log import suppress
@@ -21,6 +22,7 @@ _logger = logging.getLogger(__name__)
 # The instruction that raised one of these raises it again when it is resumed.
 _REPEATING_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 CRASHES = (*_REPEATING_CRASHES, signal.SIGABRT, signal.SIGSYS)
+_NOT_FOR_THE_PROGRAM = {signal.SIGTRAP, signal.SIGSTOP, *CRASHES}
 _BIRTHS = (PtraceEvent.FORK, PtraceEvent.VFORK, PtraceEvent.CLONE)
 _FIRST_RETRY_SECONDS = 0.0002
 _LONGEST_RETRY_SECONDS = 0.02
@@ -42,14 +44,13 @@ class Tracer:
         self._list = watchlist
         self._owners: dict[int, WatchedChild] = {}
         # A new process and its parent report the birth in either order. Whichever comes first waits here.
-        self._parents: dict[int, WatchedChild] = {}
-        self._unclaimed: set[int] = set()
-        # The children that need a debugger, each with its threads that are kept stopped until then.
-        self._held: dict[WatchedChild, list[Tracee]] = {}
-        self._leaving: WatchedChild | None = None
+        self._announced: dict[int, WatchedChild] = {}
+        self._unannounced: set[int] = set()
+        # The children that need a debugger, until all their threads have stopped.
+        self._leaving: list[WatchedChild] = []
 
-    def run(self, child: WatchedChild, unpark: Callable[[], None], traps: Iterable[int] | None) -> None:
-        """`traps` are the addresses of the child's breakpoints, or None if it shares its parent's memory."""
+    def run(self, child: WatchedChild, unpark: Callable[[], None], traps: Iterable[int]) -> None:
+        """`traps` are the addresses of the breakpoints that the child was forked with."""
         try:
             status = self._catch(child.pid)
         finally:
@@ -57,10 +58,22 @@ class Tracer:
         if status is None or not os.WIFSTOPPED(status):
             self._on_end(child.pid)
             return
-        with suppress(OSError):
+        with self._handling(child.pid):
             self._on_adopted(self._thread(child.pid), status, child, traps)
         while self._take_one_event():
             pass
+
+    @contextlib.contextmanager
+    def _handling(self, tid: int) -> Iterator[None]:
+        """A thread can be killed at any moment. Whatever goes wrong, it must not stay stopped."""
+        try:
+            yield
+        except OSError as error:
+            _logger.debug("cannot handle a stop of thread %d: %s", tid, error)
+            with suppress(OSError):
+                self._thread(tid).resume()
+            if all(map(procfs.has_ended, procfs.thread_ids(tid))):
+                self._on_end(tid)
 
     def _thread(self, tid: int) -> Tracee:
         return Tracee(tid, self._list.processor)
@@ -87,126 +100,134 @@ class Tracer:
 
     def _take_one_event(self) -> bool:
         """False once no tracee is left."""
-        while self._held and self._leaving is None:
-            self._begin_hand_over(next(iter(self._held)))
+        for child in list(self._leaving):
+            if all(tid in child.stopped_threads or procfs.has_ended(tid) for tid in procfs.thread_ids(child.pid)):
+                self._hand_over(child)
         try:
             tid, status = tracee.wait()
         except ChildProcessError:
             return False
-        try:
-            if os.WIFSTOPPED(status):
+        if os.WIFSTOPPED(status):
+            with self._handling(tid):
                 self._on_stop(self._thread(tid), tracee.event_of(status), os.WSTOPSIG(status))
-            else:
-                self._on_end(tid)
-        except OSError as error:
-            # Most likely it has been killed, and `wait` reports that next. In any case it must not stay stopped.
-            _logger.debug("cannot handle a stop of thread %d: %s", tid, error)
-            with suppress(OSError):
-                self._thread(tid).resume()
-        self._finish_hand_over()
+        else:
+            self._on_end(tid)
         return True
 
     # Births and deaths.
 
-    def _on_adopted(self, thread: Tracee, status: int, child: WatchedChild, traps: Iterable[int] | None) -> None:
-        self._own(thread, child)
+    def _on_adopted(self, thread: Tracee, status: int, child: WatchedChild, traps: Iterable[int]) -> None:
         # A signal may have come before our request to stop.
         if (number := os.WSTOPSIG(status)) != signal.SIGTRAP:
             os.kill(child.pid, number)
-        # A trap in shared memory would be the parent's too, and such a child calls `exec` next.
-        if traps is None:
-            thread.resume()
-            return
-        self._set_hook(child)
-        for address in traps:
-            child.traps.write(address, self._list.processor.trap)
-        self._inspect(thread, child)
+        # A trap in shared memory would be the parent's too.
+        if not child.shares_memory:
+            self._set_hook(child)
+            for address in traps:
+                child.traps.write(address, self._list.processor.trap)
+        self._on_birth(thread, child)
 
-    def _own(self, thread: Tracee, child: WatchedChild) -> None:
+    def _on_birth(self, thread: Tracee, child: WatchedChild) -> None:
+        """The first stop of a process."""
         self._owners[thread.tid] = self._list.children[child.pid] = child
         if self._list.is_closed:
             os.kill(child.pid, signal.SIGKILL)
         # The memory of a process that has made itself undumpable is closed to us, as it is to a debugger.
         with suppress(Unreadable):
             thread.allow_debuggers_of(os.getpid())
-
-    def _on_birth(self, thread: Tracee) -> None:
-        """The first stop of a process that a watched child has started, once its parent is known."""
-        child = WatchedChild(thread.tid)
-        if parent := self._parents.pop(thread.tid, None):
-            child.inherit(parent)
-        self._own(thread, child)
         self._inspect(thread, child)
 
-    def _claim(self, tid: int, parent: WatchedChild | None) -> None:
-        if parent and procfs.process_of(tid) == tid:
-            self._parents[tid] = parent
-        if tid in self._unclaimed:
-            self._unclaimed.remove(tid)
-            with suppress(OSError):
-                self._on_birth(self._thread(tid))
+    def _announce(self, pid: int, parent: WatchedChild, *, shares_memory: bool) -> None:
+        """A watched child has started a process, which inherits its traps as they are now."""
+        child = WatchedChild(pid)
+        child.inherit(parent, shares_memory=shares_memory)
+        if pid not in self._unannounced:
+            self._announced[pid] = child
+            return
+        self._unannounced.remove(pid)
+        with self._handling(pid):
+            self._on_birth(self._thread(pid), child)
 
     def _on_end(self, tid: int) -> None:
         self._owners.pop(tid, None)
-        self._parents.pop(tid, None)
-        self._unclaimed.discard(tid)
+        self._announced.pop(tid, None)
+        self._unannounced.discard(tid)
         child = self._list.children.pop(tid, None)
         if child is None:
             return
-        self._held.pop(child, None)
+        if child in self._leaving:
+            self._leaving.remove(child)
         child.is_detached.set()
         self._list.notify(ChildExited(tid))
         # It may have been killed before it could report a birth.
-        for newborn in list(self._unclaimed):
+        for newborn in list(self._unannounced):
             if int(procfs.status(newborn).get("PPid", 0)) not in self._list.children:
-                self._claim(newborn, child)
+                self._announce(newborn, child, shares_memory=False)
 
     # Stops.
 
     def _on_stop(self, thread: Tracee, event: int, number: int) -> None:
-        child = self._owners.get(thread.tid)
+        tid = thread.tid
+        if tid not in self._owners and (pid := procfs.process_of(tid)) != tid and pid in self._list.children:
+            self._owners[tid] = self._list.children[pid]
+        child = self._owners.get(tid)
         if child is None:
-            pid = procfs.process_of(thread.tid)
-            if pid == thread.tid or pid not in self._list.children:
-                self._unclaimed.add(thread.tid)
-                if thread.tid in self._parents:
-                    self._claim(thread.tid, None)
-                return
-            child = self._owners[thread.tid] = self._list.children[pid]
-        if event in _BIRTHS:
-            self._claim(thread.event_message(), child)
-        elif event == PtraceEvent.EXEC:
-            child.forget_memory()
-        if child is self._leaving:
-            self._detach(thread, child, number if event == PtraceEvent.NONE else 0)
+            if tid in self._announced:
+                self._on_birth(thread, self._announced.pop(tid))
+            else:
+                self._unannounced.add(tid)
         elif event == PtraceEvent.NONE:
             self._on_signal(thread, child, number)
         elif event == PtraceEvent.EXEC:
+            child.forget_memory()
             self._set_hook(child)
             self._inspect(thread, child)
-        elif event == PtraceEvent.STOP and number != signal.SIGTRAP:
+        elif event in _BIRTHS:
+            self._on_clone(thread, child, is_vfork=event == PtraceEvent.VFORK)
+        elif number != signal.SIGTRAP and not child.is_leaving:
             thread.stay_stopped()
         else:
+            self._run_on(thread, child)
+
+    def _on_clone(self, thread: Tracee, child: WatchedChild, *, is_vfork: bool) -> None:
+        newborn = thread.event_message()
+        if procfs.process_of(newborn) == newborn:
+            self._announce(newborn, child, shares_memory=is_vfork)
+        if is_vfork and child.is_leaving:
+            # It stops again once the newborn has left its memory.
             thread.resume()
+            thread.interrupt()
+        else:
+            self._run_on(thread, child)
 
     def _on_signal(self, thread: Tracee, child: WatchedChild, number: int) -> None:
         if number == signal.SIGTRAP and (address := thread.trap_address()) in child.traps:
             thread.jump_to(address)
-            if child.hook and address == child.hook.address:
-                self._inspect(thread, child, resume_at=child.hook.return_instruction)
-            else:
-                self._hold(thread, child)
-        elif number == signal.SIGSTOP and thread.signal_sender() == os.getpid():
-            self._hold(thread, child, must_wait=False)
-        elif number in CRASHES and self._list.catches_crashes:
-            if not (number in _REPEATING_CRASHES and thread.signal_sender() is None):
+            self._on_trap(thread, child, address)
+        elif number == signal.SIGSTOP and child.is_summoned and thread.signal_sender() == os.getpid():
+            self._hold(thread, child)
+        elif number in CRASHES and self._list.catches_crashes and not child.shares_memory:
+            if number not in _REPEATING_CRASHES or thread.signal_sender() is not None:
                 child.crash = (thread.tid, number)
+            elif number == signal.SIGSEGV and thread.fault_address() == thread.program_counter():
+                child.stray_thread = thread.tid
             self._hold(thread, child)
         else:
             # SIGCONT has discarded our summons, if that was still pending.
             if number == signal.SIGCONT and child.is_summoned:
                 summon(child, self._list)
-            thread.resume(number)
+            self._run_on(thread, child, number)
+
+    def _on_trap(self, thread: Tracee, child: WatchedChild, address: int) -> None:
+        if child.hook and address == child.hook.address:
+            self._inspect(thread, child, resume_at=child.hook.return_instruction)
+        elif child.vfork_parent:
+            # The traps are its parent's, which gets a debugger in their place.
+            summon(child.vfork_parent, self._list)
+            child.traps.undo(address)
+            thread.resume()
+        else:
+            self._hold(thread, child)
 
     def _set_hook(self, child: WatchedChild) -> None:
         child.hook = loader_hook.find(child.pid, self._list.processor)
@@ -214,63 +235,53 @@ class Tracer:
             child.traps.write(child.hook.address, self._list.processor.trap)
 
     def _inspect(self, thread: Tracee, child: WatchedChild, resume_at: int | None = None) -> None:
-        """Look at what a stopped child has loaded. Hold it if any of that needs a debugger, and else resume it."""
-        child.binaries = procfs.binaries(thread.tid)
-        self._list.loaded.update(dict.fromkeys(child.binaries))
+        """Look at what a stopped child has loaded. Hold it if any of that needs a debugger, and else let it run on."""
+        if not child.shares_memory:
+            child.binaries = procfs.binaries(thread.tid)
+            self._list.loaded.update(dict.fromkeys(child.binaries))
         if any(self._list.needs_debugger(binary) for binary in child.binaries if binary not in child.covered):
             self._hold(thread, child)
             return
-        if resume_at:
+        if resume_at and not child.is_leaving:
             thread.jump_to(resume_at)
-        thread.resume()
+        self._run_on(thread, child)
 
     # Handing a child over.
 
-    def _hold(self, thread: Tracee, child: WatchedChild, *, must_wait: bool = True) -> None:
-        """Keep a thread stopped until a debugger is ready. If it `must_wait`, it runs no instruction before that."""
-        with child.lock:
-            child.is_leaving = True
-        self._held.setdefault(child, []).append(thread)
-        if must_wait:
-            child.parked_threads.append(thread.tid)
+    def _run_on(self, thread: Tracee, child: WatchedChild, number: int = 0) -> None:
+        """Resume a thread with a signal, or with none. If its process is leaving, it stays stopped until then."""
+        # One that waits for a signal of ours stops again at once, and must not take that signal along.
+        if not child.is_leaving or procfs.pending_signals(thread.tid) & _NOT_FOR_THE_PROGRAM:
+            thread.resume(number)
+        else:
+            child.stopped_threads[thread.tid] = number
 
-    def _begin_hand_over(self, child: WatchedChild) -> None:
-        """Only one is under way at a time, since the event loop waits for its end before it starts another debugger."""
-        held = self._held.pop(child)
+    def _hold(self, thread: Tracee, child: WatchedChild) -> None:
+        """Begin to stop all threads of a child that needs a debugger."""
+        with child.lock:
+            was_leaving, child.is_leaving = child.is_leaving, True
+        if not was_leaving:
+            self._leaving.append(child)
+            for tid in procfs.thread_ids(child.pid):
+                if tid != thread.tid:
+                    with suppress(OSError):
+                        self._thread(tid).interrupt()
+        self._run_on(thread, child)
+
+    def _hand_over(self, child: WatchedChild) -> None:
+        """Wait until a debugger is about to attach, and let the stopped child go with a loop before each thread."""
+        self._leaving.remove(child)
         self._list.notify(ChildReady(child.pid))
         if not self._list.is_closed:
             child.debugger_is_ready.wait()
-        self._leaving = child
         child.traps.undo()
-        for tid in set(procfs.thread_ids(child.pid)).difference(thread.tid for thread in held):
+        for tid in child.stopped_threads.keys() - {child.stray_thread}:
             with suppress(OSError):
-                self._thread(tid).interrupt()
-        for thread in held:
+                child.parking.write(self._thread(tid).next_instruction(), self._list.processor.endless_loop)
+        if child.stray_thread:
+            child.stopped_threads[child.stray_thread] = signal.SIGSTOP
+        for tid, number in child.stopped_threads.items():
+            self._owners.pop(tid, None)
             with suppress(OSError):
-                if thread.tid in child.parked_threads:
-                    child.parking.write(thread.program_counter(), self._list.processor.endless_loop)
-                self._detach(thread, child, 0)
-        self._finish_hand_over()
-
-    def _detach(self, thread: Tracee, child: WatchedChild, number: int) -> None:
-        """Let a stopped thread go, with the signal that it has stopped for unless that is one of ours."""
-        if number == signal.SIGTRAP and (address := thread.trap_address()) in child.traps:
-            thread.jump_to(address)
-            number = 0
-        elif number == signal.SIGSTOP and thread.signal_sender() == os.getpid():
-            number = 0
-        if any(procfs.is_pending(thread.tid, ours) for ours in (signal.SIGTRAP, signal.SIGSTOP)):
-            # It stops again at once, for that signal.
-            thread.resume(number)
-        else:
-            thread.detach(number)
-            self._owners.pop(thread.tid, None)
-
-    def _finish_hand_over(self) -> None:
-        child = self._leaving
-        if child is None:
-            return
-        is_ours = any(procfs.is_traced(tid) and not procfs.has_ended(tid) for tid in procfs.thread_ids(child.pid))
-        if child.is_detached.is_set() or not is_ours:
-            self._leaving = None
-            child.is_detached.set()
+                self._thread(tid).detach(number)
+        child.is_detached.set()

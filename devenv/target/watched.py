@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
+from devenv.log import suppress
 from devenv.target import procfs
 from devenv.target.arch import Processor
 from devenv.target.events import TargetEvent
@@ -17,6 +20,10 @@ class WatchedChild:
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
+        # psutil knows when the pid has gone to another process.
+        self._process: psutil.Process | None = None
+        with suppress(psutil.Error):
+            self._process = psutil.Process(pid)
         self.binaries: list[Path] = []
         self.forget_memory()
         # Held to change the next two.
@@ -24,12 +31,18 @@ class WatchedChild:
         # It has been sent a SIGSTOP that only wakes its tracer.
         self.is_summoned = False
         self.is_leaving = False
-        # The threads that wait in a loop for a debugger.
-        self.parked_threads: list[int] = []
+        # While it is leaving: the threads that have stopped, each with the signal that it is still to get.
+        self.stopped_threads: dict[int, int] = {}
         # A thread and a fatal signal that was held back from it, to be sent again once a debugger is there.
         self.crash: tuple[int, int] | None = None
+        # A thread that has jumped to where no code is, and so cannot wait in a loop.
+        self.stray_thread: int | None = None
         self.debugger_is_ready = threading.Event()
         self.is_detached = threading.Event()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process is not None and self._process.is_running()
 
     def forget_memory(self) -> None:
         """Start afresh, as after `exec`. The memory is opened now, since the process may later become undumpable."""
@@ -40,15 +53,15 @@ class WatchedChild:
         self.parking = Patches(self.memory)
         # The binaries whose breakpoints all have a trap.
         self.covered: frozenset[Path] = frozenset()
+        # True of a child of `vfork`. Its parent waits for it, so it is never held.
+        self.shares_memory = False
+        self.vfork_parent: WatchedChild | None = None
 
-    def inherit(self, parent: "WatchedChild") -> None:
-        self.hook = parent.hook
+    def inherit(self, parent: "WatchedChild", *, shares_memory: bool) -> None:
+        self.hook, self.covered = parent.hook, parent.covered
         self.traps = parent.traps.in_copy(self.memory)
-        if parent.is_leaving:
-            # The fork may have come after its traps were taken out, or its parking loop was put in.
-            parent.parking.in_copy(self.memory).undo()
-        else:
-            self.covered = parent.covered
+        if shares_memory:
+            self.shares_memory, self.vfork_parent = True, parent
 
 
 @dataclass

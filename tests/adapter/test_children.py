@@ -145,6 +145,79 @@ def test_a_crash_in_a_child_is_shown(editor):
     assert (editor.step("continue"), editor.output.text) == ("exited", "11\n")
 
 
+THREADS = """
+#include <pthread.h>
+static pthread_barrier_t together;
+static void *first(void *pointer) {
+    pthread_barrier_wait(&together);
+    return *(void **)pointer;  // first
+}
+static void *second(void *pointer) {
+    pthread_barrier_wait(&together);
+    return *(void **)pointer;  // second
+}
+void both(void *pointer) {
+    pthread_t other;
+    pthread_barrier_init(&together, 0, 2);
+    pthread_create(&other, 0, second, pointer);
+    first(pointer);
+    pthread_join(other, 0);
+}
+void call(void (*function)(void)) {
+    function();  // calls
+}
+"""
+
+
+def stops_in_a_fork(editor, border, call, *marks):
+    """Each stop of a forked child that makes a call into THREADS, and how the child ends."""
+    border.write("threads.c", THREADS)
+    command = ["gcc", "-g", "-shared", "-fPIC", "threads.c", "-o", "threads.so"]
+    subprocess.run(command, cwd=border.root, env=border.environ, check=True)
+    fork = f"if os.fork() == 0:\n    library.{call}\n    os._exit(0)\nprint(os.wait()[1] & 127)\n"
+    editor.script(f"import ctypes, os\nlibrary = ctypes.CDLL('./threads.so')\n{fork}")
+    editor.run(*(("threads.c", mark) for mark in marks))
+    stops = [editor.stopped()]
+    while stops[-1] != "exited":
+        stops.append(editor.step("continue"))
+    return set(stops[:-1]), int(editor.output.text)
+
+
+def test_two_threads_of_a_fork_at_two_breakpoints_at_once(editor, border):
+    assert stops_in_a_fork(editor, border, "both(bytes(8))", "first", "second") == ({"first", "second"}, 0)
+
+
+def test_two_threads_of_a_child_that_crash_at_once(editor, border):
+    stops, ending = stops_in_a_fork(editor, border, "both(None)")
+    assert (bool(stops), stops <= {"first", "second"}, ending) == (True, True, 11)
+
+
+def test_a_call_through_a_null_pointer_in_a_child(editor, border):
+    assert stops_in_a_fork(editor, border, "call(None)") == ({"calls"}, 11)
+
+
+@pytest.mark.parametrize("start", ["subprocess.call(['true'])", "os.waitpid(os.fork() or os._exit(0), 0)"])
+def test_a_thread_keeps_starting_children_while_its_process_gets_a_debugger(editor, start):
+    editor.script(f"""
+import border, os, subprocess, threading, time
+def start_children():
+    while not done:
+        {start}
+if os.fork() == 0:
+    done = False
+    thread = threading.Thread(target=start_children)
+    thread.start()
+    border.unlocked()
+    done = True
+    thread.join()
+    os._exit(0)
+print(os.wait()[1])
+""")
+    editor.run((CPP, "without the GIL"), env={"PYTHONWARNINGS": "ignore"})
+    assert editor.stopped() == "without the GIL"
+    assert (editor.step("continue"), editor.output.text) == ("exited", "0\n")
+
+
 @pytest.mark.parametrize("start", ["python3 main.py; echo after", "echo before; exec python3 main.py"])
 def test_a_shell_script_that_starts_python(editor, border, start):
     editor.script("import border\nborder.scale(2)  # call\n")

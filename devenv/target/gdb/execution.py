@@ -72,6 +72,7 @@ class Execution:
         address = records.native_frame(self._gdb.try_send("-stack-info-frame").get("frame", {})).pc
         if address not in addresses:
             return False
+        self._lock_other_threads(False)
         self._gdb.send(f"-exec-jump *{address:#x}")
         return True
 
