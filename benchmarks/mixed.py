@@ -23,6 +23,16 @@ for n in range(10_000_000):
     hot(n)
 print(time.perf_counter() - started)
 """
+CHILDREN = """
+import os, subprocess, time, shapes
+if not shapes:
+    print()  # never
+started = time.perf_counter()
+for n in range(50):
+    subprocess.run(["true"])
+    os.waitpid(os.fork() or os._exit(0), 0)
+print(time.perf_counter() - started)
+"""
 # Seam does not know that a conda prefix holds the C++ library. devenv ignores the key.
 SEAM_OPTIONS = {"frameworkPaths": ["/include/c++/"]}
 MANY = "import ctypes\nf = ctypes.CDLL('./many.so').f77777\nfor n in range(99):\n    f(n)  # call\n"
@@ -54,10 +64,10 @@ def time_session(workspace: Workspace, command: list[str] | None, function: str)
     return first_stop, statistics.median(steps[1:])
 
 
-def time_under_adapter(workspace: Workspace) -> float:
-    """The seconds that main.py reports, when it runs with a breakpoint that never hits."""
+def time_under_adapter(workspace: Workspace, *locations: tuple[str, int]) -> float:
+    """The seconds that main.py reports, when it runs with breakpoints that never hit."""
     with Editor(workspace) as editor:
-        editor.run("never")
+        editor.run("never", *locations)
         assert editor.stopped() == "exited"
         return float(editor.output.text)
 
@@ -75,6 +85,13 @@ def main(folder: Path) -> None:
     shapes.write("main.py", HOT)
     debugged, plain = medians(lambda: time_under_adapter(shapes), lambda: float(shapes.python(HOT)), runs=5)
     print_comparison("A hot function with an unhit breakpoint", debugged, "no debugger", plain, "1.1")
+
+    shapes.write("main.py", CHILDREN)
+    in_cpp = ("src/geometry.cpp", 11)
+    debugged, plain = medians(
+        lambda: time_under_adapter(shapes, in_cpp), lambda: float(shapes.python(CHILDREN)), runs=5
+    )
+    print_comparison("100 children that reach no breakpoint", debugged, "no debugger", plain, "")
 
     shapes.write("many.c", "".join(f"int f{n}(int n) {{\n    return n + {n};\n}}\n" for n in range(100_000)))
     shapes.devenv("run", "gcc", "-g", "-shared", "-fPIC", "many.c", "-o", "many.so")
