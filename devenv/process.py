@@ -165,10 +165,10 @@ def _start(command: Command, stdin: int, stderr: int) -> "subprocess.Popen[bytes
 def kill_family(leader: int) -> None:
     """Kill a session's leader, its descendants, and the orphans that are still in its session."""
     family = set()
-    for member in psutil.process_iter():
+    for pid in psutil.pids():
         # Any process of the machine may end while this looks at it.
         with contextlib.suppress(psutil.Error, OSError):
-            if os.getsid(member.pid) == leader:
+            if os.getsid(pid) == leader and (member := psutil.Process(pid)) not in family:
                 family |= {member, *member.children(recursive=True)}
     # The leader goes last: a debugger that dies first lets its program run on.
     for member in sorted(family, key=lambda member: member.pid == leader):

@@ -18,6 +18,7 @@ from elftools.elf.elffile import ELFFile
 from devenv.binaries import dwarf
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.encoding import Bytes, Sections
+from devenv.inputs.stamps import stamp
 from devenv.log import suppress
 
 ELF_MAGIC = b"\x7fELF"
@@ -42,6 +43,8 @@ _STT_FUNC, _STT_FILE = 2, 4
 
 _BUILD_ID_NOTE_HEADER_SIZE = 16
 _CRC_SIZE = 4
+# Each keeps a file descriptor open.
+_CACHED_FILES = 32
 
 
 def is_elf(path: Path) -> bool:
@@ -77,6 +80,21 @@ def debug_sections(elf: Any, content: Bytes) -> Sections:
     return section
 
 
+# Many checks ask about the same few files, and pyelftools is slow to list sections. `version` is the file's stamp.
+@functools.lru_cache(_CACHED_FILES)
+def _section_names(path: Path, version: str) -> frozenset[str]:
+    with suppress(*_UNREADABLE), path.open("rb") as stream:
+        return frozenset(section.name for section in ELFFile(stream).iter_sections())
+    return frozenset()
+
+
+@functools.lru_cache(_CACHED_FILES)
+def _dwarf_sections(path: Path, version: str) -> Sections:
+    with suppress(*_UNREADABLE), path.open("rb") as stream:
+        return debug_sections(ELFFile(stream), mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+    return _no_sections
+
+
 @dataclass(frozen=True)
 class Binary:
     """A program, library or object file. One that cannot be read, or is not ELF, has no sections and no units."""
@@ -84,11 +102,9 @@ class Binary:
     path: Path
 
     @functools.cached_property
-    def sections(self) -> set[str]:
+    def sections(self) -> frozenset[str]:
         """The names of its sections."""
-        with suppress(*_UNREADABLE), self.path.open("rb") as stream:
-            return {section.name for section in ELFFile(stream).iter_sections()}
-        return set()
+        return _section_names(self.path, stamp(self.path))
 
     def content(self, section: str) -> bytes:
         """The bytes of a section, or none if it has no such section."""
@@ -209,9 +225,7 @@ class Binary:
         """Its DWARF sections, wherever they are kept."""
         if self.debug_file is None:
             return _no_sections
-        with suppress(*_UNREADABLE), self.debug_file.open("rb") as stream:
-            return debug_sections(ELFFile(stream), mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
-        return _no_sections
+        return _dwarf_sections(self.debug_file, stamp(self.debug_file))
 
     @functools.cached_property
     def units(self) -> list[CompileUnit]:

@@ -20,7 +20,7 @@ from devenv.toolchain import activation, requirements
 _DECIDING_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "*requirements*", "*.in")
 
 
-class BackendAnswer(BaseModel, frozen=True):
+class BackendAnswer(BaseModel, frozen=True, defer_build=True):
     """The record of what the back ends answered."""
 
     # A digest of the settings and files that the answer depends on.

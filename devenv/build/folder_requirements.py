@@ -17,7 +17,7 @@ from devenv.toolchain.lockfile import PythonLock
 from devenv.toolchain.packages import Uv
 
 
-class InstalledFolders(BaseModel, frozen=True):
+class InstalledFolders(BaseModel, frozen=True, defer_build=True):
     """The files that each folder had when it was installed, in this `generation` of the venv."""
 
     generation: str = ""

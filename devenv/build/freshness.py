@@ -27,7 +27,7 @@ _READ_BY_COMPILERS = (
 _UNFINISHED = "the last build did not finish"
 
 
-class BuildRecord(BaseModel, frozen=True):
+class BuildRecord(BaseModel, frozen=True, defer_build=True):
     """The record of the last build that succeeded."""
 
     # The stamp of each of its outputs.
@@ -43,7 +43,7 @@ class BuildRecord(BaseModel, frozen=True):
     generators: list[Path] = []
 
 
-class BuildSetup(BaseModel, frozen=True):
+class BuildSetup(BaseModel, frozen=True, defer_build=True):
     """The record of what the build folders were configured with, and of whether the last build reached its end."""
 
     settings: str

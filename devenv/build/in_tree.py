@@ -20,7 +20,7 @@ from devenv.progress import Progress
 _PREFERRED_ENDINGS = {"so": ("cpython-*.so", "abi3.so"), "abi3.so": ("cpython-*.so",)}
 
 
-class InTreeOutputs(BaseModel, frozen=True):
+class InTreeOutputs(BaseModel, frozen=True, defer_build=True):
     """The hashes of what the compiler wrapper has made in any environment, by path from the root."""
 
     files: dict[str, str] = {}

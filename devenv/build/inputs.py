@@ -143,7 +143,7 @@ def _file_change(reach: Reach, path: str) -> Change:
     return Change(reach, path, is_edit=is_compiled(path) and os.path.exists(path))
 
 
-class Inputs(BaseModel, frozen=True):
+class Inputs(BaseModel, frozen=True, defer_build=True):
     """Everything that the last build depended on, as it was then."""
 
     # What compilers read. Each binary lists those that are its own.

@@ -19,7 +19,7 @@ from devenv.inputs.paths import is_within
 _MAX_EDITED_SOURCES = 12
 
 
-class Unit(BaseModel, frozen=True):
+class Unit(BaseModel, frozen=True, defer_build=True):
     """The record of one compiled source."""
 
     source: Path
@@ -50,7 +50,7 @@ class Unit(BaseModel, frozen=True):
         return search.namesakes(self.folders, self.names) != self.namesakes
 
 
-class Link(BaseModel, frozen=True):
+class Link(BaseModel, frozen=True, defer_build=True):
     """The record of one linked binary."""
 
     output: Path
@@ -62,7 +62,7 @@ class Link(BaseModel, frozen=True):
     unrecorded: tuple[str, ...] = ()
 
 
-class FailedCommand(BaseModel, frozen=True):
+class FailedCommand(BaseModel, frozen=True, defer_build=True):
     """The record of a compile of `sources`, or a link of `objects`, that failed."""
 
     output: Path

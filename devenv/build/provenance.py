@@ -11,7 +11,7 @@ from devenv.files import file_digest
 from devenv.inputs.stamps import stamp
 
 
-class Artifact(BaseModel, frozen=True):
+class Artifact(BaseModel, frozen=True, defer_build=True):
     """The record of one binary that devenv built."""
 
     sha256: str
@@ -23,7 +23,7 @@ class Artifact(BaseModel, frozen=True):
     executable: bool = False
 
 
-class Provenance(BaseModel, frozen=True):
+class Provenance(BaseModel, frozen=True, defer_build=True):
     """The stored record of a build's binaries."""
 
     artifacts: dict[Path, Artifact] = {}

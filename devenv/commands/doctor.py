@@ -19,7 +19,7 @@ from devenv.vendors.finding import Finding
 from devenv.verify import doctor as machine
 
 
-class DoctorReport(BaseModel, frozen=True):
+class DoctorReport(BaseModel, frozen=True, defer_build=True):
     """The result of `doctor`, whose fields are the keys of `--json`."""
 
     version: int = 1

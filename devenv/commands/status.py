@@ -14,7 +14,7 @@ from devenv.toolchain import venv
 from devenv.verify import stage as verify_stage
 
 
-class StatusReport(BaseModel, frozen=True):
+class StatusReport(BaseModel, frozen=True, defer_build=True):
     """The result of `status`, whose fields are the keys of `--json`."""
 
     version: int = 1

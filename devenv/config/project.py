@@ -16,7 +16,7 @@ SETUPTOOLS = "setuptools.build_meta"
 _PYTHON_REQUIRES = re.compile(r"""python_requires *= *["']?((?:[<>=!~]=? *\d[\d.*]*,? *)+)""")
 
 
-class BuildSystemTable(BaseModel, frozen=True):
+class BuildSystemTable(BaseModel, frozen=True, defer_build=True):
     """pyproject.toml's `[build-system]`. The defaults serve a project that has none."""
 
     requires: tuple[str, ...] = ("setuptools>=64",)
@@ -24,7 +24,7 @@ class BuildSystemTable(BaseModel, frozen=True):
     backend_path: tuple[str, ...] = Field((), alias="backend-path")
 
 
-class ProjectTable(BaseModel, frozen=True):
+class ProjectTable(BaseModel, frozen=True, defer_build=True):
     """The keys of pyproject.toml's `[project]` that devenv reads."""
 
     name: str = ""
@@ -35,7 +35,7 @@ class ProjectTable(BaseModel, frozen=True):
     scripts: dict[str, str] = {}
 
 
-class Pyproject(BaseModel, frozen=True):
+class Pyproject(BaseModel, frozen=True, defer_build=True):
     """The tables of pyproject.toml that devenv reads."""
 
     build_system: BuildSystemTable | None = Field(None, alias="build-system")

@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
@@ -180,7 +181,10 @@ class Server:
             if not self._client.supportsANSIStyling:
                 launch = dataclasses.replace(launch, env={**launch.env, "TERM": "dumb"})
         options = ProgramOptions(scratch, redirections, follow_children=arguments.followChildren)
-        program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
+        # The build is looked at while gdb starts.
+        with ThreadPoolExecutor(1) as background:
+            looked_at_build = background.submit(self._workspace.warning)
+            program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
         self._launched = Launched(launch, arguments, program, debug_console)
         self._loaded_binaries = lambda: program.loaded
         self._open_session(self._editor, program.root)
@@ -188,7 +192,7 @@ class Server:
         if self._client.supportsStartDebuggingRequest and arguments.type == MIXED_TYPE:
             self._offers = self._resources.enter_context(contextlib.closing(Offers(self._editor, scratch, self._inbox)))
             program.on_new_child = self._offers.make
-        if warning := self._workspace.warning():
+        if warning := looked_at_build.result():
             self._editor.event("output", category="important", output=f"warning: {warning}\n")
 
     def _show_output(self, category: str, text: str) -> None:

@@ -38,3 +38,8 @@ class Launch:
     def tool(self) -> Debugger:
         """The row of this entry's debugger in the table."""
         return DEBUGGERS[self.debugger]
+
+    @property
+    def debugs_python_children(self) -> bool:
+        """For a debugpy entry: an editor debugs Python's children too, unless the entry says otherwise."""
+        return self.options.get("subProcess") is not False

@@ -263,8 +263,7 @@ class Session:
         if step is None or step.process is not process:
             process.resume()
         elif step.advance():
-            innermost = process.target.frames(step.thread.id, 1)[0]
-            is_users = not stack.from_native(innermost, process.glue).is_glue
+            is_users = not step.innermost_frame().is_glue
             self._show(ShownStop(StopContext(process, step.thread, can_run_python=is_users), "step"))
 
     def _on_python_stop(self, process: DebuggedProcess, stop: PythonStop) -> ShownStop | None:

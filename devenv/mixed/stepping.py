@@ -11,7 +11,7 @@ from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.mappings import binary_at
 from devenv.target.protocol import Catch, Motion
-from devenv.target.values import FrameId, Thread
+from devenv.target.values import FrameId, NativeFrame, Thread
 
 _STEP_NUMBERS = itertools.count(1)
 
@@ -36,6 +36,8 @@ class Step:
         self._motion = Motion.CONTINUE
         self._start_depth = 0
         self._has_arrived = False
+        # The thread's frame at the stop that has just been taken, if it made that stop.
+        self._stopped_in: NativeFrame | None = None
         self._ending_breakpoints: list[str] = []
         self._return_breakpoint = ""
         self._load_catchpoint = ""
@@ -73,8 +75,13 @@ class Step:
         """Take note of a stop that the user has no reason to see."""
         if stop.reason is StopReason.LIBRARY_LOADED and self._load_catchpoint:
             self.process.traps.arm()
-        if stop.thread == self.thread.id and stop.reason is StopReason.STEP_ENDED:
-            self._has_arrived = True
+        if stop.thread == self.thread.id:
+            self._stopped_in = stop.frame
+            self._has_arrived |= stop.reason is StopReason.STEP_ENDED
+
+    def innermost_frame(self) -> StackFrame:
+        """Where the thread is now."""
+        return stack.from_native(self._stopped_in or self._target.frames(self.thread.id, 1)[0], self.process.glue)
 
     def advance(self) -> bool:
         """Resume the stopped process, unless the step has ended. Returns whether it has."""
@@ -119,6 +126,7 @@ class Step:
         self._ending_breakpoints.append(number)
 
     def _resume(self) -> None:
+        self._stopped_in = None
         if self._motion is not Motion.CONTINUE:
             with suppress(CommandRefused):
                 self.process.resume(self._motion, self.thread.id)
@@ -134,7 +142,7 @@ class Step:
             return False
         is_in_same_frame = depth == self._start_depth
         if not (is_in_same_frame and self._motion is Motion.STEP_OUT):
-            here = stack.from_native(self._target.frames(self.thread.id, 1)[0], self.process.glue)
+            here = self.innermost_frame()
             if not here.is_glue or here.file == self._top.file:
                 # Between two lines of a .pyx Cython has code of its own, and then comes back to the same line.
                 counts_as_a_step = has_arrived and not here.file.endswith(".pyx")
@@ -153,4 +161,5 @@ class Step:
             breakpoints.delete(self._return_breakpoint)
         address, stack_pointer = self._target.program_counter(frame), self._target.stack_pointer(frame)
         self._return_breakpoint = breakpoints.add_at_address(address, self.thread.id, min_stack_pointer=stack_pointer)
+        self._stopped_in = None
         self.process.resume()

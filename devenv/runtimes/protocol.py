@@ -35,7 +35,7 @@ class Forwarded:
     report: Report | None
 
 
-class StageStatus(BaseModel, frozen=True):
+class StageStatus(BaseModel, frozen=True, defer_build=True):
     """One line of `devenv status`."""
 
     current: bool

@@ -17,7 +17,7 @@ from devenv.toolchain import venv
 RECORD = "current.json"
 
 
-class Current(BaseModel, frozen=True):
+class Current(BaseModel, frozen=True, defer_build=True):
     """What the last `up` used."""
 
     profile: str

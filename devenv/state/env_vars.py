@@ -15,7 +15,7 @@ from devenv.toolchain import activation
 from devenv.vendors.ascend import OBJECT_VARIABLE
 
 
-class KernelPaths(BaseModel, frozen=True):
+class KernelPaths(BaseModel, frozen=True, defer_build=True):
     """The Ascend kernel object that each target was last seen to launch."""
 
     targets: dict[str, str] = {}

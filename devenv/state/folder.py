@@ -41,7 +41,7 @@ _ALWAYS_NEEDED = [
 ]
 
 
-class Claim(BaseModel, frozen=True):
+class Claim(BaseModel, frozen=True, defer_build=True):
     """The record that devenv uses a state folder."""
 
     # The entries that were there before, with names that devenv uses too.

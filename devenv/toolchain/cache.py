@@ -18,7 +18,7 @@ from devenv.toolchain.cache_folders import COMPLETE, DIGEST, KINDS
 _ROOT_OF_LINK = 3
 
 
-class Part(BaseModel, frozen=True):
+class Part(BaseModel, frozen=True, defer_build=True):
     """A toolchain or a folder of downloads in the cache.
 
     `bytes` leaves out files that an earlier part holds too, as hard links.

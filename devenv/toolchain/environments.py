@@ -15,7 +15,7 @@ _RELEASED_ENTRIES = {
 }
 
 
-class _AnyVenvRecord(BaseModel, frozen=True):
+class _AnyVenvRecord(BaseModel, frozen=True, defer_build=True):
     """What every release has written in the record of a venv."""
 
     root: Path

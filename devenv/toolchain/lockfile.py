@@ -22,7 +22,7 @@ Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Word = Annotated[str, Field(pattern=r"^\w[\w.+!-]*$")]
 
 
-class CondaPackage(BaseModel, frozen=True):
+class CondaPackage(BaseModel, frozen=True, defer_build=True):
     """One locked conda package. `channel` is a name, and its address comes from the machine."""
 
     name: Word
@@ -35,7 +35,7 @@ class CondaPackage(BaseModel, frozen=True):
     size: int
 
 
-class CondaLock(BaseModel, frozen=True):
+class CondaLock(BaseModel, frozen=True, defer_build=True):
     """The channels and specs that were asked for, and the packages that they were solved to."""
 
     channels: tuple[str, ...]
@@ -47,7 +47,7 @@ class CondaLock(BaseModel, frozen=True):
         return next((package.version for package in self.packages if package.name == name), "")
 
 
-class PythonPackage(BaseModel, frozen=True):
+class PythonPackage(BaseModel, frozen=True, defer_build=True):
     """One locked Python package.
 
     `source` is set only where a requirement names its own: a git commit, an archive or a folder.
@@ -59,7 +59,7 @@ class PythonPackage(BaseModel, frozen=True):
     sha256: tuple[Sha256, ...] = ()
 
 
-class PythonInputs(BaseModel, frozen=True):
+class PythonInputs(BaseModel, frozen=True, defer_build=True):
     """The requirements that the Python packages were resolved from.
 
     `declared` are stated in files, `for_backends` come from the build back ends' hooks, and `computed` from the
@@ -73,21 +73,21 @@ class PythonInputs(BaseModel, frozen=True):
     built_here: tuple[str, ...] = ()
 
 
-class PythonLock(BaseModel, frozen=True):
+class PythonLock(BaseModel, frozen=True, defer_build=True):
     """The requirements that were asked for, and the packages that they were resolved to."""
 
     inputs: PythonInputs
     packages: tuple[PythonPackage, ...]
 
 
-class Section(BaseModel, frozen=True):
+class Section(BaseModel, frozen=True, defer_build=True):
     """What is locked for one profile on one platform."""
 
     conda: CondaLock
     python: PythonLock | None = None
 
 
-class Lock(BaseModel, frozen=True):
+class Lock(BaseModel, frozen=True, defer_build=True):
     """The whole file. `profiles` holds a section by profile and then by platform."""
 
     version: int = FORMAT

@@ -25,7 +25,7 @@ print(json.dumps({"executable": sys.executable, "version": platform.python_versi
 """
 
 
-class SystemPython(BaseModel, frozen=True):
+class SystemPython(BaseModel, frozen=True, defer_build=True):
     """An interpreter of the machine's. `sites` are the folders of its installed packages."""
 
     executable: Path

@@ -15,7 +15,7 @@ from devenv.toolchain.lockfile import PythonLock
 from devenv.toolchain.packages import Uv
 
 
-class VenvRecord(BaseModel, frozen=True):
+class VenvRecord(BaseModel, frozen=True, defer_build=True):
     """The record of a venv."""
 
     root: Path

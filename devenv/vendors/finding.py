@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 Severity = Literal["ok", "warning", "fault"]
 
 
-class Finding(BaseModel, frozen=True):
+class Finding(BaseModel, frozen=True, defer_build=True):
     """The result of one check of the machine."""
 
     name: str

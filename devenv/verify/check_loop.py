@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from devenv.launch.entry import Launch
 from devenv.target.errors import DebuggerError, DebuggerTimeout
 from devenv.target.values import Stop
-from devenv.verify.drivers import DRIVERS
+from devenv.verify.drivers import driver_for
 from devenv.verify.drivers.base import Driver, PendingCheck
 from devenv.verify.observation import Observation, Request
 
@@ -23,7 +23,7 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
     """Run the program once. More than one request needs a debugger that `can_batch`."""
     checks = [PendingCheck(request) for request in requests]
     with contextlib.ExitStack() as resources:
-        driver = DRIVERS[launch.tool.driver](launch, checks, resources)
+        driver = driver_for(launch.tool)(launch, checks, resources)
         try:
             _run(driver)
         except (TimeoutError, DebuggerTimeout):

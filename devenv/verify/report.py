@@ -10,7 +10,7 @@ from devenv.errors import Status
 Verdict = Literal["hit", "moved", "wrong-value", "stale", "missed", "unproven"]
 
 
-class Cause(BaseModel, frozen=True):
+class Cause(BaseModel, frozen=True, defer_build=True):
     """One reason why a check did not hit. `code` is stable and meant for programs; the two texts are for people."""
 
     code: str
@@ -18,7 +18,7 @@ class Cause(BaseModel, frozen=True):
     fix: str
 
 
-class Position(BaseModel, frozen=True):
+class Position(BaseModel, frozen=True, defer_build=True):
     """A stack frame, with its file as messages show it."""
 
     file: str | None
@@ -29,7 +29,7 @@ class Position(BaseModel, frozen=True):
         return f"{self.function} at {self.file}:{self.line}" if self.file else self.function
 
 
-class Result(BaseModel, frozen=True):
+class Result(BaseModel, frozen=True, defer_build=True):
     """The verdict of one check, with its evidence."""
 
     at: str
@@ -61,7 +61,7 @@ class Result(BaseModel, frozen=True):
         return "\n".join(f"{cause.code}: {cause.detail}\nfix: {cause.fix}" for cause in self.causes)
 
 
-class Failure(BaseModel, frozen=True):
+class Failure(BaseModel, frozen=True, defer_build=True):
     """The error that ended the command before its checks had finished."""
 
     message: str
@@ -70,7 +70,7 @@ class Failure(BaseModel, frozen=True):
     log: str | None = None
 
 
-class Report(BaseModel, frozen=True):
+class Report(BaseModel, frozen=True, defer_build=True):
     """The results of all the checks that one command ran."""
 
     version: int = 1

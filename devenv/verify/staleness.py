@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devenv.binaries.elf import Binary
+from devenv.config.workspace import cache_folder
 from devenv.inputs.paths import is_users, is_within
 from devenv.target.values import Stop
 from devenv.verify import changed_sources
@@ -49,7 +50,7 @@ def _is_project_binary(context: BreakpointContext, path: Path) -> bool:
         return False
     if any(path.name == artifact.name for artifact in context.build_state.artifacts) or is_users(path, context.root):
         return True
-    if any(is_within(path, folder) for folder in _SYSTEM_FOLDERS):
+    if any(is_within(path, folder) for folder in (*_SYSTEM_FOLDERS, cache_folder() / "toolchains")):
         return False
     # An installed copy of a build by other means names the project's folder in its debug information.
     return Binary(path).mentions_folder(context.root)

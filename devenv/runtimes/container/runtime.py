@@ -35,7 +35,7 @@ _DISPLAY_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "CI", "TZ"
 _REPLAYED_COMMANDS = ("run", "up")
 
 
-class Hosted(BaseModel, frozen=True):
+class Hosted(BaseModel, frozen=True, defer_build=True):
     """The record of where the checkout was when it last had a container."""
 
     root: Path

@@ -48,7 +48,6 @@ class Execution:
         if state.state is not State.STOPPED:
             return
         try:
-            self._discard_interruptions()
             is_first_resume, state.is_newly_attached = state.is_newly_attached, False
             if is_first_resume and motion is Motion.CONTINUE and not alone and self._run_into_breakpoint():
                 return
@@ -81,21 +80,12 @@ class Execution:
         with self._state.changed:
             return next(iter(self._state.threads), None) if self._is_locked else None
 
-    def _discard_interruptions(self) -> None:
-        """Keep our own SIGSTOP from the program."""
-        with self._state.changed:
-            threads = self._state.interrupted & self._state.threads.keys()
-            self._state.interrupted.clear()
-        for thread in threads:
-            self._gdb.try_send(f'-interpreter-exec --thread {thread} console "queue-signal 0"')
-
     def _finish_fork(self, thread: int) -> None:
         """Run the thread that has forked for one instruction, which makes gdb let the child go."""
         self._lock_other_threads(True)
         self._gdb.send(f"-exec-step-instruction --thread {thread}")
         self.wait(_SECONDS_TO_STOP)
         self.interrupt()
-        self._discard_interruptions()
 
     def _lock_other_threads(self, is_locked: bool) -> None:
         if is_locked != self._is_locked:
@@ -148,13 +138,11 @@ class Execution:
             return {stop.thread for stop in self._state.stops}
 
     def queue_signal(self, thread: int, number: int) -> None:
-        self._discard_interruptions()
         self._gdb.console(f"queue-signal SIG{number}", f"--thread {thread}")
 
     def detach(self) -> None:
         self.interrupt()
         if self._state.state is State.STOPPED:
-            self._discard_interruptions()
             self._gdb.send("-target-detach")
             # A request to stop may still be pending, if the process had stopped by itself first.
             with suppress(ProcessLookupError):

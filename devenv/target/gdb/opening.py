@@ -77,7 +77,8 @@ def _configure(gdb: MiConnection, options: TargetOptions) -> None:
                 message = f"the set-up command `{command.text}` failed: {error}"
                 raise DebuggerError(message, FailureKind.SETUP_COMMAND) from None
     gdb.send("handle SIGINT SIGCONT nostop noprint pass")
-    gdb.send("handle SIGSTOP stop print pass")
+    # devenv interrupts the program with this, and the program must not get it.
+    gdb.send("handle SIGSTOP stop print nopass")
 
 
 def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options: TargetOptions) -> None:

@@ -29,8 +29,6 @@ class ProcessState:
         self.exit_status: ExitStatus | None = None
         self.threads: dict[int, Thread] = {}
         self.stops: list[StopEvent] = []
-        # The threads that have taken a SIGSTOP of ours, which the program must not get.
-        self.interrupted: set[int] = set()
         # The thread that is stopped at a fork, until gdb has let the child go.
         self.forking_thread: int | None = None
         self.is_newly_attached = False
@@ -94,9 +92,7 @@ class ProcessState:
             self.set_state(State.EXITED)
             return
         stop = records.stop_event(fields, self._console.text)
-        if stop.signal == "SIGSTOP":
-            self.interrupted.add(stop.thread)
-        elif stop.is_fork:
+        if stop.is_fork:
             self.forking_thread = stop.thread
         # Otherwise the stop is a part of a command, such as a call in an expression, and that command reports it.
         if self.state is not State.RUNNING:

@@ -14,7 +14,6 @@ from devenv.target import startup
 from devenv.target.values import DeviceFault, Frame
 from devenv.verify import check_loop
 from devenv.verify.causes.diagnosis import FUNCTION_NAME_LIMIT
-from devenv.verify.drivers import debugpy
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
@@ -116,7 +115,7 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
     added to `observation`.
     """
     debugger = trial.launch.tool
-    if trial.check.follow_children or (debugger.is_python_only and debugpy.follows_children(trial.launch)):
+    if trial.check.follow_children or (debugger.is_python_only and trial.launch.debugs_python_children):
         return None
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
     started = time.monotonic()

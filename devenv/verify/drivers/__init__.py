@@ -1,17 +1,20 @@
 """The drivers, each of which does the check loop's steps under one kind of debugger."""
 
-from devenv.verify.drivers.base import Driver
-from devenv.verify.drivers.debugpy import DebugpyDriver
-from devenv.verify.drivers.gdb import GdbDriver
-from devenv.verify.drivers.lldb import LldbDriver
-from devenv.verify.drivers.mixed import MixedDriver
-from devenv.verify.drivers.msdebug import MsdebugDriver
+import pkgutil
 
-# By the `driver` of each debugger in `config/debuggers.py`.
-DRIVERS: dict[str, type[Driver]] = {
-    "gdb": GdbDriver,
-    "lldb": LldbDriver,
-    "mixed": MixedDriver,
-    "msdebug": MsdebugDriver,
-    "debugpy": DebugpyDriver,
+from devenv.config.debuggers import Debugger
+from devenv.verify.drivers.base import Driver
+
+# By the `driver` of each debugger in `config/debuggers.py`. Only the one that a check needs is imported.
+DRIVERS = {
+    "gdb": "gdb:GdbDriver",
+    "lldb": "lldb:LldbDriver",
+    "mixed": "mixed:MixedDriver",
+    "msdebug": "msdebug:MsdebugDriver",
+    "debugpy": "debugpy:DebugpyDriver",
 }
+
+
+def driver_for(debugger: Debugger) -> type[Driver]:
+    driver: type[Driver] = pkgutil.resolve_name(f"{__name__}.{DRIVERS[debugger.driver]}")
+    return driver

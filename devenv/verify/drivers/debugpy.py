@@ -23,11 +23,6 @@ from devenv.verify.observation import Observation
 _PRESENTATION = {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"}
 
 
-def follows_children(launch: Launch) -> bool:
-    """An editor debugs Python's children too, unless the entry says otherwise."""
-    return launch.options.get("subProcess") is not False
-
-
 class DebugpyDriver(AdapterDriver):
     """With several checks, a line has one breakpoint. It stops for any of them, and each then tests its condition."""
 
@@ -55,7 +50,7 @@ class DebugpyDriver(AdapterDriver):
             "env": {**dict.fromkeys(os.environ), **env},
             # There is no editor to lend a terminal.
             "console": "internalConsole",
-            "subProcess": self.follows_children or follows_children(launch),
+            "subProcess": self.follows_children or launch.debugs_python_children,
             "stopOnEntry": False,
             "variablePresentation": _PRESENTATION,
         }
