@@ -1,9 +1,12 @@
 """Finds the profiles, templates and injected code that ship with devenv, and fills in templates."""
 
 import functools
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from devenv.files import file_digest, value_digest, write_atomic
 
 if TYPE_CHECKING:
     import jinja2
@@ -16,6 +19,7 @@ TEMPLATES = _HOME / "templates"
 INJECTED = PACKAGE / "injected"
 SCRIPTS = INJECTED / "scripts"
 DEBUGGER_INIT = INJECTED / "debugger_init.py"
+_CHECKSUM = "# Checksum: "
 
 
 @functools.cache
@@ -36,3 +40,21 @@ def _templates() -> "jinja2.Environment":
 def fill(template: str, /, **values: object) -> str:
     """Render a Jinja template of `templates/`. Its filter `sh` quotes a word for a shell."""
     return _templates().get_template(template).render(values)
+
+
+class Script:
+    """A shell script: a template of `templates/`, and its values."""
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        self._template = template
+        self._values = values
+
+    def write(self, path: Path) -> None:
+        """Write it, unless the checksum in the file's last line shows it to be current. Jinja is slow to load."""
+        body, _, checksum = os.fsdecode(path.read_bytes() if path.is_file() else b"").rpartition(_CHECKSUM)
+        if checksum != self._checksum(body) or path.is_symlink() or not os.access(path, os.X_OK):
+            body = fill(self._template, **self._values)
+            write_atomic(path, body + _CHECKSUM + self._checksum(body), executable=True)
+
+    def _checksum(self, body: str) -> str:
+        return value_digest([file_digest(TEMPLATES / self._template), self._values, body]) + "\n"

@@ -2,8 +2,9 @@
 
 import sys
 
-# Imports make many objects and no garbage, so collecting among them is time lost.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+# Imports make many objects and no garbage, so collecting among them is time lost. A command's imports make about a
+# fifth of this many.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
 import codecs
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from devenv.errors import UsageError
 
@@ -99,7 +100,7 @@ def is_too_deep(value: object) -> bool:
 
 
 def _check_toml_nesting(text: str, path: Path) -> None:
-    """Refuses what tomllib must not see: it recurses on brackets, and takes quadratic time on a key's dots."""
+    """Refuses what tomli must not see: it recurses on brackets, and takes quadratic time on a key's dots."""
     brackets = dots = 0
     for token in _TOML_TOKEN.finditer(text):
         symbol = token[0]
@@ -120,7 +121,7 @@ def read_toml(path: Path, limit: int = SIZE_LIMIT) -> dict[str, Any]:
     text = read(path, limit).text.replace("\r\n", "\n").replace("\r", "\n")
     _check_toml_nesting(text, path)
     try:
-        values = tomllib.loads(text, parse_float=str)
+        values = tomli.loads(text, parse_float=str)
     except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}", hint="fix that line") from None
     if is_too_deep(values):

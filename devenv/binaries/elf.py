@@ -13,7 +13,9 @@ from typing import Any
 
 import cramjam
 from elftools.common.exceptions import DWARFError, ELFError
+from elftools.common.utils import struct_parse
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 
 from devenv.binaries import dwarf
 from devenv.binaries.dwarf import CompileUnit
@@ -25,7 +27,7 @@ ELF_MAGIC = b"\x7fELF"
 # What our own readers raise on damaged debug information.
 DAMAGED = (IndexError, KeyError, ValueError, ZeroDivisionError, zlib.error, cramjam.DecompressionError)
 # What pyelftools raises on a file that is absent, damaged or not ELF.
-_UNREADABLE = (OSError, ELFError, DWARFError, AssertionError, KeyError, ValueError)
+_UNREADABLE = (OSError, ELFError, DWARFError, AssertionError, AttributeError, KeyError, ValueError)
 
 _INIT_PREFIX = "PyInit_"
 _DEBUG_ROOT = Path("/usr/lib/debug")
@@ -57,9 +59,24 @@ def _no_sections(name: str) -> tuple[Bytes, int, int]:
     return b"", 0, 0
 
 
+def _section_headers(elf: Any) -> dict[str, Any]:
+    """Each section's header, by name. `iter_sections` would also parse hash tables, which takes most of its time."""
+    if not elf.num_sections():
+        return {}
+    names = elf.get_section(elf.get_shstrndx())
+    offsets = (elf["e_shoff"] + index * elf["e_shentsize"] for index in range(elf.num_sections()))
+    headers = [struct_parse(elf.structs.Elf_Shdr, elf.stream, offset) for offset in offsets]
+    return {names.get_string(header.sh_name): header for header in headers}
+
+
+def _section(elf: Any, name: str) -> Section | None:
+    header = _section_headers(elf).get(name)
+    return Section(header, name, elf) if header else None
+
+
 def debug_sections(elf: Any, content: Bytes) -> Sections:
     """The DWARF sections of an ELF file whose bytes are `content`. A compressed one is unpacked when first read."""
-    headers = {section.name: section.header for section in elf.iter_sections() if section["sh_type"] != "SHT_NOBITS"}
+    headers = {name: header for name, header in _section_headers(elf).items() if header.sh_type != "SHT_NOBITS"}
 
     @functools.cache
     def section(name: str) -> tuple[Bytes, int, int]:
@@ -80,11 +97,11 @@ def debug_sections(elf: Any, content: Bytes) -> Sections:
     return section
 
 
-# Many checks ask about the same few files, and pyelftools is slow to list sections. `version` is the file's stamp.
+# Many checks ask about the same few files. `version` is the file's stamp.
 @functools.lru_cache(_CACHED_FILES)
 def _section_names(path: Path, version: str) -> frozenset[str]:
     with suppress(*_UNREADABLE), path.open("rb") as stream:
-        return frozenset(section.name for section in ELFFile(stream).iter_sections())
+        return frozenset(_section_headers(ELFFile(stream)))
     return frozenset()
 
 
@@ -109,7 +126,7 @@ class Binary:
     def content(self, section: str) -> bytes:
         """The bytes of a section, or none if it has no such section."""
         with suppress(*_UNREADABLE), self.path.open("rb") as stream:
-            if found := ELFFile(stream).get_section_by_name(section):
+            if found := _section(ELFFile(stream), section):
                 return bytes(found.data())
         return b""
 
@@ -120,7 +137,7 @@ class Binary:
         """
         with suppress(*_UNREADABLE), self.path.open("rb") as stream:
             elf = ELFFile(stream)
-            table = elf.get_section_by_name(section)
+            table = _section(elf, section)
             if not table or elf.elfclass != 64 or table["sh_type"] == "SHT_NOBITS":
                 return []
             strings = elf.get_section(table["sh_link"]).data()

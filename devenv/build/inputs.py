@@ -4,11 +4,11 @@ import enum
 import fnmatch
 import os
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomli
 from pydantic import BaseModel
 
 from devenv import languages
@@ -127,7 +127,7 @@ def candidates(plan: Plan, files: Iterable[Path], source_folders: Iterable[str])
 def build_tables(path: str) -> str:
     """A hash of a pyproject.toml without the tables that only other tools read. Empty if it cannot be read."""
     with suppress(OSError, ValueError, RecursionError, AttributeError):
-        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        content = tomli.loads(Path(path).read_text(encoding="utf-8-sig"))
         tools = {name: table for name, table in content.get("tool", {}).items() if name not in _OTHER_TOOLS}
         return value_digest([content.get("build-system"), content.get("project"), tools])
     return ""

@@ -69,12 +69,12 @@ def _write_shims(folder: Path, config: WrapperConfig) -> None:
     config_path = folder / "config.json"
     write_atomic(config_path, json.dumps(config))
     for name in config["compilers"]:
-        script = data.fill(
+        script = data.Script(
             "state/compiler.sh.j2", python=sys.executable, home=data.PACKAGE.parent, config=config_path, name=name
         )
-        write_atomic(folder / name, script, executable=True)
+        script.write(folder / name)
     for name in _STRIP_NAMES:
-        write_atomic(folder / name, data.fill("state/strip.sh"), executable=True)
+        data.Script("state/strip.sh").write(folder / name)
 
 
 def _find_ccache(env: Mapping[str, str]) -> str:

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from devenv.cli.invocation import invocation_of
 from devenv.cli.options import JsonFlag, ProfileOption, RuntimeOption
 from devenv.cli.results import print_json
-from devenv.cli.terminal import console
+from devenv.cli.terminal import console, styled
 from devenv.errors import Status, UsageError
 
 _MARKS = {"ok": ("✓ ", "green"), "warning": ("! ", "yellow"), "fault": ("✗ ", "red")}
@@ -30,7 +29,7 @@ def status(
     out = console()
     out.print(f"{report.workspace}: profile {report.profile}, runtime {report.runtime}")
     for name, stage in report.stages.items():
-        out.print(Text.assemble(_MARKS["ok" if stage.current else "warning"], (f"{name:<13}", "bold"), stage.detail))
+        out.print(styled(_MARKS["ok" if stage.current else "warning"], (f"{name:<13}", "bold"), stage.detail))
     if not all(stage.current for stage in report.stages.values()):
         out.print("Next: `devenv up`")
 
@@ -56,7 +55,7 @@ def profiles(
         print_json({"profiles": [{"name": each, "description": text} for each, text in built_in.items()]})
         return
     for each, text in built_in.items():
-        console().print(Text.assemble((f"{each:<15}", "bold"), text))
+        console().print(styled((f"{each:<15}", "bold"), text))
 
 
 def doctor(
@@ -71,9 +70,9 @@ def doctor(
         print_json(report)
     else:
         for finding in report.findings:
-            console().print(Text.assemble(_MARKS[finding.state], (f"{finding.name:<13}", "bold"), finding.detail))
+            console().print(styled(_MARKS[finding.state], (f"{finding.name:<13}", "bold"), finding.detail))
             if finding.fix:
-                console().print(Text.assemble((f"{'fix: ':>15}", "bold cyan"), finding.fix))
+                console().print(styled((f"{'fix: ':>15}", "bold cyan"), finding.fix))
     return Status.OK if report.ok else Status.CHECK_FAILED
 
 

@@ -5,15 +5,17 @@ import io
 import json
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
-from rich.console import Console
-from rich.text import Text
 
-from devenv.cli.terminal import STAGE_WIDTH, console
+from devenv.cli.terminal import STAGE_WIDTH, console, styled
 from devenv.fastpath.record import ProofOutput
 from devenv.progress import count
 from devenv.verify.report import Position, Report, Result
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _VERDICT_STYLES = {"hit": "bold green", "unproven": "bold yellow"}
 _FRAMES_SHOWN = 5
@@ -35,39 +37,37 @@ def show_result(result: Result) -> None:
     how = f"  {result.debugger}, {result.seconds:.1f} s"
     if result.launch:
         how += f', "{result.launch}"'
-    out.print(Text.assemble("\n", verdict, f"  {result.at}", (how, "dim")))
+    out.print(styled("\n", verdict, f"  {result.at}", (how, "dim")))
     _show_stop(out, result)
     _show_causes(out, result)
 
 
-def _show_stop(out: Console, result: Result) -> None:
+def _show_stop(out: "Console", result: Result) -> None:
     if result.stop and result.source is not None:
-        out.print(Text.assemble((f"{result.stop.line:>7} │ ", "dim"), (_one_line(result.source.strip()), "bold")))
+        out.print(styled((f"{result.stop.line:>7} │ ", "dim"), (_one_line(result.source.strip()), "bold")))
     if result.device:
         facts = (f"{key} {value}" for key, value in result.device.items() if key not in ("vendor", "kind", "name"))
-        out.print(
-            Text.assemble(_INDENT, (f"on the {result.device['name']}", "bold"), f": {_one_line(', '.join(facts))}")
-        )
+        out.print(styled(_INDENT, (f"on the {result.device['name']}", "bold"), f": {_one_line(', '.join(facts))}"))
     if result.simulator and result.stop:
-        out.print(Text(f"{_INDENT}in the simulator of {result.simulator}, not on a device", style="yellow"))
+        out.print(styled((f"{_INDENT}in the simulator of {result.simulator}, not on a device", "yellow")))
     for name, value in (result.values or result.locals).items():
-        out.print(Text.assemble(_INDENT, (name, "cyan"), f" = {_one_line(value)}"))
+        out.print(styled(_INDENT, (name, "cyan"), f" = {_one_line(value)}"))
     for depth, frame in enumerate(result.stack[:_FRAMES_SHOWN]):
-        out.print(Text(f"{f'#{depth}':>7}   {_frame(frame)}", style="dim"))
+        out.print(styled((f"{f'#{depth}':>7}   {_frame(frame)}", "dim")))
     if result.after_step:
         out.print(f"{_INDENT}one step led to {_frame(result.after_step)}")
 
 
-def _show_causes(out: Console, result: Result) -> None:
+def _show_causes(out: "Console", result: Result) -> None:
     if result.verdict == "missed" and not result.causes:
         out.print("  the program ended without stopping there")
     for cause in result.causes:
-        out.print(Text.assemble((f"  {cause.code}: ", "bold"), cause.detail))
-        out.print(Text.assemble(("    fix: ", "bold cyan"), cause.fix))
+        out.print(styled((f"  {cause.code}: ", "bold"), cause.detail))
+        out.print(styled(("    fix: ", "bold cyan"), cause.fix))
     if result.stop is None and result.output.strip():
         out.print("  its last output:")
         for line in result.output.strip().splitlines()[-_OUTPUT_LINES_SHOWN:]:
-            out.print(Text(f"    {_one_line(line)}", style="dim"))
+            out.print(styled((f"    {_one_line(line)}", "dim")))
 
 
 def _one_line(text: str, width: int = _TEXT_WIDTH) -> str:
@@ -98,7 +98,7 @@ def show_summary(report: Report) -> None:
         heading = ("Not proven: ", "bold red")
     else:
         heading = ("Not proven: ", "bold yellow")
-    console().print(Text.assemble("\n", heading, f"{tally}."))
+    console().print(styled("\n", heading, f"{tally}."))
 
 
 def replay_output(report: Report) -> ProofOutput:

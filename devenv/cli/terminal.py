@@ -1,14 +1,20 @@
-"""Shows progress, errors and the log on stderr. Data goes to stdout."""
+"""Shows progress, errors and the log on stderr. Data goes to stdout.
 
+rich is imported when something is first printed. That takes a tenth of the start of `dap`, which prints nothing.
+"""
+
+import functools
 import logging
 import time
-
-from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from devenv.verify.report import Failure
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
 
 # Without a terminal every tick would be a line of the log.
 _SECONDS_BETWEEN_LINES = 10
@@ -18,37 +24,56 @@ _SPINNER_WIDTH = 3
 _NOTE_INDENT = " " * (len("✓ ") + STAGE_WIDTH)
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
     """A console that prints text as it is given."""
+    from rich.console import Console
+
     return Console(stderr=stderr, highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def styled(*parts: "str | Text | tuple[str, str]") -> "Text":
+    """Join pieces of text. A pair is a text and its style."""
+    from rich.text import Text
+
+    return Text.assemble(*parts)
 
 
 class Terminal:
     """The `Progress` of the command line: a spinner on a terminal, and plain lines elsewhere."""
 
     def __init__(self) -> None:
-        self._console = console(stderr=True)
         self._live: Live | None = None
-        self._spinner = Spinner("dots")
-        self._heading = Text()
+        self._spinner: Spinner | None = None
+        self._heading: str | Text = ""
         self._began: float | None = None
         self._last_line = 0.0
 
+    @functools.cached_property
+    def _console(self) -> "Console":
+        return console(stderr=True)
+
     def start(self, stage: str, doing: str) -> None:
-        self._heading = Text.assemble((f"{stage:<{STAGE_WIDTH}}", "bold"), doing)
+        self._heading = styled((f"{stage:<{STAGE_WIDTH}}", "bold"), doing)
         self._last_line = time.monotonic()
         self._began = self._began or self._last_line
         if not self._console.is_interactive:
-            self._console.print(Text.assemble("… ", self._heading))
-            return
-        self._spinner.update(text=self._heading)
-        if self._live is None:
-            self._live = Live(self._spinner, console=self._console, transient=True, redirect_stdout=False)
-            self._live.start()
+            self._console.print(styled("… ", self._heading))
+        elif self._spinner:
+            self._spinner.update(text=self._heading)
+        else:
+            self._start_spinner()
+
+    def _start_spinner(self) -> None:
+        from rich.live import Live
+        from rich.spinner import Spinner
+
+        self._spinner = Spinner("dots", self._heading)
+        self._live = Live(self._spinner, console=self._console, transient=True, redirect_stdout=False)
+        self._live.start()
 
     def tick(self, detail: str) -> None:
-        if self._live:
-            line = Text.assemble(self._heading, (f"  {detail}", "dim"))
+        if self._spinner:
+            line = styled(self._heading, (f"  {detail}", "dim"))
             line.truncate(self._console.width - _SPINNER_WIDTH, overflow="ellipsis")
             self._spinner.update(text=line)
         elif detail and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
@@ -59,31 +84,31 @@ class Terminal:
         """Take the spinner away, before anything else writes to the terminal."""
         if self._live:
             self._live.stop()
-        self._live = self._began = None
+        self._live = self._spinner = self._began = None
 
     def done(self, stage: str, result: str) -> None:
         seconds = time.monotonic() - self._began if self._began else 0
         self.stop()
         took = f"  {seconds:.0f} s" if seconds >= 1 else ""
-        self._console.print(Text.assemble(("✓ ", "green"), (f"{stage:<{STAGE_WIDTH}}", "bold"), result, (took, "dim")))
+        self._console.print(styled(("✓ ", "green"), (f"{stage:<{STAGE_WIDTH}}", "bold"), result, (took, "dim")))
 
     def note(self, text: str) -> None:
         self._console.print(f"{_NOTE_INDENT}{text}")
 
     def warn(self, text: str) -> None:
-        self._console.print(Text.assemble(("warning: ", "bold yellow"), text))
+        self._console.print(styled(("warning: ", "bold yellow"), text))
 
     def log(self, line: str) -> None:
-        self._console.print(Text(line, style="dim"))
+        self._console.print(styled((line, "dim")))
 
     def error(self, failure: Failure) -> None:
         self.stop()
-        self._console.print(Text.assemble(("error: ", "bold red"), failure.message))
+        self._console.print(styled(("error: ", "bold red"), failure.message))
         for line in failure.excerpt.splitlines():
             self._console.print(f"  {line}")
         for label, text in (("log", failure.log), ("hint", failure.hint)):
             if text:
-                self._console.print(Text.assemble((f"{label}: ", "bold cyan"), text))
+                self._console.print(styled((f"{label}: ", "bold cyan"), text))
 
 
 class TerminalLogHandler(logging.Handler):

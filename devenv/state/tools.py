@@ -9,6 +9,7 @@ from devenv.config.debuggers import DEBUGGERS, GDB, Debugger
 from devenv.config.plan import Plan
 from devenv.config.variables import expand
 from devenv.config.workspace import Environment
+from devenv.data import Script
 from devenv.files import write_atomic
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.tools import Tools, find_lldb
@@ -25,7 +26,7 @@ _DEBUGGER_CODE = ("__init__.py", "cpython/*.py", "printers/*.py")
 def write(plan: Plan, environment: Environment) -> None:
     """Write all of an environment's scripts, and its copy of the printers."""
     for name, script in _scripts(plan, environment).items():
-        write_atomic(environment.bin / name, script, executable=True)
+        script.write(environment.bin / name)
     copy = environment.folder / "debugger"
     write_atomic(copy / "init.py", data.DEBUGGER_INIT.read_bytes())
     for pattern in _DEBUGGER_CODE:
@@ -35,10 +36,10 @@ def write(plan: Plan, environment: Environment) -> None:
 
 def write_host_script(environment: Environment) -> None:
     """Write the script by which an editor on the host reaches devenv, while `bin` is a container's."""
-    write_atomic(environment.host_devenv, _devenv_script(on_host=None), executable=True)
+    _devenv_script(on_host=None).write(environment.host_devenv)
 
 
-def _scripts(plan: Plan, environment: Environment) -> dict[str, str]:
+def _scripts(plan: Plan, environment: Environment) -> dict[str, Script]:
     lldb_dap = find_lldb(debuggers.search_path(plan, environment))
     msdebug_mi = debuggers.find("msdebug-mi", plan, environment) or "msdebug-mi"
     scripts = {
@@ -54,31 +55,31 @@ def _scripts(plan: Plan, environment: Environment) -> dict[str, str]:
     return scripts
 
 
-def _devenv_script(*, on_host: Path | None) -> str:
+def _devenv_script(*, on_host: Path | None) -> Script:
     defaults = {name: os.environ[name] for name in _REMEMBERED_VARIABLES if os.environ.get(name)}
     home = data.PACKAGE.parent
-    return data.fill("state/devenv.sh.j2", python=sys.executable, home=home, on_host=on_host, defaults=defaults)
+    return Script("state/devenv.sh.j2", python=sys.executable, home=home, on_host=on_host, defaults=defaults)
 
 
-def _plain_script(name: str, program: str) -> str:
-    return data.fill("state/tool.sh.j2", program=program, name=name)
+def _plain_script(name: str, program: str) -> Script:
+    return Script("state/tool.sh.j2", program=program, name=name)
 
 
-def _gdb_script(plan: Plan, environment: Environment) -> str:
+def _gdb_script(plan: Plan, environment: Environment) -> Script:
     gdb = debuggers.find(GDB.name, plan, environment) or "/usr/bin/gdb"
-    return data.fill("state/gdb.sh.j2", gdb=gdb, activation=None)
+    return Script("state/gdb.sh.j2", gdb=gdb, activation=None)
 
 
-def _vendor_script(debugger: Debugger, plan: Plan, environment: Environment) -> str:
+def _vendor_script(debugger: Debugger, plan: Plan, environment: Environment) -> Script:
     found = debuggers.find(debugger.name, plan, environment)
     is_profiles = debugger is DEBUGGERS[plan.settings.debug.native]
     if found and debugger.activation_script:
         candidates = (folder / debugger.activation_script for folder in Path(found).parents)
-        return data.fill("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None))
+        return Script("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None))
     if debugger.script_loads_printers and (found or is_profiles):
         setup = DebuggerSetup(plan.settings.debug, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
         arguments = [expand(word, plan.root, os.environ) for word in setup.gdb_printer_arguments]
-        return data.fill("state/cuda-gdb.sh.j2", program=found or environment.bin / "gdb", arguments=arguments)
+        return Script("state/cuda-gdb.sh.j2", program=found or environment.bin / "gdb", arguments=arguments)
     if not found and is_profiles and debugger.speaks_mi:
         # The host's code, and Intel's CPU device, need no more than gdb.
         return _gdb_script(plan, environment)

@@ -1,5 +1,6 @@
 """Facts about a live process, from /proc. A process may end at any moment, and then has no facts."""
 
+import functools
 import os
 import re
 import struct
@@ -52,10 +53,16 @@ def _read(pid: int, name: str) -> bytes:
 
 
 def mappings(pid: int) -> list[FileMapping]:
-    return [
+    return list(_parse_mappings(_read(pid, "maps")))
+
+
+# Every step asks, and the answer rarely changes.
+@functools.lru_cache(1)
+def _parse_mappings(maps: bytes) -> tuple[FileMapping, ...]:
+    return tuple(
         FileMapping(int(start, 16), int(end, 16), int(offset, 16), "x" in modes, Path(path))
-        for start, end, modes, offset, path in _MAPPING.findall(os.fsdecode(_read(pid, "maps")))
-    ]
+        for start, end, modes, offset, path in _MAPPING.findall(os.fsdecode(maps))
+    )
 
 
 def binaries(pid: int) -> list[Path]:
@@ -99,11 +106,16 @@ def is_held(tid: int) -> bool:
     return status(tid).get("State", "X")[0] == "t"
 
 
+def _unblocked_signals(tid: int, field: str) -> set[int]:
+    """The signals in a mask of a thread's `status` file, without those that the thread blocks."""
+    fields = status(tid)
+    mask = int(fields.get(field, "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
+    return {bit + 1 for bit in range(mask.bit_length()) if mask >> bit & 1}
+
+
 def pending_signals(tid: int) -> set[int]:
     """The signals that were sent to this very thread, and that it does not block."""
-    fields = status(tid)
-    deliverable = int(fields.get("SigPnd", "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
-    return {bit + 1 for bit in range(deliverable.bit_length()) if deliverable >> bit & 1}
+    return _unblocked_signals(tid, "SigPnd")
 
 
 def is_executing(pid: int) -> bool:
@@ -120,6 +132,4 @@ def loader_address(pid: int) -> int:
 
 def handles_signal(tid: int, number: int) -> bool:
     """Whether a thread has a handler for the signal, and does not block it."""
-    fields = status(tid)
-    deliverable = int(fields.get("SigCgt", "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
-    return bool(deliverable & (1 << (number - 1)))
+    return number in _unblocked_signals(tid, "SigCgt")

@@ -21,7 +21,6 @@ from devenv.launch.factory import LaunchFactory
 from devenv.launch.make import PREFIX, Entries, entry_name
 from devenv.launch.tools import DEVENV, INHERITED_PATH, STATE_FOLDER, Tools, find_lldb
 from devenv.progress import Progress
-from devenv.render import editors
 from devenv.state import current
 from devenv.toolchain import debuggers
 
@@ -115,6 +114,9 @@ class Launcher:
 
     def _is_in_launch_json(self, debugger: Debugger) -> bool:
         """Whether devenv writes entries for this debugger, and they lead to this environment."""
+        # Slow to import, and a command that is given on the command line never comes here.
+        from devenv.render import editors
+
         if self.has_no_env or not current.is_current(self.environment):
             return False
         has_entries = debugger is self._profile_debugger or debugger.stops_in_python

@@ -8,7 +8,6 @@ from devenv import data
 from devenv.build.backends.generic import Backend, ConfigSettings
 from devenv.build.import_names import module_name
 from devenv.build.job import Job
-from devenv.files import write_atomic
 
 # How Meson's install plan names site-packages.
 _PLATLIB = "{py_platlib}/"
@@ -33,7 +32,7 @@ class MesonPython(Backend):
         if ninja is None:
             return {}
         shim = job.environment.folder / "meson" / "ninja"
-        write_atomic(shim, data.fill("state/ninja.sh.j2", ninja=ninja), executable=True)
+        data.Script("state/ninja.sh.j2", ninja=ninja).write(shim)
         return {"NINJA": str(shim), "DEVENV_DEBUG_BUILDING": "1"}
 
     def rebuild_in_place(self, job: Job) -> bool:

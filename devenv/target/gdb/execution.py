@@ -1,6 +1,5 @@
 """Resumes and stops a process under gdb."""
 
-import logging
 import os
 import signal
 from collections.abc import Callable
@@ -14,8 +13,6 @@ from devenv.target.gdb.mi import MiConnection
 from devenv.target.gdb.state import ProcessState
 from devenv.target.inbox import Deadline, debugger_gone
 from devenv.target.protocol import Motion, State
-
-_logger = logging.getLogger(__name__)
 
 _COMMANDS = {
     Motion.CONTINUE: "-exec-continue",
@@ -68,6 +65,8 @@ class Execution:
         """If the process was attached to at a breakpoint, resume it so that it stops there. `continue` would not."""
         with self._state.changed:
             addresses = {each.address for point in self._state.breakpoints.values() for each in point.locations}
+        if not addresses:
+            return False
         address = records.native_frame(self._gdb.try_send("-stack-info-frame").get("frame", {})).pc
         if address not in addresses:
             return False

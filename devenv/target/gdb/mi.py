@@ -5,9 +5,11 @@ One thread sends commands. A background thread reads gdb's output, and passes ea
 
 import contextlib
 import enum
+import functools
 import itertools
 import logging
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -31,6 +33,10 @@ _SECONDS_TO_CANCEL = 3
 _SECONDS_BETWEEN_STOP_REQUESTS = 1
 # A shell's status for a program that it cannot find. A state folder's `gdb` is a script that starts the real one.
 _COMMAND_NOT_FOUND = 127
+_STACK = re.compile(r'(\d+)\^done,stack=\[(frame=\{level=".*)\]')
+# A quotation mark inside a value is escaped, so no value can hold this.
+_FRAME_START = re.compile(r',?frame=\{level="(\d+)"')
+_CACHED_FRAMES = 4096
 
 
 class RecordKind(enum.Enum):
@@ -57,7 +63,21 @@ def quote(text: object) -> str:
     return f'"{escaped}"'
 
 
+def _parse_stack(token: str, listed: str) -> Record:
+    """A stack, parsed frame by frame. Every step lists the same callers, and parsing is a large part of its time."""
+    _, *pieces = _FRAME_START.split(listed)
+    frames = [{"level": level, **_frame_fields(rest)} for level, rest in zip(pieces[::2], pieces[1::2], strict=True)]
+    return Record(RecordKind.RESULT, "done", {"stack": frames}, token=int(token))
+
+
+@functools.lru_cache(_CACHED_FRAMES)
+def _frame_fields(after_level: str) -> Fields:
+    return parse(f"^done{after_level.removesuffix('}')}").fields
+
+
 def parse(line: str) -> Record:
+    if stack := _STACK.fullmatch(line):
+        return _parse_stack(stack[1], stack[2])
     try:
         parsed = parse_response(line)
     except ValueError:

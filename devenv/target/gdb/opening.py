@@ -35,6 +35,9 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
     """
     state = ProcessState(options.cwd, notify)
     with mi.connect(options.debugger_command, os.environ, options.command_seconds, state.update) as gdb:
+        if isinstance(origin, Start):
+            # The copy is made while gdb starts.
+            _symbol_file(Path(startup.argv(origin.launch)[0]), options)
         _configure(gdb, options)
         match origin:
             case Start(launch, script):
@@ -81,14 +84,18 @@ def _configure(gdb: MiConnection, options: TargetOptions) -> None:
     gdb.send("handle SIGSTOP stop print nopass")
 
 
-def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options: TargetOptions) -> None:
-    """Have gdb read a program's symbols. For an interpreter it may read a copy, which is never run."""
-    state.loaded[program] = None
+def _symbol_file(program: Path, options: TargetOptions) -> Path:
+    """The file from which gdb reads a program's symbols. For an interpreter it may be a copy, which is never run."""
     if options.skip_python_symbols and as_python([str(program), "-c", ""]):
         copy = options.scratch / value_digest(str(program.resolve())) / program.name
         if copy.exists() or copy_without_debug_info(program, copy):
-            program = copy
-    gdb.send(f"-file-exec-and-symbols {quote(program)}")
+            return copy
+    return program
+
+
+def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options: TargetOptions) -> None:
+    state.loaded[program] = None
+    gdb.send(f"-file-exec-and-symbols {quote(_symbol_file(program, options))}")
 
 
 def _attach(gdb: MiConnection, state: ProcessState, origin: Attach, options: TargetOptions) -> None:
