@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from devenv.build import freshness
 from devenv.build.provenance import BuildState
+from devenv.config import rust
 from devenv.config.debuggers import DEBUGGERS
 from devenv.config.location import ResolvedLocation
 from devenv.config.plan import Plan
@@ -15,6 +16,7 @@ from devenv.config.workspace import Environment
 from devenv.errors import UsageError
 from devenv.launch.entry import Launch
 from devenv.launch.types import MixedEntry, as_usage_errors
+from devenv.log import suppress
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.glue import Glue
@@ -72,6 +74,13 @@ class AdapterWorkspace:
         self.glue = glue(plan, environment)
         # An editor on the host cannot open a terminal in the container.
         self.has_terminals = not environment.kind.is_forwarded
+
+    @property
+    def has_rust(self) -> bool:
+        # A project that cannot be read may still be debugged.
+        with suppress(UsageError):
+            return any(map(rust.is_used, self._plan.projects))
+        return False
 
     def launch(self, arguments: dict[str, Any]) -> Launch:
         """The launch that the arguments of a `launch` request describe."""

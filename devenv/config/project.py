@@ -65,6 +65,10 @@ class Project:
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
 
+    def text_of(self, name: str) -> str:
+        """The text of one of its files, to search in. Empty if it has no such file."""
+        return (self.folder / name).read_text(errors="replace") if self.has(name) else ""
+
     @property
     def packaged(self) -> bool:
         """Whether pip could install it. A pyproject.toml that only configures tools does not count."""
@@ -92,8 +96,8 @@ class Project:
         """The Python versions that it allows, from pyproject.toml, or from plain text in setup.cfg or setup.py."""
         if self.metadata.requires_python:
             return self.metadata.requires_python
-        for name in filter(self.has, ("setup.cfg", "setup.py")):
-            if found := _PYTHON_REQUIRES.search((self.folder / name).read_text(errors="replace")):
+        for name in ("setup.cfg", "setup.py"):
+            if found := _PYTHON_REQUIRES.search(self.text_of(name)):
                 return found[1].strip(", ")
         return ""
 

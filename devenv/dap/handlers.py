@@ -18,10 +18,12 @@ from devenv.mixed.program import Program
 from devenv.mixed.session import EVIDENCE_DEPTH, Session, ShownStop
 from devenv.mixed.stack import StackFrame
 from devenv.target.errors import CommandRefused
-from devenv.target.protocol import Motion
+from devenv.target.protocol import Catch, Motion
 from devenv.target.values import Stop
 
 _VARIABLES_PER_PAGE = 500
+
+_NATIVE_EXCEPTION_FILTERS = {"throw": Catch.THROW, "panic": Catch.RUST_PANIC}
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ class EditorSession:
 
     def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:
         filters = [] if self._launched.arguments.noDebug else arguments.filters
-        self.session.set_exceptions(uncaught="uncaught" in filters, throw="throw" in filters)
+        native = {kind for name, kind in _NATIVE_EXCEPTION_FILTERS.items() if name in filters}
+        self.session.set_exceptions(uncaught="uncaught" in filters, native=native)
 
     # Looking at the program.
 

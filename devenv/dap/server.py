@@ -19,6 +19,7 @@ from typing import IO
 from devenv.dap import console, presentation, requests
 from devenv.dap.child_sessions import Offers, Relay
 from devenv.dap.editor import Editor, Incoming, error_text
+from devenv.dap.framing import Message
 from devenv.dap.handlers import EditorSession, Launched
 from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
@@ -40,11 +41,13 @@ _CAPABILITIES = {
     "supportsFunctionBreakpoints": True,
     "supportsEvaluateForHovers": True,
     "supportsExceptionInfoRequest": True,
-    "exceptionBreakpointFilters": [
-        {"filter": "uncaught", "label": "Uncaught Python exceptions", "default": True},
-        {"filter": "throw", "label": "C++ throw", "default": False},
-    ],
 }
+_EXCEPTION_FILTERS = (
+    {"filter": "uncaught", "label": "Uncaught Python exceptions", "default": True},
+    {"filter": "throw", "label": "C++ throw", "default": False},
+)
+# Offered only to a project with Rust, since gdb looks for its function in every library that is loaded.
+_PANIC_FILTER = {"filter": "panic", "label": "Rust panic", "default": True}
 
 
 class Server:
@@ -128,7 +131,7 @@ class Server:
         try:
             if isinstance(arguments, requests.Initialize):
                 self._require_no_launch(request)
-                self._client, body = arguments, _CAPABILITIES
+                self._client, body = arguments, self._capabilities()
             elif isinstance(arguments, requests.LaunchArguments):
                 self._require_no_launch(request)
                 self._launch(arguments)
@@ -154,6 +157,10 @@ class Server:
             editor.event("initialized")
         if afterwards:
             afterwards()
+
+    def _capabilities(self) -> Message:
+        filters = [*_EXCEPTION_FILTERS, _PANIC_FILTER] if self._workspace.has_rust else list(_EXCEPTION_FILTERS)
+        return {**_CAPABILITIES, "exceptionBreakpointFilters": filters}
 
     def _session_of(self, editor: Editor) -> EditorSession:
         if session := self._sessions.get(editor):

@@ -17,6 +17,9 @@ class Workspace(Protocol):
     # Whether the editor's terminals are on this machine.
     has_terminals: bool
 
+    @property
+    def has_rust(self) -> bool: ...
+
     def launch(self, arguments: Message) -> Launch: ...
 
     def warning(self) -> str | None: ...

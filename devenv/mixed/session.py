@@ -31,6 +31,8 @@ _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
 _THREADS_SEARCHED_AT_A_PAUSE = 8
 # Vendors look this far up the stack for the evidence of a device.
 EVIDENCE_DEPTH = 5
+# The function that a binary has if it can raise this kind of exception.
+_RAISING_FUNCTIONS = {Catch.THROW: "__cxa_throw", Catch.RUST_PANIC: "rust_panic"}
 
 Reason = Literal["breakpoint", "step", "pause", "exception"]
 
@@ -90,8 +92,8 @@ class Session:
         self._step: Step | None = None
         self._stacks: dict[ProcessThread, list[StackFrame]] = {}
         self._stops_on_uncaught = True
-        self._stops_on_throw = False
-        self._throw_catchpoints: dict[DebuggedProcess, str] = {}
+        self._native_exceptions: set[Catch] = set()
+        self._catchpoints: dict[DebuggedProcess, dict[Catch, str]] = {}
 
     # What the user asks.
 
@@ -133,8 +135,8 @@ class Session:
         self._apply_settings()
         return points
 
-    def set_exceptions(self, *, uncaught: bool, throw: bool) -> None:
-        self._stops_on_uncaught, self._stops_on_throw = uncaught, throw
+    def set_exceptions(self, *, uncaught: bool, native: set[Catch]) -> None:
+        self._stops_on_uncaught, self._native_exceptions = uncaught, native
         self._apply_settings()
 
     def resume(self, kind: Motion = Motion.CONTINUE, owner: ProcessThread | None = None) -> None:
@@ -198,12 +200,12 @@ class Session:
     # What the program does.
 
     def needs_debugger(self, binary: Path) -> bool:
-        if self._stops_on_throw and code_search.may_hold(binary, None, "__cxa_throw"):
+        if any(code_search.may_hold(binary, None, _RAISING_FUNCTIONS[kind]) for kind in self._native_exceptions):
             return True
         return self.breakpoints.may_bind_in(binary)
 
     def inherited_breakpoints(self, parent: DebuggedProcess) -> InheritedBreakpoints | None:
-        if self._stops_on_throw or not self.breakpoints.are_set_in(parent.target):
+        if self._native_exceptions or not self.breakpoints.are_set_in(parent.target):
             return None
         return self.breakpoints.addresses_in(parent.target)
 
@@ -223,7 +225,7 @@ class Session:
             return
         self.processes.remove(process)
         self.breakpoints.forget(process.target)
-        self._throw_catchpoints.pop(process, None)
+        self._catchpoints.pop(process, None)
         if self._step and self._step.process is process:
             self._step = None
         self._listener.on_process_exited(process)
@@ -298,9 +300,8 @@ class Session:
         if event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
             context = StopContext(process, thread, has_crashed=True)
             return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
-        if event.breakpoint and event.breakpoint == self._throw_catchpoints.get(process):
-            exception = ("C++ throw", target.thrown_type(thread.id) or "an exception")
-            return ShownStop(StopContext(process, thread), "exception", exception=exception, event=event)
+        if caught := self._caught(process, event):
+            return ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
         point = self.breakpoints.numbered(target, event.breakpoint)
         if point and (not point.is_in_kernel or self._accepts(point, target.describe(event, EVIDENCE_DEPTH))):
             if point.log is None:
@@ -310,6 +311,15 @@ class Session:
             self.log(log_text(point, target, thread.id))
         if step:
             step.on_stop(event)
+        return None
+
+    def _caught(self, process: DebuggedProcess, event: StopEvent) -> tuple[str, str] | None:
+        """The kind and the description of the native exception that made this stop, if one did."""
+        catchpoints = self._catchpoints.get(process, {})
+        if event.breakpoint == catchpoints.get(Catch.THROW):
+            return "C++ throw", process.target.thrown_type(event.thread) or "an exception"
+        if event.breakpoint == catchpoints.get(Catch.RUST_PANIC):
+            return "Rust panic", "its message is in the program's output"
         return None
 
     # Entering and leaving a stop.
@@ -362,16 +372,16 @@ class Session:
     def _apply_native_settings(self, process: DebuggedProcess) -> list[Breakpoint]:
         """Give the debugger the native breakpoints. A running process is interrupted, and `on_change` resumes it."""
         target = process.target
-        is_catching = process in self._throw_catchpoints
-        if self.breakpoints.are_set_in(target) and is_catching == self._stops_on_throw:
+        catchpoints = self._catchpoints.setdefault(process, {})
+        if self.breakpoints.are_set_in(target) and catchpoints.keys() == self._native_exceptions:
             return []
         target.interrupt()
         if target.state in (State.EXITED, State.LOST):
             return []
-        if self._stops_on_throw and not is_catching:
-            self._throw_catchpoints[process] = target.breakpoints.catch(Catch.THROW)
-        elif is_catching and not self._stops_on_throw:
-            target.breakpoints.delete(self._throw_catchpoints.pop(process))
+        for kind in self._native_exceptions - catchpoints.keys():
+            catchpoints[kind] = target.breakpoints.catch(kind)
+        for kind in catchpoints.keys() - self._native_exceptions:
+            target.breakpoints.delete(catchpoints.pop(kind))
         # gdb must not take a trap of ours for the program's own byte.
         was_armed = process.traps.is_armed
         process.traps.disarm()

@@ -98,6 +98,7 @@ class Catch(enum.Enum):
     """An event that a catchpoint stops at."""
 
     THROW = enum.auto()
+    RUST_PANIC = enum.auto()
     LIBRARY_LOAD = enum.auto()
 
 

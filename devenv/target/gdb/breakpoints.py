@@ -9,7 +9,12 @@ from devenv.target.gdb.state import ProcessState
 from devenv.target.protocol import Catch
 from devenv.target.values import NativeBreakpoint
 
-_CATCH_COMMANDS = {Catch.THROW: "-catch-throw", Catch.LIBRARY_LOAD: "-catch-load ."}
+_CATCH_COMMANDS = {
+    Catch.THROW: "-catch-throw",
+    # Rust's library has this function for debuggers. As C++, its name matches in whichever namespace it is.
+    Catch.RUST_PANIC: "-break-insert --language c++ -f --function rust_panic",
+    Catch.LIBRARY_LOAD: "-catch-load .",
+}
 
 
 class GdbBreakpoints:
