@@ -36,7 +36,8 @@ def manifests(project: Project) -> list[Path]:
     tool = project.pyproject.tool
     names = [MANIFEST, lookup(tool, "maturin", "manifest-path", default=MANIFEST)]
     for kind in ("ext-modules", "bins"):
-        names += (lookup(each, "path", default=MANIFEST) for each in lookup(tool, "setuptools-rust", kind, default=[]))
+        crates: list[object] = lookup(tool, "setuptools-rust", kind, default=[])
+        names += (lookup(crate, "path", default=MANIFEST) for crate in crates)
     names += _MANIFEST_IN_SCRIPT.findall(project.text_of("setup.py"))
     own = [(project.folder / name).resolve() for name in names if project.has(name)]
     above = (folder / MANIFEST for manifest in own for folder in folders_up_to_checkout(manifest.parent))
