@@ -88,11 +88,20 @@ ASCEND_C = Language("Ascend C", sources=(".asc",), is_wrapped=True)
 SYCL = Language("SYCL", compilers=("icpx",), debug_flags="-fsycl -g -O0", is_wrapped=True)
 ASSEMBLY = Language("assembly", sources=(".s", ".S"), is_wrapped=True)
 CYTHON = Language("Cython", sources=(".pyx",), headers=(".pxd",), fragments=(".pxi",))
-FORTRAN = Language("Fortran", sources=(".f", ".f90"))
+FORTRAN = Language(
+    "Fortran",
+    sources=(".f", ".for", ".f90", ".f95", ".f03", ".f08", ".F", ".F90", ".F95", ".F03", ".F08"),
+    compilers=("gfortran",),
+    compiler_env="FC",
+    debug_flags="-O0 -g",
+    is_wrapped=True,
+)
+# cargo is given the wrapper through RUSTC_WRAPPER.
+RUST = Language("Rust", sources=(".rs",), compilers=("rustc",), debug_flags="-g -C opt-level=0", is_wrapped=True)
 OPENCL = Language("OpenCL C", sources=(".cl",), debug_flags="-g -cl-opt-disable", is_built=False)
 PYTHON = Language("Python", sources=(".py",), is_built=False)
 
-LANGUAGES = (C, CPP, CUDA, HIP, ASCEND_C, SYCL, ASSEMBLY, CYTHON, FORTRAN, OPENCL, PYTHON)
+LANGUAGES = (C, CPP, CUDA, HIP, ASCEND_C, SYCL, ASSEMBLY, CYTHON, FORTRAN, RUST, OPENCL, PYTHON)
 
 _WRAPPED = [language for language in LANGUAGES if language.is_wrapped]
 _UNWRAPPED = [language for language in LANGUAGES if language.is_built and not language.is_wrapped]

@@ -53,10 +53,11 @@ class Command:
         """
         env = {**os.environ, **(self.env or {})}
         secrets = [value for name, value in env.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET]
-        return shlex.join(_mask(str(argument), secrets) for argument in self.args)
+        return shlex.join(mask(str(argument), secrets) for argument in self.args)
 
 
-def _mask(argument: str, secrets: Sequence[str]) -> str:
+def mask(argument: str, secrets: Sequence[str] = ()) -> str:
+    """A text without these secrets, and without the credentials in any URL."""
     for secret in sorted(secrets, key=len, reverse=True):
         argument = argument.replace(secret, _MASK)
     for pattern in _URL_CREDENTIALS:
@@ -181,7 +182,7 @@ def run(command: Command, *, log: Path, on_line: Callable[[str], None] | None = 
     kept: deque[str] = deque(maxlen=_KEPT_LINES)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab", buffering=0) as stream, spawn(command) as process:
-        stream.write(os.fsencode(f"$ {command}\n"))
+        stream.write(os.fsencode(f"$ {command.masked()}\n"))
         assert process.stdout is not None
         for raw in process.stdout:
             stream.write(raw)

@@ -8,6 +8,8 @@ detect:
   devices: [/dev/davinci_manager]
 
 build:
+  # The vendor's compiler and libraries are the machine's.
+  host_libraries: true
   compilers:
     bisheng: [-O0, -g, --cce-ignore-always-inline=true]
     ccec: [-O0, -g, --cce-ignore-always-inline=true]

@@ -48,6 +48,10 @@ stepping:
     - /include/sycl/
     - /include/tvm/ffi/
     - /tvm_ffi/cython/
+    # Rust's library, and the crates that cargo downloads.
+    - /lib/rustlib/
+    - /registry/src/
+    - /git/checkouts/
   # Functions that a tool writes into the user's files.
   glue_functions:
     - ^__pyx_(pw|tp|getprop|setprop|sq|mp|nb|pymod_create)
@@ -57,6 +61,7 @@ stepping:
     - __static_initialization_and_destruction
     - ^__cxx_global_var_init
     - __device_stub_
+    - __pyfunction_|__pymethod_|__pyo3_|_PYO3_DEF|py_methods.*trampoline
     # What turns a lambda into a function pointer.
     - (4_FUN|8__invoke)E|::(_FUN|__invoke)\(
   # Step In skips these, by their mangled names: the copy and move constructors, assignments and destructors

@@ -8,6 +8,8 @@ detect:
   devices: [/dev/kfd]
 
 build:
+  # The vendor's compiler and libraries are the machine's.
+  host_libraries: true
   compilers:
     hipcc: [-O0, -ggdb]
     amdclang++: [-O0, -ggdb]

@@ -15,7 +15,7 @@ import pytest
 from devenv.config.model import Settings
 from devenv.config.plan import Plan, load_plan
 from devenv.errors import UsageError
-from devenv.toolchain import conda
+from devenv.toolchain import conda, conda_inputs, solver
 from tests import pins
 
 REPOSITORY = Path(__file__).parent.parent
@@ -153,7 +153,9 @@ class Silent:
 def solve(plan):
     """The conda lock of a plan. Under pytest it is solved from the pinned packages."""
     try:
-        return conda.solve(plan, conda.current_platform(), None)
+        return solver.solve(
+            conda_inputs.wanted(plan, conda.current_platform()), conda.current_platform(), None, Silent()
+        )
     except UsageError as error:
         problem = f"{error.message}\n{error.excerpt}"
     pytest.fail(f"{problem}\nIf the pins are out of date, {pins.NEXT_STEP}", pytrace=False)

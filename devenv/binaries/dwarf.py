@@ -113,6 +113,8 @@ def units(sections: Sections) -> Iterator[CompileUnit]:
         cursor.position = end
         text = {attribute: os.fsdecode(value) for attribute, value in entry.items() if isinstance(value, bytes)}
         folder, name = text.get(_COMP_DIR, ""), text.get(_NAME, "")
+        # rustc names a unit by its crate's root, with a suffix for each part that it compiles separately.
+        name = name.partition("/@/")[0]
         dwo = next((text[key] for key in _DWO_NAMES if key in text), "")
         table = int(entry[_STMT_LIST]) if _STMT_LIST in entry else None
         # A split unit keeps its name in the .dwo file, but its line table has it too.

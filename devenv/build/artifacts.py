@@ -91,6 +91,12 @@ def module_names(environment: Environment, binaries: Iterable[Path], known: Mapp
     return names
 
 
+def compiled_modules(extensions: Iterable[Path]) -> list[Path]:
+    """The Python files that these modules are imported in place of. mypyc does not tell that it has read them."""
+    beside = (path.with_name(f"{path.name.partition('.')[0]}.py") for path in extensions)
+    return [path.resolve() for path in beside if path.is_file()]
+
+
 def python_packages(plan: Plan, modules: Mapping[Path, str], files: Iterable[Path]) -> dict[str, Path]:
     """The project's packages that hold an extension or bear a project's name, each with its `__init__.py`."""
     tops = {module.partition(".")[0] for module in modules.values() if "." in module}

@@ -54,7 +54,9 @@ def computed(plan: Plan, environment: Environment, progress: Progress) -> Backen
             offered = map(canonicalize_name, metadata.get("provides_extra", ()))
             extras[canonicalize_name(metadata["name"])] = {extra: [] for extra in offered} | by_extra
         requirements.check_extras(plan, (extra for own in extras.values() for extra in own))
-        found = requirements.with_extras(always, extras, plan.settings.toolchain.extras)
+        found = requirements.with_extras(
+            always, extras, plan.settings.toolchain.extras, keeps_markers=plan.reads_project_files
+        )
         return BackendAnswer(requirements=found, names=tuple(extras))
 
     projects = [project for project in plan.projects if project.has_dynamic_requirements]
@@ -79,7 +81,9 @@ def _cached(
     """The recorded answer while the settings and the projects' files are the same, and otherwise a new one."""
     files = [file for project in projects for file in _deciding_files(project)]
     settings = plan.settings.model_dump(include={"toolchain", "build", "env"})
-    question = value_digest([settings, [(file, file_digest(file)) for file in files]])
+    question = value_digest(
+        [settings, activation.provisioned(environment), [(file, file_digest(file)) for file in files]]
+    )
     answer = records.load(BackendAnswer, environment.record(record_name))
     if answer and answer.question == question:
         return answer

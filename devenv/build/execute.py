@@ -9,15 +9,16 @@ from devenv.build.journal import Journal, Unit
 from devenv.build.provenance import Artifact
 from devenv.build.recorder import Recorder
 from devenv.build.survey import Survey
+from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.tree import is_library
 from devenv.config.workspace import Environment
 from devenv.files import display_path, write_atomic
 from devenv.inputs import fileset
 from devenv.inputs.headers import HeaderSearch
-from devenv.inputs.paths import is_users
+from devenv.inputs.paths import is_users, is_within
 from devenv.progress import Progress
-from devenv.toolchain import venv
+from devenv.toolchain import host_libraries, venv
 
 
 class BuildRun:
@@ -66,6 +67,7 @@ class BuildRun:
         self.compiled = sum(unit.written >= self._started for unit in units)
         record = recorder.record(installed, self._files, written, units, env)
         self._warn(units)
+        self._warn_of_host_files(record)
         import_script.write(self._environment, record)
         return record
 
@@ -133,8 +135,8 @@ class BuildRun:
         old = self._previous.provenance.artifacts if self._previous else {}
         names = hidden_failures.check(
             self._plan,
+            self._environment,
             self._journal,
-            log,
             started=self._started,
             own_files=set(map(Path, self._survey.present_before)),
             last_binaries={path: artifact.sources for path, artifact in old.items()},
@@ -142,6 +144,16 @@ class BuildRun:
         )
         if names:
             self._progress.warn(f"{', '.join(names)} did not build, and the project's build went on; see {log}")
+
+    def _warn_of_host_files(self, record: BuildRecord) -> None:
+        is_locked_here = self._environment.kind.uses_lock and not runtimes.in_image()
+        if not is_locked_here or self._plan.settings.build.host_libraries or record.inputs is None:
+            return
+        used = (
+            path for path in (*record.inputs.compiled, *record.inputs.shared) if not is_within(path, self._plan.root)
+        )
+        if warning := host_libraries.warning(used):
+            self._progress.warn(warning)
 
     def _warn(self, units: list[Unit]) -> None:
         root, warn = self._plan.root, self._progress.warn

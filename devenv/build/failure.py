@@ -4,28 +4,48 @@ import re
 from pathlib import Path
 
 from devenv.build import submodules
+from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
 from devenv.errors import BuildError
+from devenv.toolchain import conda, file_search
 
 # The most useful first: a compiler's own message comes before the build tool's summary of it.
 _ERRORS = (
     re.compile(r"No space left on device|Disk quota exceeded"),
     re.compile(r"Error compiling Cython file|:\d+(:\d+)?: (fatal )?error\b|\(\d+\): (catastrophic )?error\b"),
+    # gfortran names the location in a line of its own. rustc gives no code to errors of syntax.
+    re.compile(
+        r"^\S+\.[fF]\w*:\d+:\d+:$|^error\[E\d+\]: |^error: (expected|cannot find|unexpected|this file|mismatched) "
+    ),
     re.compile(r"undefined reference to|multiple definition of|\bld(\.\w+)?: (cannot|error)|: (fatal )?error: "),
     re.compile(r"^CMake Error|ERROR: "),
 )
 _SUMMARY = re.compile(r"ninja: |make(\[\d+\])?: |\[\d+/\d+\]|error: [Cc]ommand|compilation terminated|Traceback")
+# rustc's quoted lines, and gfortran's message after its own.
+_GOES_ON = re.compile(r"\d+ +\||(Fatal )?Error: ")
 _MISSING_LIBRARY = re.compile(r"\.h\w*: No such file|Could NOT find|Could not find a package|cannot find -l|not found")
 _MAX_MESSAGE_LINES = 14
 _TAIL_LINES = 12
 _MAX_LINE_LENGTH = 400
 
 
-def explain(root: Path, output: str, log: Path) -> BuildError:
-    """The error for a build of the workspace at `root` that failed with this output."""
-    excerpt = _first_error(output)
-    if error := submodule_error(root, excerpt, log):
+def explain(plan: Plan, environment: Environment, output: str) -> BuildError:
+    """The error for a build that failed with this output."""
+    excerpt, log = _first_error(output), environment.log("build")
+    if error := submodule_error(plan.root, excerpt, log):
         return error
-    return BuildError("the build failed", hint=_hint(excerpt, output), excerpt=excerpt, log=log)
+    hint = _hint(excerpt, output)
+    if environment.kind.uses_lock and (found := _missing_package(plan, excerpt, output)):
+        missing, package = found
+        setting = f'toolchain.conda = ["{package}"]'
+        hint = f"`{missing}` is in the package {package}: add `{setting}` to devenv.toml, and run `devenv up`"
+    return BuildError("the build failed", hint=hint, excerpt=excerpt, log=log)
+
+
+def _missing_package(plan: Plan, excerpt: str, output: str) -> tuple[str, str] | None:
+    """What the error says is missing, and its package. A script may go on after a hidden program has failed."""
+    hidden = (line for line in output.splitlines() if "devenv hides it" in line)
+    return file_search.provider("\n".join((excerpt, *hidden)), plan.settings.toolchain.channels, conda.platform_name())
 
 
 def submodule_error(root: Path, excerpt: str = "", log: Path | None = None) -> BuildError | None:
@@ -56,7 +76,7 @@ def _message(lines: list[str]) -> list[str]:
     first, *rest = lines
     message = [first]
     for line in rest:
-        starts_in_first_column = bool(line) and not line[0].isspace()
+        starts_in_first_column = bool(line) and not line[0].isspace() and not _GOES_ON.match(line)
         if _SUMMARY.match(line) or (starts_in_first_column and "Cython" not in first):
             break
         message.append(line)
@@ -69,7 +89,10 @@ def _join(lines: list[str]) -> str:
 
 def _hint(excerpt: str, output: str) -> str:
     if _MISSING_LIBRARY.search(excerpt):
-        return 'if a library is missing, add it in devenv.toml, as in `toolchain.conda = ["zlib"]`, and run `devenv up`'
+        return (
+            'if a library is missing, add it in devenv.toml, as in `toolchain.conda = ["zlib"]`, and run `devenv up`;'
+            " `build.host_libraries = true` allows this machine's own"
+        )
     if "Multiple top-level" in output:
         return "name the Python packages in pyproject.toml, as `[tool.setuptools] packages = []` does for none"
     if "No module named" in excerpt:

@@ -24,6 +24,8 @@ _READ_BY_COMPILERS = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),
     *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAARCHS", "CUDAFLAGS", "CMAKE_ARGS"),
 )
+# `host_libraries` does, through the environment variables that provisioning chooses.
+_SETTINGS_THAT_CHANGE_NO_BINARY = {"jobs", "watch", "remote_cache", "host_libraries"}
 _UNFINISHED = "the last build did not finish"
 
 
@@ -74,9 +76,10 @@ def save_setup(environment: Environment, setup: BuildSetup) -> None:
 def current_setup(plan: Plan, environment: Environment) -> BuildSetup:
     """What a build that started now would be configured with."""
     venv_record = venv.recorded(environment)
-    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": {"jobs", "watch", "remote_cache"}})
+    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": _SETTINGS_THAT_CHANGE_NO_BINARY})
     env = activation.env_for(plan, environment, building=True)
     read = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(plan.host_env_names)
+    read.update(activation.provisioned(environment))
     # The host's other environment variables do not reach a container.
     if not environment.kind.is_forwarded:
         read.update(_READ_BY_COMPILERS)

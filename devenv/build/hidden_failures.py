@@ -10,13 +10,14 @@ from pathlib import Path
 from devenv.build import backends, failure
 from devenv.build.journal import FailedCommand, Journal
 from devenv.config.plan import Plan
+from devenv.config.workspace import Environment
 from devenv.files import display_path
 
 
 def check(
     plan: Plan,
+    environment: Environment,
     journal: Journal,
-    log: Path,
     *,
     started: int,
     own_files: Collection[Path],
@@ -45,7 +46,7 @@ def check(
     )
     if can_hide_failures and (leaves_old_code or not has_binaries):
         last = max(failed, key=lambda command: command.written)
-        raise failure.explain(plan.root, _output_from(last, log), log)
+        raise failure.explain(plan, environment, _output_from(last, environment.log("build")))
     return sorted({*(display_path(source, plan.root) for source in not_compiled), *not_linked})
 
 

@@ -12,6 +12,7 @@ import pyproject_hooks
 from packaging.metadata import RawMetadata, parse_email
 
 from devenv import data
+from devenv.build import cargo
 from devenv.build.backends import backend_of
 from devenv.build.inputs import is_document
 from devenv.build.job import Job
@@ -54,7 +55,7 @@ def _call(job: Job, hook: str, *args: str) -> Any:
     def runner(cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None) -> None:
         job.run(
             [cmd[0], _WATCHER, _listing(job), *cmd[1:]],
-            {**backend.env(job, hook), **(extra_environ or {}), "PYTHONUNBUFFERED": "1"},
+            {**backend.env(job, hook), **cargo.env(job), **(extra_environ or {}), "PYTHONUNBUFFERED": "1"},
         )
 
     given = job.plan.settings.build.config_settings
@@ -67,7 +68,7 @@ def _call(job: Job, hook: str, *args: str) -> Any:
             runner,
             str(job.environment.python),
         )
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), cargo.locks_kept(job):
             return getattr(caller, hook)(*args, config_settings=settings)
     except (pyproject_hooks.BackendUnavailable, ValueError) as error:
         raise BuildError(

@@ -25,12 +25,13 @@ from devenv.log import suppress
 # Files that a build reads without the wrapper: other languages' sources, templates, grammars and build scripts.
 _INDIRECT_SUFFIXES = (
     *languages.UNWRAPPED_SUFFIXES,
-    *(".def", ".in", ".tp", ".src", ".i", ".l", ".y", ".proto", ".cmake", ".mk"),
+    *(".def", ".in", ".tp", ".src", ".i", ".l", ".y", ".proto", ".pyf", ".cmake", ".mk"),
 )
 _CONFIGURATION_FILES = ("pyproject.toml", "CMakeLists.txt", "meson.build", "meson.options", "meson_options.txt")
 _BUILD_FILES = (
     *_CONFIGURATION_FILES,
     *("setup.py", "setup.cfg", "build.py", "hatch_build.py", "pdm_build.py", "Makefile", "makefile", "GNUmakefile"),
+    *("Cargo.toml", "Cargo.lock"),
 )
 # A new file with one of these endings may be built without being named anywhere.
 BUILT_ENDINGS = (*languages.SOURCE_SUFFIXES, *_INDIRECT_SUFFIXES, *_BUILD_FILES)
@@ -40,8 +41,9 @@ _DOCUMENT = re.compile(
 # The tables of pyproject.toml that no build reads. devenv's own settings are compared by their meaning.
 _OTHER_TOOLS = (
     *("devenv", "ruff", "mypy", "pyright", "pylint", "black", "isort", "codespell"),
-    *("pytest", "coverage", "tox", "cibuildwheel", "towncrier"),
+    *("pytest", "coverage", "tox", "cibuildwheel", "towncrier", "uv", "pixi"),
 )
+_REQUIREMENT_KEYS = ("dependencies", "optional-dependencies")
 
 
 class Reach(enum.Enum):
@@ -125,11 +127,12 @@ def candidates(plan: Plan, files: Iterable[Path], source_folders: Iterable[str])
 
 
 def build_tables(path: str) -> str:
-    """A hash of a pyproject.toml without the tables that only other tools read. Empty if it cannot be read."""
+    """A hash of a pyproject.toml without its requirements and other tools' tables. Empty if it cannot be read."""
     with suppress(OSError, ValueError, RecursionError, AttributeError):
         content = tomli.loads(Path(path).read_text(encoding="utf-8-sig"))
         tools = {name: table for name, table in content.get("tool", {}).items() if name not in _OTHER_TOOLS}
-        return value_digest([content.get("build-system"), content.get("project"), tools])
+        project = {key: value for key, value in content.get("project", {}).items() if key not in _REQUIREMENT_KEYS}
+        return value_digest([content.get("build-system"), project, tools])
     return ""
 
 

@@ -51,9 +51,12 @@ class Job:
         env = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.parallel), **self.env, **(extra_env or {})}
         result = process.run(process.Command(args, self.project.folder, env), log=log, on_line=self._show_progress)
         if not result.ok:
-            raise failure.explain(self.plan.root, result.output, log)
+            raise failure.explain(self.plan, self.environment, result.output)
 
     def _show_progress(self, line: str) -> None:
-        if line.startswith("[") or " -c " in line:
+        if line.lstrip().startswith("Compiling "):
+            # cargo's name of a crate, and its version.
+            self.progress.tick(" ".join(line.split()[1:3]))
+        elif line.startswith("[") or " -c " in line:
             words = _PROGRESS.findall(line)[:_PROGRESS_WORDS]
             self.progress.tick(" ".join((*words, self.eta.time_left(line))).strip())

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from devenv import languages
 from devenv.build.wrapper import records
 from devenv.files import file_digest, write_atomic
 from devenv.inputs.headers import HeaderSearch
@@ -44,6 +45,8 @@ class Unit(BaseModel, frozen=True, defer_build=True):
     namesakes: dict[str, str] = {}
     # Whether `depends` is known to have all that it read.
     is_complete: bool = False
+    # Whether other compiles may take code from it that no debug information names, as from a crate or a Fortran module.
+    is_shared: bool = False
 
     def finds_other_headers(self, search: HeaderSearch) -> bool:
         """Whether one of its includes might lead to another file now."""
@@ -176,8 +179,8 @@ class Journal:
                 self.discard(unit.output, unit.output_digest)
 
     def compile_commands(self) -> str:
-        """The text of a `compile_commands.json` that has the latest compile of each source."""
-        latest = {unit.source: unit for unit in self.units()}
+        """The text of a `compile_commands.json` that has the latest compile of each source, except Rust's."""
+        latest = {unit.source: unit for unit in self.units() if unit.source.suffix not in languages.RUST.sources}
         entries = [
             {"directory": str(latest[source].directory), "file": str(source), "arguments": latest[source].arguments}
             for source in sorted(latest)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
-from devenv.build import artifacts, inputs, ninja, run
+from devenv.build import artifacts, cargo, inputs, ninja, run
 from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal, Link, Unit
 from devenv.build.provenance import Artifact, Provenance
@@ -62,6 +62,8 @@ class Recorder:
         # A package's `__init__.py` is run for its version, and an edit to it needs no build.
         scripts = [path for path in dict.fromkeys(installed.scripts) if path not in packages.values()]
         in_graphs = [path for project in plan.projects for path in ninja.inputs(environment, project.folder, env)]
+        in_graphs += (path for project in plan.projects for path in cargo.inputs(environment, project))
+        in_graphs += artifacts.compiled_modules(names)
 
         in_binaries = {source for artifact in made.values() for source in artifact.sources}
         compiled = {source.resolve() for source in in_binaries if inputs.is_source(source.name)}
@@ -73,7 +75,7 @@ class Recorder:
             in_binaries=[_hashed_sources(artifact) for artifact in made.values()],
             units=[*held, *others],
             for_any_binary=[
-                *(unit.depends for unit in others),
+                *(unit.depends for unit in (*others, *(unit for unit in held if unit.is_shared))),
                 *({str(source): digest for source, digest in made[path].sources.items()} for path in generators),
             ],
             links=links,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from devenv.build import backends, cmake, editable, failure, hooks, submodules
 from devenv.build.job import Job
+from devenv.config import rust
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.errors import BuildError, UsageError
@@ -53,6 +54,8 @@ def _nothing_to_build(plan: Plan, project: Project) -> BuildError | UsageError:
 def tools(plan: Plan) -> list[str]:
     """The programs that the build needs besides a compiler."""
     needed = [tool for project in plan.projects if project.packaged for tool in backends.backend_of(project).tools]
+    if any(map(rust.has_build_tool, plan.projects)):
+        needed.append("cargo")
     if any(plan.uses_cmake(project) for project in plan.projects):
         needed += cmake.TOOLS
     return needed

@@ -11,7 +11,7 @@ from pathlib import Path
 from devenv import data, languages
 from devenv.build import cuda_home
 from devenv.build.journal import Journal
-from devenv.build.wrapper import nvcc
+from devenv.build.wrapper import nvcc, rust
 from devenv.build.wrapper.config import WrapperConfig
 from devenv.config.plan import Plan
 from devenv.config.variables import expand
@@ -52,7 +52,8 @@ def install(
     _write_shims(folder, config)
 
     # The compilers go by name, since build tools split these values at the spaces that a path may hold.
-    build_env = prepend(env, "PATH", folder) | _DEFAULT_COMPILERS
+    installed = {variable: name for variable, name in _DEFAULT_COMPILERS.items() if name in config["compilers"]}
+    build_env = prepend(env, "PATH", folder) | installed | {"RUSTC_WRAPPER": str(folder / rust.NAME)}
     if real_nvcc := config["compilers"].get(nvcc.NAME):
         home = cuda_home.make(environment.folder / "cuda", Path(real_nvcc[0]), folder / nvcc.NAME)
         build_env = prepend(build_env, "PATH", home / "bin")
@@ -68,7 +69,7 @@ def fixed_folders(environment: Environment, journal: Path) -> list[str]:
 def _write_shims(folder: Path, config: WrapperConfig) -> None:
     config_path = folder / "config.json"
     write_atomic(config_path, json.dumps(config))
-    for name in config["compilers"]:
+    for name in (*config["compilers"], rust.NAME):
         script = data.Script(
             "state/compiler.sh.j2", python=sys.executable, home=data.PACKAGE.parent, config=config_path, name=name
         )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,6 +34,7 @@ class Invocation:
     verbose: bool = False
     junit: Path | None = None
     terminal: Terminal = field(default_factory=Terminal)
+    print_result: Callable[[Result], None] = results.show_result
     # Where the host's devenv wants the report, when it has forwarded this command.
     relay: str | None = field(default_factory=lambda: os.environ.pop(RELAY_VARIABLE, None))
     # Kept for the report of a failure.
@@ -69,7 +71,7 @@ class Invocation:
         """Print one check's result as soon as it is known."""
         self.terminal.stop()
         if not self.json:
-            results.show_result(result)
+            self.print_result(result)
 
     def publish(self, report: Report) -> None:
         """Print the report, and write it to the files that were asked for."""

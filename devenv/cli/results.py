@@ -42,6 +42,32 @@ def show_result(result: Result) -> None:
     _show_causes(out, result)
 
 
+class BriefResults:
+    """Prints the checks of an `up`. A hit takes one line, except the first on the host and the first on a device."""
+
+    def __init__(self) -> None:
+        self._shown_on_device: set[bool] = set()
+        self._last_was_brief = False
+
+    def show(self, result: Result) -> None:
+        on_device = bool(result.device or result.simulator)
+        is_brief = result.verdict == "hit" and on_device in self._shown_on_device
+        if result.verdict == "hit":
+            self._shown_on_device.add(on_device)
+        if is_brief:
+            facts = [f"{name} = {value}" for name, value in result.values.items()]
+            if result.device:
+                facts.insert(0, f"on the {result.device['name']}")
+            if result.simulator:
+                facts.insert(0, f"in the simulator of {result.simulator}")
+            details = _one_line(", ".join((result.debugger, *facts)), _FUNCTION_WIDTH)
+            gap = "" if self._last_was_brief else "\n"
+            console().print(styled(gap, ("hit", _VERDICT_STYLES["hit"]), f"  {result.at}", (f"  {details}", "dim")))
+        else:
+            show_result(result)
+        self._last_was_brief = is_brief
+
+
 def _show_stop(out: "Console", result: Result) -> None:
     if result.stop and result.source is not None:
         out.print(styled((f"{result.stop.line:>7} │ ", "dim"), (_one_line(result.source.strip()), "bold")))
@@ -104,8 +130,9 @@ def show_summary(report: Report) -> None:
 def replay_output(report: Report) -> ProofOutput:
     """What an `up` with nothing to do prints."""
     with contextlib.redirect_stdout(io.StringIO()) as text:
+        brief = BriefResults()
         for check in report.checks:
-            show_result(check)
+            brief.show(check)
         show_summary(report)
     with contextlib.redirect_stdout(io.StringIO()) as as_json:
         print_json(report)

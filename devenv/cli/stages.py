@@ -18,29 +18,37 @@ def up(
     runtime: RuntimeOption = None,
     locked: LockedFlag = False,
     no_verify: Annotated[bool, typer.Option("--no-verify", help="Stop before the checks.")] = False,
+    private: Annotated[
+        bool | None, typer.Option("--private/--no-private", help="Leave `git status` empty, from now on.")
+    ] = None,
     as_json: JsonFlag = False,
     junit: JunitOption = None,
 ) -> Status:
     """Lock, install, build in debug, write the editor's files, and prove that breakpoints hit."""
     from devenv.commands.up import announce, up
+    from devenv.state import footprint
     from devenv.toolchain.locking import LockPolicy
 
     invocation = invocation_of(context)
     invocation.junit = junit
+    invocation.print_result = results.BriefResults().show
     policy = LockPolicy(locked=locked)
     plan, environment, reason = invocation.choose(profile, runtime)
-    announce(plan, environment, reason, invocation.terminal)
-    invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
-    report = up(
-        plan,
-        environment,
-        policy,
-        invocation.terminal,
-        cwd=Path.cwd(),
-        verify=not no_verify,
-        show=invocation.show,
-        replay_output=results.replay_output,
-    )
+    if private is not None:
+        footprint.set_private(plan, environment, invocation.terminal, private=private)
+    with footprint.watched(plan, environment, invocation.terminal):
+        announce(plan, environment, reason, invocation.terminal)
+        invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
+        report = up(
+            plan,
+            environment,
+            policy,
+            invocation.terminal,
+            cwd=Path.cwd(),
+            verify=not no_verify,
+            show=invocation.show,
+            replay_output=results.replay_output,
+        )
     invocation.publish(report)
     return report.status(allow_unproven=True)
 
@@ -63,16 +71,22 @@ def lock(
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Take the newest versions that fit.")] = False,
+    platform: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also lock for linux-64 or linux-aarch64. Repeatable.")
+    ] = None,
 ) -> None:
     """Pin the toolchain and the Python packages in devenv.toml.lock."""
-    from devenv.commands.lock import lock
+    from devenv.commands.lock import check_platforms, lock
+    from devenv.state import footprint
     from devenv.toolchain.locking import LockPolicy
 
     invocation = invocation_of(context)
     policy = LockPolicy(upgrade=upgrade)
+    check_platforms(platform or ())
     plan, environment, _ = invocation.choose(profile, runtime)
-    invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
-    lock(plan, environment, policy, invocation.terminal)
+    with footprint.watched(plan, environment, invocation.terminal):
+        invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
+        lock(plan, environment, policy, platform or (), invocation.terminal)
 
 
 def build(
@@ -84,13 +98,15 @@ def build(
 ) -> None:
     """Rebuild what has changed."""
     from devenv.commands.build import build
+    from devenv.state import footprint
     from devenv.toolchain.locking import LockPolicy
 
     invocation = invocation_of(context)
     policy = LockPolicy(locked=locked)
     plan, environment, _ = invocation.choose(profile, runtime)
-    invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
-    build(plan, environment, policy, invocation.terminal, clean=clean)
+    with footprint.watched(plan, environment, invocation.terminal):
+        invocation.exit_if_forwarded(plan, environment, lock_policy=policy)
+        build(plan, environment, policy, invocation.terminal, clean=clean)
 
 
 def render(
@@ -101,10 +117,12 @@ def render(
 ) -> Status:
     """Write the editor's files."""
     from devenv.commands.render import render
+    from devenv.state import footprint
 
     invocation = invocation_of(context)
     plan, environment, _ = invocation.choose(profile, runtime, auto=LOCAL.runtime)
-    return render(plan, environment.kind, invocation.terminal, check=check, show=typer.echo)
+    with footprint.watched(plan, environment, invocation.terminal):
+        return render(plan, environment.kind, invocation.terminal, check=check, show=typer.echo)
 
 
 def down(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None) -> None:

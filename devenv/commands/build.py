@@ -11,7 +11,7 @@ from devenv.toolchain.locking import LockPolicy
 
 def build(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress, *, clean: bool) -> None:
     with folder.exclusive(plan.root, progress):
-        provision(plan, environment, policy, progress)
+        plan = provision(plan, environment, policy, progress)
         build_and_restore_tools(plan, environment, progress, clean=clean)
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from devenv.build import import_script
+from devenv.build import freshness, import_script
 from devenv.commands import dap
 from devenv.commands.build import build_and_restore_tools
 from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
+from devenv.errors import DevenvError, Status
 from devenv.fastpath import program_reads
 from devenv.fastpath.record import ProofOutput
+from devenv.files import display_path
 from devenv.progress import Progress
 from devenv.render import extension
 from devenv.render import stage as render_stage
@@ -18,10 +20,15 @@ from devenv.runtimes.provisioning import provision
 from devenv.state import current, folder
 from devenv.state.replay_records import ProofInputs
 from devenv.toolchain.locking import LockPolicy
+from devenv.verify import discover
 from devenv.verify import stage as verify_stage
 from devenv.verify.launcher import Launcher
 from devenv.verify.planning import Overrides
 from devenv.verify.report import Report, Result
+
+
+class NothingProven(DevenvError):
+    status = Status.UNPROVEN
 
 
 def announce(plan: Plan, environment: Environment, reason: str, progress: Progress) -> None:
@@ -52,7 +59,7 @@ def up(
 ) -> Report:
     """Run every stage. `replay_output` gives what the next `up` is to print, if nothing has changed by then."""
     with folder.exclusive(plan.root, progress):
-        provision(plan, environment, policy, progress)
+        plan = provision(plan, environment, policy, progress)
         current.make_current(environment, plan.profile)
         build_and_restore_tools(plan, environment, progress)
         dap.index_large_binaries(plan, environment, progress)
@@ -61,6 +68,17 @@ def up(
         if not verify:
             return Report(profile=plan.profile, runtime=environment.kind.runtime)
         return _prove(plan, environment, progress, cwd, show, replay_output)
+
+
+def _report_no_checks(plan: Plan, progress: Progress) -> None:
+    """Warn that nothing is proven. That is an error in a project that has native sources."""
+    problem = "nothing is proven: the build made no extension module or program"
+    if source := discover.native_source(plan):
+        raise NothingProven(
+            f"{problem}, though the project has {display_path(source, plan.root)}",
+            hint=f"if its native code is opt-in, turn it on under `[build.env]`; or {verify_stage.NO_CHECK_HINT}",
+        )
+    progress.warn(f"{problem}; {verify_stage.NO_CHECK_HINT}")
 
 
 def _prove(
@@ -75,19 +93,18 @@ def _prove(
     with program_reads.watch(environment.site_packages) as reads:
         # The machine's own tools can change unseen, so a proof with those is never replayed.
         inputs = ProofInputs(plan, environment) if environment.kind.uses_lock else None
-        import_failure = import_script.failure(plan, environment)
-        if import_failure:
-            progress.warn(f"the project's modules do not all import: {import_failure}")
+        imports = import_script.run(plan, environment, freshness.recorded(environment))
+        if imports.failure:
+            progress.warn(f"the project's modules do not all import: {imports.failure}")
         launcher = Launcher(plan, environment, progress)
-        checks = verify_stage.default_checks(launcher, progress)
+        checks = verify_stage.default_checks(launcher, progress, imports)
         if not checks:
-            problem = "nothing is proven: the build made no extension module or program"
-            progress.warn(f"{problem}; {verify_stage.NO_CHECK_HINT}")
+            _report_no_checks(plan, progress)
         overrides = Overrides(env=reads.env if inputs else {})
         report = verify_stage.prove(launcher, checks, overrides, show, base=plan.root, cwd=cwd)
         if checks:
             verify_stage.save_proof(environment, report)
-        if inputs and report.ok and not import_failure:
+        if inputs and report.ok and not imports.failure:
             loaded = (path for check in report.checks for path in check.used)
             read = reads.paths(loaded, plan.root, environment.toolchain)
             if read is not None:

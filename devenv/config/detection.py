@@ -21,7 +21,7 @@ from devenv.log import suppress
 _SEARCHED_SUFFIXES = {*languages.SOURCE_SUFFIXES, *languages.HEADER_SUFFIXES, *languages.PYTHON.sources}
 # Includes and imports are at the top, and a kernel's file is seldom longer.
 _BYTES_SEARCHED = 1 << 16
-_THIRD_PARTY_FOLDERS = {"3rdparty", "third_party", "thirdparty", "third-party", "external", "extern", "vendor"}
+THIRD_PARTY_FOLDERS = {"3rdparty", "third_party", "thirdparty", "third-party", "external", "extern", "vendor"}
 _VENDORED_PROJECT_DEPTH = 3
 
 
@@ -82,7 +82,7 @@ class Evidence:
             yield from self._search_sources(re.compile("|".join(detect.text)))
 
     def _own_files(self) -> Iterator[Path]:
-        return (file for file in self.files if _THIRD_PARTY_FOLDERS.isdisjoint(file.parts))
+        return (file for file in self.files if THIRD_PARTY_FOLDERS.isdisjoint(file.parts))
 
     def _search_sources(self, pattern: re.Pattern[str]) -> Iterator[str]:
         for file in self._own_files():

@@ -83,6 +83,8 @@ Env = dict[EnvName, Text]
 PythonVersion = Annotated[Text, _matching(r"3\.\d+(\.\d+)?", 'a Python version such as "3.12"')]
 CondaSpec = Annotated[Text, _matching(r"[A-Za-z0-9_][\w.-]*([ =<>!~\[].*)?", "a conda package such as `zlib>=1.3`")]
 Channel = Annotated[Text, _matching(r"\w[\w./-]*", "a channel's name; its address comes from `channel_alias`")]
+Version = Annotated[Text, _matching(r"\d+(\.\d+)*", 'a version such as "12.4"')]
+GlibcVersion = Annotated[Text, _matching(r"2\.(2[89]|[3-9]\d)", 'a version of glibc from "2.28" on')]
 Regex = Annotated[Text, AfterValidator(_check_pattern)]
 LocationText = Annotated[Text, AfterValidator(_check_location)]
 Seconds = Annotated[float, Field(gt=0, le=_SECONDS_IN_A_DAY)]
@@ -103,6 +105,10 @@ class Toolchain(SettingsTable):
     pip: tuple[Annotated[Text, AfterValidator(_check_requirement)], ...] = ()
     extras: Texts = ()
     groups: Texts = ()
+    libraries: tuple[CondaSpec, ...] | None = None
+    from_project: bool = True
+    glibc: GlibcVersion | None = None
+    cuda: Version | None = None
     env: Env = {}
 
 
@@ -122,6 +128,7 @@ class Build(SettingsTable):
     jobs: Annotated[int, Field(ge=1)] | None = None
     remote_cache: Text = ""
     fast: bool = False
+    host_libraries: bool | None = None
 
 
 class Debug(SettingsTable):

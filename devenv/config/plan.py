@@ -2,17 +2,18 @@
 
 import dataclasses
 import functools
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from devenv.config import detection, layers
+from devenv.config import detection, layers, layout
 from devenv.config.model import Settings, TargetSettings
 from devenv.config.project import Project
-from devenv.config.workspace import LOCK_FILE, STATE
+from devenv.config.workspace import LOCK_FILE, PRIVATE, PRIVATE_RECORD, STATE
 from devenv.errors import UsageError, suggest
 
 IMPORT_TARGET = "import"
@@ -33,6 +34,7 @@ class Plan:
     `source` names the settings file in messages. `files` are the user's files that the settings came from.
     `choice` is a message that says why this profile was chosen, where that was left to devenv.
     `chooser` is the profile that picked among its `candidates`, such as `gpu-debug`, and is empty if none did.
+    Without `reads_project_files`, it is as the first release made it: from the settings and pyproject.toml alone.
     """
 
     root: Path
@@ -42,10 +44,42 @@ class Plan:
     files: tuple[Path, ...] = ()
     choice: str = ""
     chooser: str = ""
+    reads_project_files: bool = True
+
+    @property
+    def is_private(self) -> bool:
+        """Whether devenv keeps its files out of git's sight here."""
+        return (self.root / PRIVATE_RECORD).is_file()
+
+    def is_off_limits(self, file: PurePath) -> bool:
+        """Whether an editor's file, by its path from the root, is one that git tracks in a private workspace."""
+        return self.is_private and str(file) in json.loads((self.root / PRIVATE_RECORD).read_bytes())
+
+    @property
+    def lock_path(self) -> Path:
+        return lock_path(self.root)
 
     @functools.cached_property
     def projects(self) -> tuple[Project, ...]:
-        """The projects that `build.editable` names."""
+        """The projects to build, in order."""
+        if not self.reads_project_files:
+            return tuple(self._named_projects)
+        return tuple(layout.with_editable_sources(self._own_projects, self.settings.toolchain))
+
+    @property
+    def main_project(self) -> Project:
+        """The project whose own environment files count: the last one to be built."""
+        return self.projects[-1] if self.projects else Project.read(self.root)
+
+    @property
+    def _own_projects(self) -> list[Project]:
+        build = self.settings.build
+        if "editable" in build.model_fields_set or build.command:
+            return self._named_projects
+        return layout.default_projects(self.root)
+
+    @property
+    def _named_projects(self) -> list[Project]:
         for name in self.settings.build.editable:
             if not (self.root / name).is_dir():
                 folders = (path.name for path in self.root.iterdir() if path.is_dir() and not path.name.startswith("."))
@@ -53,7 +87,7 @@ class Plan:
                     f"{self.source}: `build.editable` names `{name}`, which is not a folder",
                     hint=suggest(name, folders),
                 )
-        return tuple(Project.read((self.root / name).resolve()) for name in self.settings.build.editable)
+        return [Project.read((self.root / name).resolve()) for name in self.settings.build.editable]
 
     @property
     def targets(self) -> dict[str, TargetSettings]:
@@ -96,6 +130,15 @@ class Plan:
     def python(self) -> str:
         """The Python version to install: that of the settings, or the first that every project allows."""
         chosen = self.settings.toolchain.python
+        return self._first_allowed((chosen,) if chosen else _PYTHONS, "")
+
+    def python_within(self, wanted: SpecifierSet, file: Path) -> str:
+        """The first Python version that a file of the project's asks for, and that every project allows."""
+        exact = [each.version.removesuffix(".*") for each in wanted if each.operator == "=="]
+        candidates = exact or [version for version in _PYTHONS if _admits(wanted, version)]
+        return self._first_allowed(candidates, f" ({file} asks for {wanted})")
+
+    def _first_allowed(self, candidates: Sequence[str], remark: str) -> str:
         allowed = SpecifierSet()
         for project in self.projects:
             try:
@@ -104,14 +147,18 @@ class Plan:
                 raise UsageError(
                     f"{project.folder / 'pyproject.toml'}: {error}", hint="fix `requires-python`"
                 ) from None
-        candidates = (chosen,) if chosen else _PYTHONS
         fitting = [version for version in candidates if _admits(allowed, version)]
         if not fitting:
             raise UsageError(
-                f"the project requires Python {allowed}, which rules out {', '.join(sorted(candidates))}",
+                f"the project requires Python {allowed}, which rules out {', '.join(sorted(candidates))}{remark}",
                 hint=f"set `toolchain.python` in {self.source} to a version in that range",
             )
         return fitting[0]
+
+
+def lock_path(root: Path) -> Path:
+    """A workspace's lock. A private one keeps it in the state folder."""
+    return root / PRIVATE / LOCK_FILE if (root / PRIVATE_RECORD).is_file() else root / LOCK_FILE
 
 
 def _admits(allowed: SpecifierSet, version: str) -> bool:
@@ -134,7 +181,7 @@ def _default_profile(root: Path, own: layers.Layer | None) -> _Selection:
     for name in _FRAMEWORK_PROFILES:
         detect = layers.profile_layers([name], root, name)[-1].settings.detect
         reason = next(evidence.in_project(detect), None)
-        if reason and not _is_locked_without(root / LOCK_FILE, name):
+        if reason and not _is_locked_without(lock_path(root), name):
             return _Selection(name, f"the profile is {name}, since {reason}")
     return _Selection(layers.DEFAULT_PROFILE)
 

@@ -14,6 +14,16 @@ from devenv.textfile import read_toml
 
 SETUPTOOLS = "setuptools.build_meta"
 _PYTHON_REQUIRES = re.compile(r"""python_requires *= *["']?((?:[<>=!~]=? *\d[\d.*]*,? *)+)""")
+# Where a project that has no `[project]` table most likely states its name.
+_NAME_IN = {
+    "PKG-INFO": re.compile(r"(?m)^Name: *([\w.-]+)"),
+    "setup.cfg": re.compile(r"(?m)^name *= *([\w.-]+)"),
+    "setup.py": re.compile(r"""(?m)(?:^NAME *|setup\(\s*name *|^ {1,4}name)= *["']([\w.-]+)["']"""),
+}
+# These back ends compile nothing unless a script or a plug-in of the project's does.
+_PURE_BACKENDS = ("setuptools", "flit_core", "hatchling", "poetry", "pdm", "uv_build")
+_BUILD_SCRIPTS = ("setup.py", "build.py", "hatch_build.py", "pdm_build.py")
+_COMPILES = re.compile(r"(?i)ext_modules|ext-modules|cmake|\bmake\b|cffi_modules|rust_extensions|setuptools-rust")
 
 
 class BuildSystemTable(BaseModel, frozen=True, defer_build=True):
@@ -41,6 +51,7 @@ class Pyproject(BaseModel, frozen=True, defer_build=True):
     build_system: BuildSystemTable | None = Field(None, alias="build-system")
     project: ProjectTable | None = None
     groups: dict[str, Any] = Field({}, alias="dependency-groups")
+    external: Any = None
     tool: dict[str, Any] = {}
 
 
@@ -90,6 +101,19 @@ class Project:
     @property
     def name(self) -> str:
         return canonicalize_name(self.metadata.name)
+
+    @property
+    def likely_name(self) -> str:
+        """Its name, or else a guess from the text of its other files. Empty if there is none."""
+        guesses = (pattern.search(self.text_of(name)) for name, pattern in _NAME_IN.items())
+        return self.name or canonicalize_name(next((found[1] for found in guesses if found), ""))
+
+    @property
+    def may_build_native_code(self) -> bool:
+        """Whether installing it may compile something. When in doubt, it may."""
+        if self.backend_module not in _PURE_BACKENDS:
+            return True
+        return any(_COMPILES.search(self.text_of(name)) for name in (*_BUILD_SCRIPTS, "pyproject.toml"))
 
     @property
     def requires_python(self) -> str:

@@ -16,6 +16,9 @@ from devenv.inputs import paths
 
 STATE = paths.STATE
 LOCK_FILE = f"{SETTINGS_FILE}.lock"
+# The folder of a private workspace's lock, and the record that makes it private.
+PRIVATE = f"{STATE}/private"
+PRIVATE_RECORD = f"{PRIVATE}/tracked-files.json"
 # The stages that keep a log. `clean` removes these logs, and no other file beside them.
 Log = Literal["build", "image", "packages"]
 _SLUG_DIGEST_LENGTH = 6
@@ -102,6 +105,11 @@ class Environment:
         """The folder in which a project of the workspace is built."""
         relative = os.path.relpath(project_folder, self.root)
         return self.builds / ("main" if relative == "." else f"in-{slug(relative)}")
+
+    @property
+    def build_variables(self) -> Path:
+        """The file with the environment variables that provisioning has chosen for builds."""
+        return self.record("build-variables")
 
     @property
     def host_devenv(self) -> Path:

@@ -202,7 +202,9 @@ def log_text(point: Breakpoint, target: Target, thread: int) -> str:
 
 def _is_python(file: Path) -> bool:
     with file.open("rb") as stream:
-        return file.suffix == ".py" or stream.read(2) == b"#!"
+        # A Rust file may begin with `#![`.
+        is_script = file.suffix != ".py" and re.match(rb"#!(?!\[)", stream.read(3)) is not None
+    return is_script or cython.is_interpreted(file)
 
 
 def _lines_with_code(code: CodeType) -> Iterator[int]:

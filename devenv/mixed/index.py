@@ -3,8 +3,10 @@
 import bisect
 import functools
 import marshal
+import re
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries import dwarf
 from devenv.binaries.elf import DAMAGED, Binary
 from devenv.binaries.lines import Table
@@ -18,7 +20,8 @@ from devenv.toolchain import cache_folders
 # A function: the offset of its first line's code, and the file and line of its head. A tuple is quick to cache.
 Function = tuple[int, str, int]
 
-_FORMAT = 2
+_FORMAT = 3
+_ONLY_ATTRIBUTE = re.compile(rb"\s*#\[(?!.*\bfn\b)")
 # A smaller binary is read faster than a cache is worth keeping.
 _CACHED_FROM = 1 << 18
 
@@ -72,13 +75,23 @@ def _read(binary: Binary, glue: Glue) -> dict[int, Function]:
         _collect(table, files, starts, symbols, rows)
     base = binary.first_address
     found: dict[int, Function] = {}
+    attribute_lines = functools.cache(_attribute_lines)
     for start, own_rows in rows.items():
         symbol = symbols[start][0]
         first_address, first_line, file = own_rows[0]
         # Optimised glue may have the user's code inlined. Only Cython's functions begin outside their source.
-        if (first_address == start or "__pyx_" in symbol) and not glue.passes(symbol):
+        begins_in_source = first_address == start or "__pyx_" in symbol
+        if begins_in_source and not glue.passes(symbol) and first_line not in attribute_lines(file):
             found[start - base] = (_body(start, own_rows, symbol) - base, file, first_line)
     return found
+
+
+def _attribute_lines(file: str) -> set[int]:
+    """The lines of a Rust file such as `#[pyfunction]`. A function that begins on one was written by that macro."""
+    if not file.endswith(languages.RUST.sources):
+        return set()
+    with open(file, "rb") as stream:
+        return {number for number, line in enumerate(stream, 1) if _ONLY_ATTRIBUTE.match(line)}
 
 
 def _collect(

@@ -1,12 +1,14 @@
 """One step of one thread. Every way for it to end, in either language, is set at once, and the first stop wins."""
 
 import itertools
+from pathlib import Path
 
 from devenv.log import suppress
 from devenv.mixed import stack
 from devenv.mixed.agent_client import PythonStep
 from devenv.mixed.process import DebuggedProcess
 from devenv.mixed.stack import StackFrame
+from devenv.target import cython
 from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.mappings import binary_at
@@ -145,7 +147,7 @@ class Step:
             here = self.innermost_frame()
             if not here.is_glue or here.file == self._top.file:
                 # Between two lines of a .pyx Cython has code of its own, and then comes back to the same line.
-                counts_as_a_step = has_arrived and not here.file.endswith(".pyx")
+                counts_as_a_step = has_arrived and not cython.is_source(Path(here.file))
                 if not is_in_same_frame or here.line != self._top.line or counts_as_a_step:
                     return True
             elif not is_in_same_frame:

@@ -19,6 +19,7 @@ from devenv.target import arch
 
 # A lambda, or the body of a Cython function: what glue calls directly, and keeps no pointer to.
 _CALLED_BY_GLUE = re.compile(r"^_ZZ.*cl[EI]|__pyx_(pf|f)_")
+_RUST_SYMBOL = re.compile(r"^_R|17h[0-9a-f]{16}E$")
 _MOST_VISITED = 3000
 
 
@@ -73,7 +74,7 @@ def find(name: str, python: Sequence[str], imports: Path, variables: Mapping[str
         raise NotFound(f"`{name}` is neither a Python name nor a registered FFI name", hint=hint)
     addresses = [(Path(file), offset) for file, offset in answer.get("addresses", ())]
     direct = (index.functions(file, glue).get(offset) for file, offset in addresses)
-    called = (function for file, offset in addresses for function in _called(file, offset, glue))
+    called = (function for file, offset in addresses for function in _called(file, offset, glue, name))
     if function := next(filter(None, direct), None) or next(called, None):
         return Definition(*function[1:])
     inside = f" It is in {addresses[0][0]}." if addresses else ""
@@ -83,17 +84,37 @@ def find(name: str, python: Sequence[str], imports: Path, variables: Mapping[str
     )
 
 
-def _called(path: Path, start: int, glue: Glue) -> Iterator[index.Function]:
-    """The user's lambdas that glue reaches by direct calls, nearest first."""
+def _called(path: Path, start: int, glue: Glue, name: str) -> list[index.Function]:
+    """The user's functions that glue leads to, the likeliest first. `name` is the one that Python knows."""
     binary, own = Binary(path), index.functions(path, glue)
     symbols, base = binary.function_symbols if own else {}, binary.first_address
-    waiting, seen = collections.deque([start + base]), {start + base}
+    if start + base not in symbols:
+        return []
+    # PyO3's glue passes the next function on as a pointer.
+    is_rust = _RUST_SYMBOL.search(symbols[start + base][0]) is not None
+    last_part = name.rpartition(".")[2]
+    others = []
+    for address in _reached(binary, start + base, own, with_pointers=is_rust):
+        symbol = symbols[address][0]
+        is_namesake = f"{len(last_part)}{last_part}" in symbol
+        if is_namesake if is_rust else _CALLED_BY_GLUE.search(symbol):
+            return [own[address - base]]
+        others.append(own[address - base])
+    # `#[pyo3(name = ...)]` gives a function another name.
+    return others if is_rust else []
+
+
+def _reached(binary: Binary, start: int, own: Mapping[int, index.Function], *, with_pointers: bool) -> Iterator[int]:
+    """The addresses of the user's functions that the glue at `start` reaches by itself, nearest first."""
+    symbols, base = binary.function_symbols, binary.first_address
+    waiting, seen = collections.deque([start]), {start}
     while waiting and len(seen) < _MOST_VISITED:
         address = waiting.popleft()
-        if address - base in own and _CALLED_BY_GLUE.search(symbols[address][0]):
-            yield own[address - base]
-        elif address in symbols and address - base not in own:
-            for target in arch.call_targets(binary.code(address, symbols[address][1]), address):
-                if target in symbols and target not in seen:
-                    seen.add(target)
-                    waiting.append(target)
+        if address - base in own:
+            yield address
+            continue
+        code = binary.code(address, symbols[address][1])
+        for target in arch.call_targets(code, address, with_pointers=with_pointers):
+            if target in symbols and target not in seen:
+                seen.add(target)
+                waiting.append(target)

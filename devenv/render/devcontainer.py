@@ -10,7 +10,7 @@ from devenv.config.model import Container
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
 from devenv.render import image, vsix, wheel
-from devenv.toolchain.activation import MIRRORS, PROXIES
+from devenv.toolchain.activation import EXTRA_INDEXES, MIRRORS, MIRRORS_ARGUMENT, PROXIES
 
 _CONFIGURATION = "devcontainer.json"
 # These files contain `image.MARKER`.
@@ -52,7 +52,8 @@ def configuration(plan: Plan) -> dict[str, object]:
             "args": {
                 "BASE_IMAGE": "${localEnv:DEVENV_DEBUG_BASE_IMAGE}",
                 "HOST_HOME": "${localEnv:HOME}",
-                **_from_host(*MIRRORS, *PROXIES),
+                MIRRORS_ARGUMENT: " ".join(f"{name}={value}" for name, value in _from_host(*MIRRORS).items()),
+                **_from_host(*PROXIES),
             },
         },
         **_privileges(container),
@@ -62,7 +63,7 @@ def configuration(plan: Plan) -> dict[str, object]:
         "containerEnv": {"DEVENV_DEBUG_PROFILE": plan.profile},
         "remoteEnv": {
             "PATH": f"/opt/devenv/bin:{state}/bin:{state}/toolchain/bin:${{containerEnv:PATH}}",
-            **_from_host(*MIRRORS, *PROXIES, *plan.host_env_names),
+            **_from_host(*MIRRORS, *EXTRA_INDEXES, *PROXIES, *plan.host_env_names),
         },
         "postCreateCommand": "/usr/local/bin/devenv up",
         # An `up` on the host may have pointed the editor's paths elsewhere in the meantime.

@@ -3,11 +3,11 @@
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from devenv import data
 from devenv.config.plan import Plan
-from devenv.config.workspace import LOCK_FILE, slug
+from devenv.config.workspace import slug
 from devenv.errors import UsageError
 from devenv.render import wheel
 from devenv.toolchain import conda, lockfile
@@ -49,9 +49,9 @@ def folder(plan: Plan) -> PurePath:
     return PurePath(".devcontainer", slug(plan.profile))
 
 
-def _toolchains(root: Path, profile: str) -> str:
+def _toolchains(plan: Plan) -> str:
     """The text of `toolchain.json`: the locked conda packages of each platform."""
-    sections = lockfile.read(root / LOCK_FILE).profiles.get(profile, {})
+    sections = lockfile.read(plan.lock_path).profiles.get(plan.profile, {})
     toolchains = {
         platform: {
             "id": conda.toolchain_id(section.conda),
@@ -75,7 +75,7 @@ def files(plan: Plan) -> dict[str, bytes]:
         source_mount=SOURCE_MOUNT,
         cache=CACHE,
     )
-    context = {"Dockerfile": dockerfile.encode(), "toolchain.json": _toolchains(plan.root, plan.profile).encode()}
+    context = {"Dockerfile": dockerfile.encode(), "toolchain.json": _toolchains(plan).encode()}
     for name in _COPIED:
         context[name] = (data.TEMPLATES / "container" / name).read_bytes()
     if origin.wheel:

@@ -8,7 +8,6 @@ from pathlib import Path
 from devenv.config.layers import package_name
 from devenv.config.plan import Plan
 from devenv.config.runtimes import EnvironmentKind
-from devenv.config.workspace import LOCK_FILE
 from devenv.files import display_path
 from devenv.progress import Progress
 from devenv.render import devcontainer, editors, image, writer
@@ -23,6 +22,8 @@ def render(plan: Plan, kind: EnvironmentKind, progress: Progress) -> None:
     writer.write(changes)
     if _wants_devcontainer(plan, kind) and not devcontainer.is_ours(plan):
         progress.note(f"{image.folder(plan)} holds files of yours, and is left alone")
+    if plan.is_private and (tracked := list(filter(plan.is_off_limits, editors.render(plan, ())))):
+        progress.note(f"left {', '.join(map(str, tracked))} alone, which git tracks")
     progress.done("editor", f"wrote {summary(changes, plan.root)}" if changes else "up to date")
 
 
@@ -32,7 +33,8 @@ def pending(plan: Plan, kind: EnvironmentKind) -> dict[Path, bytes]:
     if kind.is_forwarded:
         # An editor on the host needs entries of its own for this runtime, however it was chosen.
         plan = dataclasses.replace(plan, settings=plan.settings.model_copy(update={"runtime": kind.runtime}))
-    changes = writer.pending(plan.root, editors.render(plan, packages))
+    edits = {file: edit for file, edit in editors.render(plan, packages).items() if not plan.is_off_limits(file)}
+    changes = writer.pending(plan.root, edits)
     if _wants_devcontainer(plan, kind) and devcontainer.is_ours(plan):
         changes |= devcontainer.pending(plan)
     return changes
@@ -51,11 +53,11 @@ def summary(paths: Collection[Path], root: Path) -> str:
 
 
 def _wants_devcontainer(plan: Plan, kind: EnvironmentKind) -> bool:
-    return plan.settings.container.devcontainer and kind.uses_lock
+    return plan.settings.container.devcontainer and kind.uses_lock and not plan.is_private
 
 
 def _package_names(plan: Plan) -> set[str]:
     """The Python packages that are declared, or locked for any platform."""
-    sections = lockfile.read(plan.root / LOCK_FILE).profiles.get(plan.profile, {}).values()
+    sections = lockfile.read(plan.lock_path).profiles.get(plan.profile, {}).values()
     locked = {package.name for section in sections if section.python for package in section.python.packages}
     return locked | set(map(package_name, requirements.declared(plan)))

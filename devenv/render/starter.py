@@ -1,11 +1,14 @@
 """The devenv.toml that `devenv init` writes."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from devenv import data
 from devenv.config.plan import Plan
+from devenv.toolchain import conda
+from devenv.toolchain.origins import Origins
 
 _EXAMPLE_FOLDERS = ("examples", "example", "demo", "scripts")
 
@@ -14,10 +17,12 @@ def settings_file(plan: Plan, systems: Sequence[str], vendored: Sequence[str] = 
     """The file's text. `systems` are the build systems found, and `vendored` the folders of other projects."""
     values = {
         "profile": plan.profile,
-        "python": plan.python,
+        "python": Origins(plan, conda.platform_name()).python,
         "extras": sorted(name for project in plan.projects for name in project.metadata.extras),
         "groups": sorted(name for project in plan.projects for name in project.pyproject.groups),
-        "editable": [*vendored, "."],
+        "editable": list(
+            dict.fromkeys((*vendored, *(os.path.relpath(each.folder, plan.root) for each in plan.projects)))
+        ),
         "command": ["python", _example_script(plan.root)],
     }
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items() if value}

@@ -1,16 +1,19 @@
 """The `local` runtime: commands run in this process, with the toolchain and the packages of the lock."""
 
+import json
 from pathlib import Path
 
+from devenv.config import runtimes
 from devenv.config.plan import Plan
-from devenv.config.workspace import LOCK_FILE, Environment
+from devenv.config.workspace import Environment
+from devenv.files import display_path, write_atomic
 from devenv.progress import Progress, count
 from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
-from devenv.toolchain import conda, locking, venv
+from devenv.toolchain import activation, conda, host_libraries, locking, switches, venv
 from devenv.toolchain.lockfile import CondaLock, Section
 from devenv.toolchain.locking import LockPolicy
 
-_TOOLS_SHOWN = ("python", "gcc", "clang", "gdb", "lldb")
+_TOOLS_SHOWN = ("python", "gcc", "clang", "rust", "gfortran", "gdb", "lldb")
 
 
 def forward(plan: Plan, environment: Environment, command: CommandLine, progress: Progress) -> Forwarded | None:
@@ -26,14 +29,16 @@ def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress
     conda.require_supported_host()
     before = locking.stored(plan)
     toolchain = locking.lock_toolchain(plan, policy, progress)
+    conda.require_supported_host(toolchain.glibc)
     _install_toolchain(plan, environment, toolchain, progress)
+    _choose_build_variables(plan, environment, toolchain)
     previous = before.python if before and not policy.upgrade else None
-    packages = python_packages.lock_and_install(plan, environment, previous, policy, progress)
+    packages = python_packages.lock_and_install(plan, environment, toolchain, previous, policy, progress)
     after = Section(conda=toolchain, python=packages)
     locking.store(plan, after)
     pinned = f"{len(toolchain.packages)} conda and {count(len(packages.packages), 'Python package')}"
     outcome = "as in" if after == before else "written to"
-    progress.done("lock", f"{pinned}, {outcome} {LOCK_FILE}")
+    progress.done("lock", f"{pinned}, {outcome} {display_path(plan.lock_path, plan.root)}")
 
 
 def _install_toolchain(plan: Plan, environment: Environment, toolchain: CondaLock, progress: Progress) -> None:
@@ -46,8 +51,19 @@ def _install_toolchain(plan: Plan, environment: Environment, toolchain: CondaLoc
     progress.done("toolchain", ", ".join(versions))
 
 
+def _choose_build_variables(plan: Plan, environment: Environment, toolchain: CondaLock) -> None:
+    """Record the build's opt-in switches, and hide the host's libraries. An image's own are declared, and stay."""
+    variables = switches.find(plan)
+    sees_host = plan.settings.build.host_libraries
+    if sees_host is None:
+        sees_host = toolchain.sees_host
+    if not sees_host and not runtimes.in_image():
+        variables |= host_libraries.hide(environment, activation.host_env()["PATH"])
+    write_atomic(environment.build_variables, json.dumps(variables))
+
+
 def describe(plan: Plan, environment: Environment) -> dict[str, StageStatus]:
-    return {"lock": StageStatus.of("; ".join(locking.changes(plan)))}
+    return {"lock": StageStatus.of("; ".join(locking.changes(locking.as_locked(plan, LockPolicy()))))}
 
 
 def remove(root: Path, profile: str | None, progress: Progress, *, images: bool) -> int:

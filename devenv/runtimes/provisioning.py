@@ -6,12 +6,19 @@ from devenv.config.workspace import Environment
 from devenv.progress import Progress
 from devenv.runtimes.table import runtime_of
 from devenv.state import tools
+from devenv.toolchain import locking
 from devenv.toolchain.locking import LockPolicy
 
 
-def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
-    """Bring the lock, the toolchain, the Python packages and the editors' scripts in line with the plan."""
+def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> Plan:
+    """Bring the lock, the toolchain, the Python packages and the editors' scripts in line with the plan.
+
+    Returns the plan to build with, which an older lock may have narrowed.
+    """
+    if environment.kind.uses_lock:
+        plan = locking.as_locked(plan, policy)
     # A project that cannot be built is refused before anything is downloaded.
     run.systems(plan)
     runtime_of(environment).provision(plan, environment, policy, progress)
     tools.write(plan, environment)
+    return plan

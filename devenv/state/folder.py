@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from devenv import ownership, records
 from devenv.build import backup
-from devenv.config.workspace import STATE, Environment, Log, split_environment_name
+from devenv.config.workspace import PRIVATE, PRIVATE_RECORD, STATE, Environment, Log, split_environment_name
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import draft_of, write_atomic
 from devenv.mutex import hold
@@ -28,8 +28,9 @@ from devenv.toolchain import environments
 _IGNORE, _IGNORE_ALL = ".gitignore", b"*\n"
 _FOLDERS = ("aside", "envs", "host", "kernels", "logs", "shortcuts")
 _MUTEXES = ("mutex", "container-mutex")
+ADDED = "added-files.json"
 _FILES = (
-    *("current.json", "hosted.json", "in-tree.json", backup.RECORD, vsix.NAME, "host/devenv"),
+    *(ADDED, "current.json", "hosted.json", "in-tree.json", backup.RECORD, vsix.NAME, "host/devenv"),
     *(f"logs/{stage}.log" for stage in typing.get_args(Log)),
 )
 _HASHED_FILES = re.compile(r"report-[0-9a-f]{32}\.json|shortcuts/[a-z]+-[0-9a-f]{24}")
@@ -202,6 +203,9 @@ def remaining(root: Path) -> list[Path]:
         return []
     found: list[Path] = []
     for path in sorted(state.iterdir()):
+        if path == root / PRIVATE and (root / PRIVATE_RECORD).is_file():
+            # It holds the lock, which `clean` keeps.
+            continue
         if path.name in _FOLDERS and (inner := ownership.entries(path)):
             found += inner
         else:

@@ -14,7 +14,7 @@ from devenv import data
 from devenv.build import folder_requirements, freshness, inputs
 from devenv.config.layers import SETTINGS_FILE
 from devenv.config.plan import Plan
-from devenv.config.workspace import LOCK_FILE, Environment
+from devenv.config.workspace import PRIVATE_RECORD, Environment
 from devenv.fastpath import digests, record
 from devenv.fastpath.record import ContainerRoute, Listings, ProofOutput, RecordKey, stamps_of
 from devenv.inputs import tree
@@ -24,6 +24,7 @@ from devenv.log import suppress
 from devenv.progress import Progress
 from devenv.render import image
 from devenv.state import current, folder
+from devenv.toolchain import conda, mirrors, project_files
 
 _KEPT_RECORDS = 24
 _EDITORS_FOLDERS = (".vscode", ".zed", ".run", ".idea", ".devenv-debug")
@@ -73,6 +74,7 @@ def _environment_files(environment: Environment) -> list[Path]:
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("devenv")]
     code = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
     own_records = [environment.record("venv"), environment.record("kernels"), environment.state / current.RECORD]
+    own_records.append(environment.build_variables)
     return [*code, environment.python, *own_records]
 
 
@@ -121,7 +123,7 @@ def warn_and_record_run(plan: Plan, environment: Environment, env: Mapping[str, 
 
 def record_route(plan: Plan, environment: Environment, command: str, route: ContainerRoute) -> None:
     """Record on the host that this command goes to a container."""
-    image_inputs = (plan.root / LOCK_FILE, Path.home() / ".condarc")
+    image_inputs = (plan.lock_path, plan.root / PRIVATE_RECORD, *mirrors.settings_files())
     of_state = (environment.state / ".gitignore", environment.host_devenv)
     stamps = stamps_of((*_settings_files(plan), *_environment_files(environment), *image_inputs, *of_state))
     _save(plan, environment, command, lambda key: record.write_route(key, stamps, route))
@@ -148,6 +150,8 @@ class ProofInputs:
         paths: list[Path | str] = [
             *(path for path in (*watched.files, *watched.folders) if path not in self._in_trees),
             *_settings_files(plan),
+            *(plan.lock_path, plan.root / PRIVATE_RECORD),
+            *(path for path in project_files.watched(plan, conda.platform_name()) if str(path) not in self._in_trees),
             *(path for top in generated for path in (top, *top.glob("*")) if path.name != "__pycache__"),
             *(environment.state / name for name in environment.links if name != "debugger"),
             *(environment.folder / "debugger").rglob("*.py"),

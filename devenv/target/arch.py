@@ -61,12 +61,15 @@ def current() -> Processor | None:
     return _PROCESSORS.get(platform.machine())
 
 
-def call_targets(code: bytes, address: int) -> Iterator[int]:
-    """The address that each direct call in a piece of x86-64 code leads to."""
+def call_targets(code: bytes, address: int, *, with_pointers: bool = False) -> Iterator[int]:
+    """The address that each direct call in a piece of x86-64 code leads to, and if asked each address that it takes."""
     import capstone
 
     disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
     disassembler.skipdata = True
-    for _, _, mnemonic, operand in disassembler.disasm_lite(code, address):
+    for start, size, mnemonic, operand in disassembler.disasm_lite(code, address):
         if mnemonic == "call" and operand.startswith("0x"):
             yield int(operand, 16)
+        elif with_pointers and mnemonic == "lea" and "[rip " in operand:
+            offset = operand.partition("[rip ")[2].removesuffix("]").replace(" ", "")
+            yield start + size + int(offset, 0)

@@ -1,4 +1,4 @@
-"""Solves and installs conda packages with py-rattler."""
+"""Installs locked conda packages with py-rattler."""
 
 import os
 import platform
@@ -9,29 +9,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from devenv import ownership
-from devenv.config.layers import package_name
-from devenv.config.plan import Plan
 from devenv.config.workspace import cache_folder
-from devenv.config.yamlfile import read_yaml
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import value_digest
-from devenv.log import suppress
 from devenv.mutex import hold
+from devenv.process import mask
 from devenv.progress import Progress, count
-from devenv.toolchain import cache_folders
+from devenv.toolchain import cache_folders, channels
 from devenv.toolchain.cache_folders import COMPLETE
-from devenv.toolchain.lockfile import CondaLock, CondaPackage, differences
+from devenv.toolchain.channels import NETWORK_HINT
+from devenv.toolchain.conda_inputs import version_key
+from devenv.toolchain.lockfile import GLIBC, CondaLock, CondaPackage
 
 if TYPE_CHECKING:
     import rattler
 
-# A lock must hold on other machines, so it is solved for the oldest system that we support, not for this one.
-GLIBC = "2.28"
-_VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
 _PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
-_SOLVER_LINES_SHOWN = 25
 _BYTES_PER_MB = 1e6
-NETWORK_HINT = "check the network; behind a proxy or mirror, see docs/locking.md"
+
+
+def platform_name() -> str:
+    """Like `current_platform`, for the `system` runtime too, which runs on any processor and locks nothing."""
+    return _PLATFORMS.get(platform.machine().lower(), "linux-64")
 
 
 def current_platform() -> str:
@@ -42,116 +41,13 @@ def current_platform() -> str:
     return _PLATFORMS[machine]
 
 
-def require_supported_host() -> None:
-    """Refuse a machine that the locked packages cannot run on."""
+def require_supported_host(glibc: str = GLIBC) -> None:
+    """Refuse a machine that packages for this glibc cannot run on."""
     library, version = platform.libc_ver()
-    if sys.platform != "linux" or library != "glibc" or _major_minor(version) < _major_minor(GLIBC):
+    if sys.platform != "linux" or library != "glibc" or version_key(version) < version_key(glibc):
         raise UsageError(
-            f"the `local` runtime needs Linux with glibc {GLIBC} or later", hint="use `--runtime container`"
+            f"the `local` runtime needs Linux with glibc {glibc} or later", hint="use `--runtime container`"
         )
-
-
-def _major_minor(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:2]]
-
-
-def wanted_specs(plan: Plan) -> tuple[str, ...]:
-    """The conda packages that the plan asks for. A `python` in `toolchain.conda` replaces the plan's own."""
-    specs = {"python": f"python={plan.python}"}
-    specs |= {package_name(spec): spec for spec in plan.settings.toolchain.conda}
-    return tuple(sorted(specs.values()))
-
-
-def changes(plan: Plan, locked: CondaLock) -> list[str]:
-    """A message for each way in which the plan differs from what was locked."""
-    found = []
-    channels = plan.settings.toolchain.channels
-    if channels != locked.channels:
-        found.append(f"the channels changed to {', '.join(channels)}")
-    return found + differences("conda package", locked.specs, wanted_specs(plan))
-
-
-def channel_alias() -> str | None:
-    """The address that channel names are under, where conda's own configuration changes it."""
-    if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
-        return alias
-    condarc = Path(os.environ.get("CONDARC") or os.path.expanduser("~/.condarc"))
-    if not condarc.is_file():
-        return None
-    settings = read_yaml(condarc)
-    return settings.get("channel_alias") if isinstance(settings, dict) else None
-
-
-def _channel(name: str) -> "rattler.Channel":
-    import rattler
-
-    if alias := channel_alias():
-        return rattler.Channel(name, rattler.ChannelConfig(alias.rstrip("/") + "/"))
-    return rattler.Channel(name)
-
-
-def solve(plan: Plan, subdir: str, previous: CondaLock | None) -> CondaLock:
-    """Solve the plan's packages, keeping the versions in `previous` where they still fit."""
-    specs = wanted_specs(plan)
-    channels = plan.settings.toolchain.channels
-    if previous:
-        changed = {package_name(spec) for spec in set(specs) - set(previous.specs)}
-        asked = {package_name(spec) for spec in specs}
-        kept = [package for package in previous.packages if package.name not in changed]
-        every_build = [f"{package.name} =={package.version} {package.build}" for package in kept]
-        asked_versions = [f"{package.name} =={package.version}" for package in kept if package.name in asked]
-        for pins in (every_build, asked_versions):
-            with suppress(UsageError):
-                return _solve(channels, specs, subdir, pins)
-    return _solve(channels, specs, subdir, [])
-
-
-def _solve(channels: tuple[str, ...], specs: tuple[str, ...], subdir: str, pins: list[str]) -> CondaLock:
-    import asyncio
-
-    import rattler
-    from rattler import exceptions
-
-    sources = {name: _channel(name) for name in channels}
-    virtual = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in _VIRTUAL_PACKAGES.items()
-    ]
-    repodata = cache_folders.claim("repodata")
-    try:
-        records = asyncio.run(
-            rattler.solve(
-                list(sources.values()),
-                specs,
-                gateway=rattler.Gateway(repodata, client=rattler.Client.default_client()),
-                platforms=[rattler.Subdir(subdir), rattler.Subdir("noarch")],
-                virtual_packages=virtual,
-                constraints=[f"sysroot_{subdir} <={GLIBC}", *pins],
-            )
-        )
-    except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
-        raise UsageError(
-            "the conda packages cannot be installed together",
-            excerpt="\n".join(str(error).splitlines()[:_SOLVER_LINES_SHOWN]),
-            hint="check the names and versions in `toolchain.conda` and `toolchain.python`",
-        ) from None
-    except Exception as error:  # rattler's errors share no base class
-        raise ProvisionError("cannot read the conda channels", excerpt=str(error), hint=NETWORK_HINT) from None
-    names = {channel.base_url.rstrip("/"): name for name, channel in sources.items()}
-    packages = (
-        CondaPackage(
-            name=record.name.normalized,
-            version=str(record.version),
-            build=str(record.build),
-            channel=names[str(record.channel).rstrip("/")],
-            subdir=str(record.subdir),
-            file=record.file_name,
-            sha256=(record.sha256 or b"").hex(),
-            size=record.size or 0,
-        )
-        for record in records
-    )
-    return CondaLock(channels=channels, specs=specs, packages=tuple(sorted(packages, key=lambda p: p.name)))
 
 
 def toolchain_id(lock: CondaLock) -> str:
@@ -190,32 +86,32 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
         megabytes = sum(package.size for package in absent) / _BYTES_PER_MB
         progress.note(f"downloading {count(len(absent), 'conda package')}, {megabytes:.0f} MB, into {cache_folder()}")
     progress.start("toolchain", f"installing {count(len(packages), 'package')}")
+    addresses = {name: channels.channel(name).base_url.rstrip("/") for name in {each.channel for each in packages}}
     try:
-        asyncio.run(
-            rattler.install(
-                [_record(package) for package in packages],
+        with channels.client() as client:
+            installing = rattler.install(
+                [_record(package, addresses[package.channel]) for package in packages],
                 prefix,
                 cache_dir=cache,
                 platform=rattler.Subdir(subdir),
                 show_progress=False,
-                client=rattler.Client.default_client(),
+                client=client,
                 reporter=cast("rattler.InstallerReporter", _Reporter(progress, len(packages))),
             )
-        )
+            asyncio.run(installing)
     except Exception as error:  # rattler's errors share no base class
         raise ProvisionError(
             "the toolchain could not be installed",
-            excerpt=str(error),
+            excerpt=mask(str(error)),
             hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
         ) from None
     (prefix / COMPLETE).touch()
 
 
-def _record(package: CondaPackage) -> "rattler.RepoDataRecord":
-    """A locked package as rattler wants it, with this machine's address for its channel."""
+def _record(package: CondaPackage, base: str) -> "rattler.RepoDataRecord":
+    """A locked package as rattler wants it, under this machine's address for its channel."""
     import rattler
 
-    base = _channel(package.channel).base_url.rstrip("/")
     record = rattler.PackageRecord(
         package.name,
         package.version,

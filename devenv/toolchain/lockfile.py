@@ -14,6 +14,8 @@ from devenv.files import file_digest, write_atomic
 from devenv.textfile import MIB, read_toml
 
 FORMAT = 1
+# The oldest system that a lock is for, unless the settings name a newer one.
+GLIBC = "2.28"
 _SIZE_LIMIT = 64 * MIB
 _HEADER = "# Written by `devenv lock`. Commit it, and change it only through devenv.\n"
 _RESTORE_HINT = "restore it from git, or delete it and run `devenv lock`"
@@ -35,12 +37,41 @@ class CondaPackage(BaseModel, frozen=True, defer_build=True):
     size: int
 
 
+class CondaProjectInputs(BaseModel, frozen=True, defer_build=True):
+    """What the project's own files asked of the solver, and the system that it solved for."""
+
+    specs: tuple[str, ...] = ()
+    library_signs: tuple[str, ...] = ()
+    glibc: str = GLIBC
+    cuda: str = ""
+
+
+class CondaProject(BaseModel, frozen=True, defer_build=True):
+    """What was locked for the project's sake: those of its `packages` that could be, and the C `libraries`."""
+
+    inputs: CondaProjectInputs
+    packages: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    # Whether the lock stems from one of the first release, whose builds could use the host's libraries.
+    sees_host: bool = False
+
+
 class CondaLock(BaseModel, frozen=True, defer_build=True):
     """The channels and specs that were asked for, and the packages that they were solved to."""
 
     channels: tuple[str, ...]
     specs: tuple[str, ...]
     packages: tuple[CondaPackage, ...]
+    # None in a section that the first release locked.
+    project: CondaProject | None = None
+
+    @property
+    def sees_host(self) -> bool:
+        return self.project is None or self.project.sees_host
+
+    @property
+    def glibc(self) -> str:
+        return self.project.inputs.glibc if self.project else GLIBC
 
     def version_of(self, name: str) -> str:
         """The locked version of a package, or an empty string if it is not locked."""
@@ -50,20 +81,31 @@ class CondaLock(BaseModel, frozen=True, defer_build=True):
 class PythonPackage(BaseModel, frozen=True, defer_build=True):
     """One locked Python package.
 
-    `source` is set only where a requirement names its own: a git commit, an archive or a folder.
+    `source` is set only where a requirement names its own: a git commit, an archive or a folder. `index` is the
+    name of the project's index that it must come from.
     """
 
     name: Word
     version: Word | None = None
     source: Annotated[str, Field(pattern=r"^[^\r\n]+$")] | None = None
+    index: str | None = None
     sha256: tuple[Sha256, ...] = ()
+
+
+class PythonProject(BaseModel, frozen=True, defer_build=True):
+    """What the project's own files said: a digest of each of those `files`, and the build's opt-in `switches`."""
+
+    files: dict[str, str] = {}
+    switches: dict[str, str] = {}
+    glibc: str = GLIBC
 
 
 class PythonInputs(BaseModel, frozen=True, defer_build=True):
     """The requirements that the Python packages were resolved from.
 
     `declared` are stated in files, `for_backends` come from the build back ends' hooks, and `computed` from the
-    metadata that those compute. `built_here` names the workspace's own projects, which are not locked.
+    metadata that those compute. `built_here` names the workspace's own projects, which are not locked, and
+    `from_conda` the packages that the toolchain has because the project's conda files ask for them.
     """
 
     python: str
@@ -71,6 +113,9 @@ class PythonInputs(BaseModel, frozen=True, defer_build=True):
     for_backends: tuple[str, ...] = ()
     computed: tuple[str, ...] = ()
     built_here: tuple[str, ...] = ()
+    from_conda: tuple[str, ...] | None = None
+    # None in a section that the first release locked.
+    project: PythonProject | None = None
 
 
 class PythonLock(BaseModel, frozen=True, defer_build=True):
@@ -78,6 +123,8 @@ class PythonLock(BaseModel, frozen=True, defer_build=True):
 
     inputs: PythonInputs
     packages: tuple[PythonPackage, ...]
+    # Set if the project's requirements for development could not be installed with the others.
+    without_development: bool | None = None
 
 
 class Section(BaseModel, frozen=True, defer_build=True):

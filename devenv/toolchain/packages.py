@@ -2,33 +2,40 @@
 
 import csv
 import dataclasses
+import importlib.metadata
+import json
 import logging
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import tomli_w
 import uv
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from devenv import process
+from devenv.config.layers import package_name
 from devenv.config.variables import WORKSPACE
 from devenv.config.workspace import Environment, cache_folder
 from devenv.errors import ProvisionError
 from devenv.files import write_atomic
 from devenv.log import suppress
 from devenv.progress import Progress
-from devenv.toolchain.conda import GLIBC, NETWORK_HINT
+from devenv.toolchain import build_packages, mirrors
+from devenv.toolchain.channels import NETWORK_HINT
 from devenv.toolchain.lockfile import PythonInputs, PythonLock, PythonPackage
+from devenv.toolchain.origins import Origins
+from devenv.toolchain.project_files.statement import portable
+from devenv.toolchain.solver import MACHINES
 
 _logger = logging.getLogger(__name__)
 
-_MACHINES = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
 _HASH_OPTION = " --hash=sha256:"
 _DOWNLOAD = re.compile(r"Downloading \S+ \(.*\)")
 
@@ -42,6 +49,12 @@ def _is_fully_installed(dist_info: Path) -> bool:
         _logger.debug("%s is not fully installed: %s", dist_info.name, error)
         return False
     return f"{dist_info.name}/INSTALLER" in files and all(os.path.lexists(dist_info.parent / file) for file in files)
+
+
+def _origin(package: importlib.metadata.Distribution) -> str:
+    """The address of the folder that an editable package was installed from. Empty for any other."""
+    origin = json.loads(package.read_text("direct_url.json") or "{}")
+    return str(origin["url"]) if origin.get("dir_info", {}).get("editable") else ""
 
 
 def read_pins(text: str, root: Path) -> Iterator[PythonPackage]:
@@ -59,14 +72,30 @@ def read_pins(text: str, root: Path) -> Iterator[PythonPackage]:
             _logger.debug("skipped a line of uv's output that is not a requirement")
             continue
         if requirement.url:
-            source = requirement.url.replace(root.as_uri(), WORKSPACE)
+            source = portable(requirement.url, root)
             yield PythonPackage(name=requirement.name, source=source, sha256=tuple(hashes))
         for specifier in requirement.specifier:
             yield PythonPackage(name=requirement.name, version=specifier.version, sha256=tuple(hashes))
 
 
-def _identity(package: PythonPackage) -> tuple[str, str | None, str | None]:
-    return package.name, package.version, package.source
+def _identity(package: PythonPackage) -> tuple[str | None, ...]:
+    return package.name, package.version, package.source, package.index
+
+
+def _write_index_project(folder: Path, requirements: Iterable[str], origins: Origins) -> Path:
+    """Write a pyproject.toml with those of the requirements that have an index. uv reads sources from no other file."""
+    indexes = {text: origins.index_of(canonicalize_name(Requirement(text).name)) for text in requirements}
+    named = {text: index for text, index in indexes.items() if index}
+    settings = {
+        "sources": {Requirement(text).name: {"index": index["name"]} for text, index in named.items()},
+        "index": list(
+            {index["name"]: {**index, "explicit": True, "default": False} for index in named.values()}.values()
+        ),
+    }
+    project = {"name": "devenv-indexes", "version": "0", "dependencies": list(named)}
+    path = folder / "pyproject.toml"
+    path.write_text(tomli_w.dumps({"project": project, "tool": {"uv": settings}}), encoding="utf-8")
+    return path
 
 
 @dataclass(frozen=True)
@@ -76,41 +105,113 @@ class Uv:
     environment: Environment
     variables: Mapping[str, str]
     progress: Progress
+    origins: Origins
 
     def create_venv(self, python: Path) -> None:
         """Replace the environment's venv with an empty one."""
         shutil.rmtree(self.environment.venv, ignore_errors=True)
         self._run("venv", "--no-project", "--python", python, self.environment.venv, failure="cannot make a venv")
 
-    def resolve(self, inputs: PythonInputs, subdir: str, previous: PythonLock | None) -> PythonLock:
+    def resolve(self, inputs: PythonInputs, previous: PythonLock | None, *, with_development: bool) -> PythonLock:
         """Pin every requirement, keeping the versions in `previous` where they still fit."""
+        origins = self.origins
         locked = {_identity(package): package for package in previous.packages} if previous else {}
+        texts = [*inputs.declared, *inputs.for_backends, *inputs.computed]
+        if with_development:
+            texts += origins.development()
+        constraints, overruled = origins.constraints(texts)
+        if overruled:
+            self.progress.warn(f"a requirement rules out the project's own pin of {', '.join(overruled)}")
+        lines = {
+            "wanted.in": origins.located(texts),
+            "constraints.in": constraints,
+            "excluded.in": (*inputs.built_here, *(inputs.from_conda or ())),
+            # uv prefers the versions that its output file has already, and keeps their hashes.
+            "pinned.txt": map(self._pin, locked.values()),
+        }
         with tempfile.TemporaryDirectory() as scratch:
-            wanted, excluded, pinned = (Path(scratch, name) for name in ("wanted.in", "excluded.in", "pinned.txt"))
-            wanted.write_text("\n".join((*inputs.declared, *inputs.for_backends, *inputs.computed)))
-            excluded.write_text("\n".join(inputs.built_here))
-            # uv prefers the versions that its output file has already.
-            pinned.write_text("".join(f"{self._pin(package)}\n" for package in locked.values()))
+            wanted, constrained, excluded, pinned = (Path(scratch, name) for name in lines)
+            for name, content in lines.items():
+                Path(scratch, name).write_text("".join(f"{line}\n" for line in content))
+            system = f"{MACHINES[origins.platform]}-manylinux_{origins.glibc.replace('.', '_')}"
             self._run(
-                *("pip", "compile", wanted, "--excludes", excluded, "--output-file", pinned, "--quiet"),
+                *("pip", "compile", wanted, _write_index_project(Path(scratch), texts, origins), *self._index_options),
+                *("--constraints", constrained, "--excludes", excluded, "--output-file", pinned, "--quiet"),
                 *("--generate-hashes", "--no-header", "--no-annotate", "--python", self.environment.python),
-                *("--python-platform", f"{_MACHINES[subdir]}-manylinux_{GLIBC.replace('.', '_')}"),
+                *("--python-platform", system),
                 failure="the Python requirements cannot be resolved",
                 hint=f"check the project's requirements and `toolchain.pip`, or {NETWORK_HINT}",
             )
-            resolved = read_pins(pinned.read_text(), self.environment.root)
-        # A package that was locked before keeps the hashes that it had.
-        return PythonLock(inputs=inputs, packages=tuple(locked.get(_identity(new), new) for new in resolved))
+            resolved = list(read_pins(pinned.read_text(), self.environment.root))
+        direct = {canonicalize_name(Requirement(text).name) for text in texts}
+        packages = []
+        for package in resolved:
+            index = origins.index_of(package.name) if package.name in direct and not package.source else None
+            package = package.model_copy(update={"index": index["name"] if index else None})
+            # A package that was locked before keeps the hashes that it had, unless its index may be another now.
+            is_same_origin = previous is not None and previous.inputs.project == inputs.project
+            packages.append(locked.get(_identity(package), package) if is_same_origin or not index else package)
+        lock = PythonLock(inputs=inputs, packages=tuple(packages), without_development=(not with_development) or None)
+        origins.check_hashes(lock)
+        return lock
+
+    @property
+    def _index_options(self) -> list[str | Path]:
+        return ["--project", self.origins.plan.main_project.folder, *self.origins.index_options]
+
+    def differing(self, lock: PythonLock) -> set[str]:
+        """The names of the packages that `sync` would add, replace or remove, by what it last installed."""
+        listing = self.environment.folder / "requirements.txt"
+        before = listing.read_text().splitlines() if listing.exists() else []
+        return {canonicalize_name(package_name(line)) for line in set(before) ^ set(self._lines(lock.packages))}
+
+    def _lines(self, packages: Iterable[PythonPackage]) -> list[str]:
+        """The lines of a requirements file for those of the packages that are not from a folder."""
+        kept = (package for package in packages if not self.folder_of(package))
+        return [_HASH_OPTION.join((self._pin(package), *package.sha256)) for package in kept]
 
     def sync(self, lock: PythonLock) -> None:
-        """Make the venv hold exactly the locked packages, except those from folders. uv checks every locked hash."""
+        """Make the venv hold the locked packages, and no others but the projects and those from folders.
+
+        uv checks every locked hash.
+        """
         packages = [package for package in lock.packages if not self.folder_of(package)]
-        pinned = self.environment.folder / "requirements.txt"
-        lines = (_HASH_OPTION.join((self._pin(package), *package.sha256)) for package in packages)
-        write_atomic(pinned, "".join(f"{line}\n" for line in lines))
-        hashes = "--require-hashes" if all(package.sha256 for package in packages) else "--verify-hashes"
-        args = ("pip", "sync", pinned, "--python", self.environment.python, hashes, "--allow-empty-requirements")
         self._forget_partial(packages)
+        kept = {canonicalize_name(package.name) for package in lock.packages} - self.differing(lock)
+        present = build_packages.installed(self.environment.site_packages)
+        projects = {project.folder.as_uri() for project in self.origins.plan.projects}
+        unwanted = [name for name, each in present.items() if name not in kept and _origin(each) not in projects]
+        if unwanted:
+            self._run(
+                *("pip", "uninstall", "--python", str(self.environment.python), *unwanted),
+                failure="Python packages could not be removed",
+                hint="run `devenv clean`, then `devenv up`",
+            )
+        with tempfile.TemporaryDirectory() as scratch:
+            pinned = Path(scratch, "pinned.txt")
+            if plain := [package for package in packages if not package.index]:
+                pinned.write_text("\n".join(self._lines(plain)))
+                self._install(plain, "--requirements", pinned)
+            if from_indexes := [package for package in packages if package.index]:
+                pinned.write_text("\n".join(self._lines(from_indexes)))
+                project = _write_index_project(Path(scratch), map(self._pin, from_indexes), self.origins)
+                self._install(from_indexes, "--requirements", project, "--constraints", pinned)
+        write_atomic(
+            self.environment.folder / "requirements.txt", "".join(f"{line}\n" for line in self._lines(packages))
+        )
+
+    def _install(self, packages: Sequence[PythonPackage], *files: str | Path) -> None:
+        hashes = "--require-hashes" if all(package.sha256 for package in packages) else "--verify-hashes"
+        args: tuple[str | Path, ...] = (
+            "pip",
+            "install",
+            *files,
+            "--no-deps",
+            "--python",
+            self.environment.python,
+            hashes,
+            *self._index_options,
+        )
         if self._try_offline(*args):
             return
         self._forget_partial(packages)
@@ -123,7 +224,7 @@ class Uv:
     def folder_of(self, package: PythonPackage) -> Path | None:
         """The folder on this machine that a package is built from. None if it comes from anywhere else."""
         address = urlsplit(self._source_url(package))
-        path = Path(unquote(address.path))
+        path = Path(os.path.normpath(unquote(address.path)))
         return path if address.scheme == "file" and path.is_dir() else None
 
     def install_folder(self, package: PythonPackage) -> None:
@@ -178,13 +279,12 @@ class Uv:
             **self.variables,
             "UV_PYTHON_DOWNLOADS": "never",
         }
-        if "PIP_INDEX_URL" in env and not {"UV_DEFAULT_INDEX", "UV_INDEX_URL"} & env.keys():
-            env["UV_DEFAULT_INDEX"] = env["PIP_INDEX_URL"]
+        env |= mirrors.pip_settings_for_uv(env, *self.origins.uv_settings.values())
         log = self.environment.log("packages")
         command = process.Command((uv.find_uv_bin(), "--color=never", *args), self.environment.root, env)
         result = process.run(command, log=log, on_line=self._report)
         if not result.ok:
-            raise ProvisionError(failure, excerpt=result.tail(), hint=hint, log=log)
+            raise ProvisionError(failure, excerpt=process.mask(result.tail()), hint=hint, log=log)
 
     def _report(self, line: str) -> None:
         """Show the lines of uv's output that tell of a download or a build."""

@@ -1,13 +1,13 @@
 """Collects the Python requirements that the settings and the projects' files state."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from packaging.dependency_groups import resolve_dependency_groups
+from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from devenv.config import tree
+from devenv.config import groups, tree
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.errors import UsageError, suggest
@@ -49,9 +49,14 @@ def declared(plan: Plan) -> tuple[str, ...]:
         check_extras(plan, ())
     found = [*for_building(plan), *(str(Requirement(text)) for text in toolchain.pip)]
     for project in plan.projects:
-        found += normalised((*project.metadata.dependencies, *_groups(project, toolchain.groups)), project)
+        found += normalised((*project.metadata.dependencies, *groups.requirements(project, toolchain.groups)), project)
+    return with_own_extras(plan, found, toolchain.extras)
+
+
+def with_own_extras(plan: Plan, requirements: Iterable[str], chosen: Iterable[str] = ()) -> tuple[str, ...]:
+    """`with_extras`, for the extras that the projects' files state."""
     extras: dict[str, dict[str, list[str]]] = {project.name: _extras(project) for project in plan.projects}
-    return with_extras(found, extras, toolchain.extras)
+    return with_extras(requirements, extras, chosen, keeps_markers=plan.reads_project_files)
 
 
 def _extras(project: Project) -> dict[str, list[str]]:
@@ -65,11 +70,16 @@ def check_extras(plan: Plan, computed: Iterable[str]) -> None:
 
 
 def with_extras(
-    requirements: Iterable[str], extras: Mapping[str, Mapping[str, Sequence[str]]], chosen: Iterable[str]
+    requirements: Iterable[str],
+    extras: Mapping[str, Mapping[str, Sequence[str]]],
+    chosen: Iterable[str],
+    *,
+    keeps_markers: bool = True,
 ) -> tuple[str, ...]:
     """Add the chosen extras of our own projects, and replace a requirement on one of them by its extras.
 
-    `extras` holds requirements by project and then by extra.
+    `extras` holds requirements by project and then by extra. They take on the marker of the requirement that led to
+    them, except in a lock of the first release.
     """
     waiting = [*requirements, *(f"{project}[{extra}]" for project in extras if project for extra in chosen)]
     visited: set[str] = set()
@@ -84,8 +94,19 @@ def with_extras(
         if own is None:
             found.add(text)
         else:
-            waiting += (item for extra in requirement.extras for item in own.get(canonicalize_name(extra), ()))
+            items = (item for extra in requirement.extras for item in own.get(canonicalize_name(extra), ()))
+            waiting += (_only_where(requirement.marker if keeps_markers else None, item) for item in items)
     return tuple(sorted(found))
+
+
+def _only_where(marker: Marker | None, text: str) -> str:
+    requirement = Requirement(text)
+    # Extras may name each other in a loop, which must not make the marker grow for ever.
+    if marker is None or str(marker) in str(requirement.marker):
+        return text
+    is_included = requirement.marker is None or str(requirement.marker) in str(marker)
+    requirement.marker = marker if is_included else Marker(f"({marker}) and ({requirement.marker})")
+    return str(requirement)
 
 
 def normalised(requirements: Iterable[str], project: Project) -> list[str]:
@@ -94,20 +115,6 @@ def normalised(requirements: Iterable[str], project: Project) -> list[str]:
         return [str(Requirement(text)) for text in requirements]
     except InvalidRequirement as error:
         raise UsageError(f"{project.folder} has an invalid requirement", excerpt=str(error), hint="fix it") from None
-
-
-def _groups(project: Project, chosen: Iterable[str]) -> Iterator[str]:
-    """The requirements in those of the chosen dependency groups that this project has."""
-    offered = {canonicalize_name(name) for name in project.pyproject.groups}
-    try:
-        yield from resolve_dependency_groups(
-            project.pyproject.groups, *(name for name in chosen if canonicalize_name(name) in offered)
-        )
-    except ExceptionGroup as errors:
-        raise UsageError(
-            f"{project.folder / 'pyproject.toml'}: `dependency-groups`: {errors.exceptions[0]}",
-            hint="fix that group",
-        ) from None
 
 
 def _check_names(plan: Plan, key: str, chosen: Iterable[str], offered: Iterable[Iterable[str]]) -> None:

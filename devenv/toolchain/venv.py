@@ -10,8 +10,9 @@ from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.files import symlink_atomic, value_digest
 from devenv.progress import Progress
-from devenv.toolchain import activation, cache_folders, environments
+from devenv.toolchain import activation, build_packages, cache_folders, conda, environments, requirements
 from devenv.toolchain.lockfile import PythonLock
+from devenv.toolchain.origins import Origins
 from devenv.toolchain.packages import Uv
 
 
@@ -20,7 +21,7 @@ class VenvRecord(BaseModel, frozen=True, defer_build=True):
 
     root: Path
     interpreter: str
-    # It changes whenever the venv's packages do, since that removes the editable installs.
+    # It changes whenever a package does that the build may use.
     generation: str
     # A digest of the locked packages, once all are installed.
     packages: str | None = None
@@ -36,9 +37,10 @@ def recorded(environment: Environment) -> VenvRecord | None:
     return record if has_python else None
 
 
-def installer(plan: Plan, environment: Environment, progress: Progress) -> Uv:
-    """uv, set up for this environment."""
-    return Uv(environment, activation.env_for(plan, environment, building=True), progress)
+def installer(plan: Plan, environment: Environment, progress: Progress, platform: str | None = None) -> Uv:
+    """uv, set up for this environment. It resolves for a conda `platform`, or else for this machine's."""
+    origins = Origins(plan, platform or conda.platform_name())
+    return Uv(environment, activation.env_for(plan, environment, building=True), progress, origins)
 
 
 def ensure(
@@ -73,10 +75,22 @@ def sync(environment: Environment, uv: Uv, lock: PythonLock, progress: Progress)
     """Install exactly the locked packages, unless the venv has them."""
     record = recorded(environment)
     assert record is not None
-    wanted = value_digest([package.model_dump() for package in lock.packages])
+    wanted = value_digest(
+        [package.model_dump(exclude=set() if package.index else {"index"}) for package in lock.packages]
+    )
     if record.packages == wanted:
         return
-    record = start_generation(environment, record.model_copy(update={"packages": None}))
+    plan, differing = uv.origins.plan, uv.differing(lock)
+    for_building = (*requirements.for_building(plan), *lock.inputs.for_backends)
+
+    def shapes_build() -> bool:
+        return build_packages.any_shapes_build(plan, environment.site_packages, differing, for_building)
+
+    needs_new_build = record.packages is None or shapes_build()
+    # An install that is interrupted leaves the new generation.
+    renewed = start_generation(environment, record.model_copy(update={"packages": None}))
     progress.start("packages", f"installing {len(lock.packages)} Python packages")
     uv.sync(lock)
+    if needs_new_build or shapes_build():
+        record = renewed
     records.save(record.model_copy(update={"packages": wanted}), environment.record("venv"))

@@ -1,11 +1,14 @@
 """Finds checks for a project that has configured none."""
 
 import ast
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from devenv import log
+from devenv import languages, log
+from devenv.build import inputs
 from devenv.build.provenance import Artifact
+from devenv.config.layout import NOT_THE_PACKAGE
 from devenv.config.model import Check
 from devenv.config.plan import IMPORT_SCRIPT, IMPORT_TARGET, Plan
 from devenv.files import display_path
@@ -35,6 +38,15 @@ def native_checks(
         yield Check(at=display_path(at, plan.root)), (str(program),)
 
 
+def native_source(plan: Plan) -> Path | None:
+    """One of the projects' sources that need a compiler, apart from those of tests, examples and the like."""
+    for file in inputs.own_files(plan):
+        is_native = inputs.is_source(file.name) or file.suffix in languages.CYTHON.sources
+        if is_native and NOT_THE_PACKAGE.isdisjoint(Path(os.path.relpath(file, plan.root)).parts):
+            return file
+    return None
+
+
 def _first_line(debugger: Sequence[str], binary: Path, functions: Sequence[str], timeout: float) -> str | None:
     """The FILE:LINE where the first of the functions that has a source file starts."""
     for frame in lookup.locate(debugger, binary, functions, timeout):
@@ -46,7 +58,8 @@ def _first_line(debugger: Sequence[str], binary: Path, functions: Sequence[str],
 def python_check(plan: Plan, modules: Mapping[str, Path]) -> Check:
     """A check of an early statement in one of the project's modules, or else of the script that imports them."""
     for path in modules.values():
-        if line := _first_import_or_assignment(path):
+        is_compiled = any(path.parent.glob(f"{path.stem}.*so"))
+        if not is_compiled and (line := _first_import_or_assignment(path)):
             return Check(at=f"{display_path(path, plan.root)}:{line}", target=IMPORT_TARGET, debugger="debugpy")
     return Check(at=f"{IMPORT_SCRIPT}:/^for name in/", target=IMPORT_TARGET, debugger="debugpy")
 

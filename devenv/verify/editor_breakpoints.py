@@ -7,6 +7,7 @@ from pathlib import Path
 from devenv.build.provenance import BuildState
 from devenv.config.location import ResolvedLocation
 from devenv.launch.entry import Launch
+from devenv.target import cython
 from devenv.target.values import Stop
 from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.causes import native
@@ -37,7 +38,7 @@ def explain_unbound(
 
     `loaded` are the libraries that the program has loaded so far.
     """
-    if location.file and location.file.suffix == ".py":
+    if location.file and cython.is_interpreted(location.file):
         return []
     observation = Observation()
     for path in (Path(launch.program), *loaded):

@@ -120,7 +120,8 @@ class Launcher:
         if self.has_no_env or not current.is_current(self.environment):
             return False
         has_entries = debugger is self._profile_debugger or debugger.stops_in_python
-        return has_entries and "vscode" in editors.chosen(self.plan)
+        is_written = "vscode" in editors.chosen(self.plan) and not self.plan.is_off_limits(Path(read.LAUNCH_FILE))
+        return has_entries and is_written
 
     def _for_target(self, name: str, debugger: Debugger) -> Launch:
         target = self.plan.targets[name]

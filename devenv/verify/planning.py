@@ -11,6 +11,7 @@ from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import Launch
+from devenv.target import cython
 from devenv.vendors import VENDORS, source
 from devenv.verify import kernel_search
 from devenv.verify.causes import cuda, source_match
@@ -35,9 +36,13 @@ class Overrides:
 
 
 def default_debugger(locations: Sequence[ResolvedLocation], native: Debugger) -> Debugger:
-    """debugpy if a location is a line of Python, and otherwise `native`. What numba or Triton compiles is native."""
+    """debugpy for a line of Python, and otherwise `native`. What Cython, numba or Triton compiles is native."""
     for location in locations:
-        if (file := _python_file(location)) and not source.kernel_at(file, location.line):
+        if (
+            (file := _python_file(location))
+            and cython.is_interpreted(file)
+            and not source.kernel_at(file, location.line)
+        ):
             return DEBUGPY
     return native
 
@@ -66,6 +71,9 @@ class TrialPlanner:
         check = self._with_overrides(check)
         kernel = source.kernel_at(location.file, location.line) if location.file else None
         default = default_debugger([location], launcher.native)
+        # Meson and CMake keep a module that Cython compiled away from its source.
+        if any(location.file in artifact.sources for artifact in self.build_state.artifacts.values() if artifact.entry):
+            default = launcher.native
         debugger = self._debugger(check, location, default)
         target = None
         if not command and not overrides.launch:

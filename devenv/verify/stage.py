@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from devenv import records
-from devenv.build import freshness
+from devenv.build import freshness, import_script
+from devenv.build.import_script import Imports
 from devenv.config.debuggers import GDB
 from devenv.config.model import Check
 from devenv.config.workspace import Environment
 from devenv.launch.entry import Launch
 from devenv.progress import Progress
-from devenv.verify import batch, discover, judge
+from devenv.verify import batch, discover, judge, library_checks
 from devenv.verify.launcher import Launcher
 from devenv.verify.planning import Overrides, TrialPlanner
 from devenv.verify.report import Report, Result
@@ -22,8 +23,11 @@ NO_CHECK_HINT = "add a target and `[[checks]]` to devenv.toml, or run `devenv ve
 CheckWithCommand = tuple[Check, Sequence[str] | None]
 
 
-def default_checks(launcher: Launcher, progress: Progress) -> list[CheckWithCommand]:
-    """The settings' checks, or else those that devenv finds. Empty if no native line can be found to check."""
+def default_checks(launcher: Launcher, progress: Progress, imports: Imports | None = None) -> list[CheckWithCommand]:
+    """The settings' checks, or else those that devenv finds. Empty if no native line can be found to check.
+
+    `imports` is the result of the import script, if that has been run.
+    """
     plan, environment = launcher.plan, launcher.environment
     if plan.settings.checks:
         return [(check, None) for check in plan.settings.checks]
@@ -34,10 +38,18 @@ def default_checks(launcher: Launcher, progress: Progress) -> list[CheckWithComm
         return []
     progress.start("verify", "looking for lines to check")
     gdb = launcher.native if launcher.native.speaks_mi else GDB
-    native = list(discover.native_checks(plan, build.provenance.artifacts, (str(environment.bin / gdb.name),)))
+    debugger = (str(environment.bin / gdb.name),)
+    optional = (imports or import_script.run(plan, environment, build)).optional
+    for missing in dict.fromkeys(optional.values()):
+        modules = ", ".join(module for module in optional if optional[module] == missing)
+        progress.note(f"passed over {modules}, which cannot be imported without {missing}")
+    artifacts = {path: each for path, each in build.provenance.artifacts.items() if each.module not in optional}
+    packages = {name: path for name, path in build.packages.items() if name not in optional}
+    native: list[CheckWithCommand] = list(discover.native_checks(plan, artifacts, debugger))
+    native += library_checks.find(plan, environment, artifacts, packages, debugger)
     if not native:
         return []
-    return [*native, (discover.python_check(plan, build.packages), None)]
+    return [*native, (discover.python_check(plan, packages), None)]
 
 
 def prove(

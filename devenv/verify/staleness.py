@@ -6,6 +6,7 @@ from pathlib import Path
 from devenv.binaries.elf import Binary
 from devenv.config.workspace import cache_folder
 from devenv.inputs.paths import is_users, is_within
+from devenv.target import cython
 from devenv.target.values import Stop
 from devenv.verify import changed_sources
 from devenv.verify.breakpoint_context import BreakpointContext
@@ -17,7 +18,7 @@ _FILES_LISTED = 3
 
 def binaries_naming(file: Path, loaded: Iterable[Path]) -> Iterator[Path]:
     """The loaded binaries that mention a native source file by its name."""
-    if file.suffix == ".py":
+    if cython.is_interpreted(file):
         return
     yield from (path for path in loaded if Binary(path).mentions(file.name))
 

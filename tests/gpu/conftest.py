@@ -12,7 +12,7 @@ import pytest
 from devenv.config.plan import load_plan
 from devenv.toolchain import conda
 from tests.gpu import standin
-from tests.support import Silent, Workspace
+from tests.support import Silent, Workspace, solve
 
 # `scripts/test --gpu` sets this to the folder for the transcripts.
 TRANSCRIPTS = os.environ.get("DEVENV_TEST_GPU")
@@ -82,7 +82,7 @@ class Machine:
 def cuda_tools(tmp_path_factory):
     """The prefix of the CUDA profile."""
     platform = conda.current_platform()
-    lock = conda.solve(load_plan(tmp_path_factory.mktemp("plan"), "cuda-debug"), platform, None)
+    lock = solve(load_plan(tmp_path_factory.mktemp("plan"), "cuda-debug"))
     return conda.ensure(lock, platform, Silent())
 
 

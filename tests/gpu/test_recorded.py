@@ -15,11 +15,10 @@ from devenv.config.plan import load_plan
 from devenv.target.errors import DebuggerError
 from devenv.target.gdb import cuda, mi, records
 from devenv.target.values import FailedCall, Frame
-from devenv.toolchain import conda
 from devenv.vendors import nvidia
 from tests.gpu.conftest import TRANSCRIPTS
 from tests.mi import session
-from tests.support import Workspace, codes, conda_tools
+from tests.support import Workspace, codes, conda_tools, solve
 
 RECORDED = Path(__file__).parent / "recorded"
 needs_the_network = pytest.mark.skipif(bool(TRANSCRIPTS), reason="the GPU tier uses no network")
@@ -122,7 +121,7 @@ def test_the_advice_for_older_drivers_picks_a_cuda_gdb_with_python(empty):
     advice = "\n".join(nvidia.FOR_OLDER_DRIVERS)
     assert tomllib.loads(advice)["toolchain"]["conda"]
     empty.write("devenv.toml", advice)
-    lock = conda.solve(load_plan(empty.root, "cuda-debug"), conda.current_platform(), None)
+    lock = solve(load_plan(empty.root, "cuda-debug"))
     (package,) = (package for package in lock.packages if package.name == "cuda-gdb")
     assert (package.version[:4], package.build[:2]) == ("12.9", "py")
 

@@ -5,7 +5,7 @@ import pytest
 from devenv.config.plan import load_plan
 from devenv.toolchain import conda
 from tests.ownership.planting import Planted, as_first_release_left_it
-from tests.support import Silent, Workspace
+from tests.support import Silent, Workspace, solve
 
 USED, UNUSED, HALF_MADE = (f"toolchains/{digit * 16}" for digit in "abc")
 
@@ -22,7 +22,7 @@ def pruned(workspace, *flags):
 @pytest.fixture(scope="module")
 def one_package(tmp_path_factory):
     """The lock of a toolchain that is quick to download."""
-    lock = conda.solve(load_plan(tmp_path_factory.mktemp("plan")), conda.current_platform(), None)
+    lock = solve(load_plan(tmp_path_factory.mktemp("plan")))
     return lock.model_copy(update={"packages": tuple(p for p in lock.packages if p.name == "libzlib")})
 
 

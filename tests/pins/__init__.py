@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest import mock
 
-from devenv.toolchain import conda
+from devenv.toolchain import conda, mirrors
 
 CHANNEL = "conda-forge"
 CONDA_PACKAGES = Path(__file__).with_name(f"conda-{conda.current_platform()}.jsonl")
@@ -81,7 +81,7 @@ class _Mirror(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__((_LOOPBACK, 0), _MirrorRequest)
-        self.real_alias = conda.channel_alias()
+        self.real_alias = mirrors.channel_alias()
 
 
 @contextlib.contextmanager

@@ -11,10 +11,10 @@ import rattler
 
 from devenv.config.layers import built_in_profiles
 from devenv.config.plan import Plan, load_plan
-from devenv.toolchain import conda
+from devenv.toolchain import conda, mirrors
 from devenv.vendors import nvidia
 from tests import pins
-from tests.support import tools_plan
+from tests.support import solve, tools_plan
 
 # Besides each built-in profile as it is: the profiles to which a test's devenv.toml adds packages.
 PROFILES_WITH_SETTINGS = [
@@ -61,9 +61,9 @@ def _records(folder: Path) -> Iterator[dict]:
     names = {}
     for plan in plans(folder):
         print("Solving", ", ".join(plan.settings.toolchain.conda), flush=True)
-        names |= {package.file: package.name for package in conda.solve(plan, platform, None).packages}
+        names |= {package.file: package.name for package in solve(plan).packages}
     gateway = rattler.Gateway(folder / "repodata", client=rattler.Client.default_client())
-    channel = pins.real_channel(conda.channel_alias())
+    channel = pins.real_channel(mirrors.channel_alias())
     query = gateway.query([channel], [platform, "noarch"], sorted(set(names.values())), recursive=False)
     for subdir in asyncio.run(query):
         for record in subdir:

@@ -36,7 +36,11 @@ class Backend:
             # Otherwise it would rewrite the .egg-info folder that an sdist ships.
             options += f"[egg_info]\negg_base = {folder}\n"
         write_atomic(job.folder / "setup.cfg", options)
-        return {"DIST_EXTRA_CONFIG": str(job.folder / "setup.cfg")}
+        variables = {"DIST_EXTRA_CONFIG": str(job.folder / "setup.cfg")}
+        if hook.startswith("build_"):
+            # This has injected/scripts/watch_hook.py adjust setuptools.
+            variables["DEVENV_DEBUG_SETUPTOOLS_JOBS"] = str(job.parallel)
+        return variables
 
     def rebuild_in_place(self, job: Job) -> bool:
         """Rebuild after edits to compiled sources alone, without a new wheel. False if that is not possible."""

@@ -11,6 +11,7 @@ from devenv import languages
 from devenv.build.wrapper import flags, nvcc, reads, records, sharing
 from devenv.build.wrapper.config import WrapperConfig
 from devenv.files import file_digest, value_digest, write_atomic
+from devenv.inputs import host
 from devenv.inputs.headers import HeaderSearch
 
 # Where CMake, Meson and autoconf try out the compiler.
@@ -18,6 +19,7 @@ _PROBE = re.compile(r"/CMakeFiles/(\d[^/]*|CMakeTmp|CMakeScratch|_CMakeLTOTest[^
 _PRECOMPILED_HEADER_SUFFIXES = (".gch", ".pch")
 # Assembly that does not go through the preprocessor.
 _PLAIN_ASSEMBLY_SUFFIX = ".s"
+_FORTRAN_MODULE_SUFFIXES = (".mod", ".smod")
 
 # The journal's record of one source, while it is being filled in. `build.journal.Unit` describes the keys.
 _UnitRecord = dict[str, Any]
@@ -32,6 +34,8 @@ class CompilerCall:
         self.is_vendor_compiler = name in config["own_flags"]
         if name == nvcc.NAME:
             args = nvcc.normalised(args)
+        if host.HIDDEN_VARIABLE in os.environ and not self.is_vendor_compiler:
+            args = flags.without_host_folders(args)
         # -MMD leaves out the headers that -isystem finds.
         args = ["-MD" if arg == "-MMD" else arg for arg in args]
         self.args = flags.for_debugging(args, config["own_flags"].get(name, config["flags"]))
@@ -51,10 +55,12 @@ class CompilerCall:
         self.units = [self._new_unit(source) for source in self.sources]
         # Whether it compiles one source and links nothing, which is all that can be skipped or cached.
         self.is_single = len(self.sources) == 1 and not self.links
+        # A Fortran compile also writes its modules, and lists what it read only when it preprocesses.
+        self.is_fortran = any(source.endswith(languages.FORTRAN.sources) for source in self.sources)
         # Whether the build tool asks for the headers, and so decides by itself what to compile again.
         self.asks_for_depfile = any(arg.startswith(("-MD", "-MMD", "-Wp,-M")) for arg in self.args)
         self.launcher: list[str] = []
-        if self.is_single and config["ccache"] and not self.is_vendor_compiler:
+        if self.is_single and config["ccache"] and not self.is_vendor_compiler and not self.is_fortran:
             self.launcher = [config["ccache"]]
 
     def _new_unit(self, source: str) -> _UnitRecord:
@@ -72,7 +78,7 @@ class CompilerCall:
         """Run the command, unless its output is current, and return the exit status."""
         if not flags.makes_code(self.args) or _PROBE.search(self.output) or self.output.startswith("/dev/"):
             return subprocess.call([*self.compiler, *self.args])
-        if self.is_single and not self.asks_for_depfile and self._is_current():
+        if self.is_single and not self.asks_for_depfile and not self.is_fortran and self._is_current():
             os.utime(self.output)
             return 0
 
@@ -83,7 +89,7 @@ class CompilerCall:
         depfile = None
         if self.is_single and self.asks_for_depfile:
             depfile = flags.value_of("-MF", args)
-        elif self.is_single:
+        elif self.is_single and not self.is_fortran:
             depfile = str(failure.with_suffix(".d"))
             args += ["-MD", "-MF", depfile]
 
@@ -212,7 +218,16 @@ class CompilerCall:
                 config["journal"], self.output, self.args, os.getcwd(), config["fixed_folders"], config["builds"]
             )
         for source, unit in zip(self.sources, self.units, strict=True):
-            self._record_unit(unit, [source, *unit.get("cython", ())], self._headers(source, depfile), started)
+            rules = self._dependency_rules(source, depfile)
+            headers = flags.dependencies(rules) or None
+            if source.endswith(_PLAIN_ASSEMBLY_SUFFIX):
+                headers = []
+            elif headers and self.is_fortran:
+                targets = rules.partition(": ")[0].split()
+                modules = {os.path.basename(name) for name in targets if name.endswith(_FORTRAN_MODULE_SUFFIXES)}
+                headers = [name for name in headers if os.path.basename(name) not in modules]
+                unit["is_shared"] = bool(modules)
+            self._record_unit(unit, [source, *unit.get("cython", ())], headers, started)
 
     def _record_unit(self, unit: _UnitRecord, sources: list[str], headers: list[str] | None, started: int) -> None:
         unit.update(reads.of_compile(sources, headers or [], self.args, self.config["fixed_folders"], started))
@@ -223,16 +238,14 @@ class CompilerCall:
         else:
             records.write(self._record_path(records.UNITS, unit["source"]), unit)
 
-    def _headers(self, source: str, depfile: str | None) -> list[str] | None:
-        """The files that compiling `source` read, or None if the compiler does not tell."""
-        if source.endswith(_PLAIN_ASSEMBLY_SUFFIX):
-            return []
+    def _dependency_rules(self, source: str, depfile: str | None) -> str:
+        """Make's rules for the files that compiling `source` read. Empty if the compiler does not tell."""
         if depfile and os.path.exists(depfile):
-            rules = Path(depfile).read_bytes()
-        else:
-            args = [arg for arg in flags.without_outputs(self.args) if arg == source or arg not in self.sources]
-            answer = subprocess.run([*self.compiler, *args, "-M"], capture_output=True, check=False)
-            if answer.returncode != 0:
-                return None
-            rules = answer.stdout
-        return flags.dependencies(os.fsdecode(rules)) or None
+            return os.fsdecode(Path(depfile).read_bytes())
+        if source.endswith(_PLAIN_ASSEMBLY_SUFFIX):
+            return ""
+        args = [arg for arg in flags.without_outputs(self.args) if arg == source or arg not in self.sources]
+        if source.endswith(languages.FORTRAN.sources):
+            args.append("-cpp")
+        answer = subprocess.run([*self.compiler, *args, "-M"], capture_output=True, check=False)
+        return os.fsdecode(answer.stdout) if answer.returncode == 0 else ""

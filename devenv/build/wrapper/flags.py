@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from devenv import languages
+from devenv.inputs import host
 
 # Flags that optimise, strip, move debug information elsewhere, or rewrite the paths in it.
 _DROPPED = re.compile(
@@ -16,7 +17,7 @@ _DROPPED = re.compile(
 _LINKER_STRIPS = {"-s", "-S", "-x", "--strip-all", "-strip-all", "--strip-debug", "-strip-debug", "--discard-all"}
 # Flags whose value may be the next argument.
 _TAKES_A_VALUE = {
-    *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-MF", "-MT", "-MQ"),
+    *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-J", "-MF", "-MT", "-MQ"),
     *("-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot"),
     *("-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-mllvm"),
 }
@@ -66,6 +67,16 @@ def for_debugging(args: Sequence[str], debug_flags: Sequence[str]) -> list[str]:
         elif for_linker := [part for part in flag.split(",")[1:] if part not in _LINKER_STRIPS]:
             kept.append(",".join(["-Wl", *for_linker]))
     return [*kept, *debug_flags]
+
+
+def without_host_folders(args: Sequence[str]) -> list[str]:
+    """The arguments without those that have the compiler search the host's headers or libraries."""
+    kept: list[str] = []
+    for option in _options(args):
+        folders = values_of(("-I", "-isystem", "-idirafter", "-L"), option)
+        if not any(host.is_hosts(os.path.normpath(folder)) for folder in folders):
+            kept += option
+    return kept
 
 
 def sources(args: Sequence[str]) -> list[str]:

@@ -19,6 +19,10 @@ def main() -> None:
     os.environ["PATH"] = os.pathsep.join(folder for folder in folders if folder != config["wrappers"])
     # The shims set this to turn off a project's own ccache. Behind the wrapper, ccache is wanted.
     os.environ.pop("CCACHE_DISABLE", None)
+    if name not in config["compilers"]:
+        from devenv.build.wrapper import rust
+
+        sys.exit(rust.run(config, given))
     args = flags.read_response_files(given)
     if flags.is_query(args):
         compiler = config["compilers"][name]

@@ -50,6 +50,12 @@ def _digest(path: str, started: int) -> str:
     return UNKNOWN if is_edited else file_digest(path)
 
 
+def hashes(names: Sequence[str], fixed_folders: Sequence[str], started: int) -> dict[str, str]:
+    """The hashes of the files that a compile read, for a language that has no search for headers."""
+    paths = (absolute(name, os.getcwd()) for name in names)
+    return {path: _digest(path, started) for path in paths if _can_change(path, fixed_folders) and os.path.isfile(path)}
+
+
 def _folders_in_env(*names: str) -> list[str]:
     """The folders that these environment variables list."""
     return [folder for name in names if os.environ.get(name) for folder in os.environ[name].split(os.pathsep)]

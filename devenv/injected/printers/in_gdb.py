@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import glob
 import importlib
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from ..cpython.memory import Memory, Unreadable
-from . import registry
+from . import registry, rust
 from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS
 
@@ -149,6 +151,22 @@ def _register_libstdcxx() -> None:
             return
 
 
+@functools.cache
+def _rust_printers() -> list[Any]:
+    """Rust's own printers. Only a program asks gdb for them, and a library does not."""
+    holder = SimpleNamespace(pretty_printers=[])
+    if folder := rust.beside_debugger() or rust.of_compiler_on_path():
+        sys.path.append(folder)
+        importlib.import_module("gdb_lookup").register_printers(holder)
+    return list(holder.pretty_printers)
+
+
+def _look_up_rust(value: Any) -> Any:
+    if not (value.type.tag or "").startswith(rust.TYPE_PREFIXES):
+        return None
+    return next(filter(None, (printer(value) for printer in _rust_printers())), None)
+
+
 def _add_command(name: str, action: Callable[[str], None], help_text: str) -> None:
     """Define a gdb command. gdb takes its help from the docstring of its class."""
     members = {"invoke": lambda self, argument, from_tty: action(argument), "__doc__": help_text}
@@ -160,5 +178,6 @@ def install() -> None:
     if "libstdcxx.v6" not in sys.modules:
         _register_libstdcxx()
     gdb.pretty_printers.insert(0, _look_up)
+    gdb.pretty_printers.append(_look_up_rust)
     _add_command("devenv-printers", _enable, "Turn on more printers: tvm-ffi, or those in a Python file.")
     _add_command("devenv-repr", _print_repr, "Print an object's own repr. This runs code in the program.")

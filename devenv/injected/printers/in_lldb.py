@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..cpython.memory import Memory, Unreadable
-from . import registry
+from . import registry, rust
 from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS
 
@@ -157,6 +157,10 @@ def repr_command(debugger: Any, argument: str, result: Any, _: object) -> None:
 
 def install(debugger: Any, module: str) -> None:
     """Register the printers and the commands. `module` is the one through which lldb finds the `HOOKS`."""
+    # Rust's printers claim every type, so they are loaded only in a toolchain that has Rust, and before ours.
+    if folder := rust.beside_debugger():
+        debugger.HandleCommand(f'command script import "{folder}/lldb_lookup.py"')
+        debugger.HandleCommand(f'command source --silent-run true "{folder}/lldb_commands"')
     recognised = f"--category devenv --recognizer-function {module}.is_ours"
     for command in (
         f"type summary add --no-value --python-function {module}.summary {recognised}",

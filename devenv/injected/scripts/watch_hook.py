@@ -6,6 +6,7 @@ Usage: watch_hook.py LISTING SCRIPT [ARGUMENT...]
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import runpy
 import sys
@@ -42,6 +43,11 @@ def audit(event: str, arguments: tuple[Any, ...]) -> None:
             os.write(listing, path + b"\0")
 
 
+# These two modules are beside this script.
+if hidden := os.environ.get("DEVENV_DEBUG_HIDDEN_HOST"):
+    importlib.import_module("hide_host").hide(hidden.split(os.pathsep))
+if (jobs := os.environ.pop("DEVENV_DEBUG_SETUPTOOLS_JOBS", "")) and importlib.util.find_spec("setuptools"):
+    importlib.import_module("adjust_setuptools").adjust(int(jobs))
 del sys.argv[0]
 sys.path[0] = os.path.dirname(sys.argv[0])
 sys.addaudithook(audit)

@@ -18,8 +18,7 @@ from devenv.files import value_digest
 from devenv.progress import Progress
 from devenv.render import image
 from devenv.runtimes.container import labels
-from devenv.toolchain import conda
-from devenv.toolchain.activation import MIRRORS, PROXIES
+from devenv.runtimes.container.network import build_arguments
 
 if TYPE_CHECKING:
     import docker
@@ -35,13 +34,6 @@ _DOWNLOAD = re.compile(r"Downloading \d+ conda")
 def network() -> str | None:
     """The engine's network for builds and containers. None for its default."""
     return os.environ.get("DEVENV_DEBUG_NETWORK") or None
-
-
-def network_variables() -> dict[str, str]:
-    """The environment variables that name the host's mirrors and proxies."""
-    found = {name: os.environ.get(name) for name in (*MIRRORS, *PROXIES)}
-    found["CONDA_CHANNEL_ALIAS"] = conda.channel_alias()
-    return {name: value for name, value in found.items() if value}
 
 
 @dataclass(frozen=True)
@@ -98,7 +90,7 @@ class Image:
             custom_context=True,
             tag=self.tag,
             labels={labels.IMAGE_INPUTS: self.inputs},
-            buildargs={"BASE_IMAGE": self.base, **network_variables()},
+            buildargs={"BASE_IMAGE": self.base, **build_arguments(self.plan)},
             network_mode=network(),
             rm=True,
             forcerm=True,
@@ -129,4 +121,4 @@ class Image:
 def _lines(event: dict[str, Any]) -> list[str]:
     """The text of one event of a build, without colours and blank lines."""
     text = event.get("stream") or event.get("error") or f"{event.get('status', '')} {event.get('progress', '')}"
-    return [line for line in _COLOUR.sub("", text).splitlines() if line.strip()]
+    return [line for line in process.mask(_COLOUR.sub("", text)).splitlines() if line.strip()]

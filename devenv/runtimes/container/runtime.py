@@ -18,7 +18,7 @@ from devenv.log import VERBOSE_VARIABLE
 from devenv.mutex import hold
 from devenv.progress import Progress
 from devenv.runtimes import local
-from devenv.runtimes.container import engine, image, instance, labels
+from devenv.runtimes.container import engine, image, instance, labels, network
 from devenv.runtimes.container import forward as forwarding
 from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
 from devenv.state import current, folder, replay_records, tools
@@ -67,10 +67,16 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
     else:
         current.require_usable(plan, environment)
     passed = [*_DISPLAY_VARIABLES, *plan.host_env_names, *MIRRORS, *PROXIES]
-    fixed = {name: value for name, value in image.network_variables().items() if os.environ.get(name) != value}
-    fixed["DEVENV_DEBUG_PROFILE"] = plan.profile
+    fixed = {"DEVENV_DEBUG_PROFILE": plan.profile}
+    from_files = {}
+    if command.lock_policy:
+        for name, value in network.for_provisioning(plan).items():
+            if os.environ.get(name) == value:
+                passed.append(name)
+            else:
+                from_files[name] = value
     relay = environment.state / f"report-{uuid.uuid4().hex}.json"
-    env = {**forwarding.host_values(passed), **fixed, RELAY_VARIABLE: str(relay)}
+    env = {**forwarding.host_values(passed), **fixed, **from_files, RELAY_VARIABLE: str(relay)}
     if command.verbose:
         # Not the flag itself, which an older devenv in the image would refuse.
         env[VERBOSE_VARIABLE] = "1"
@@ -80,7 +86,9 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
             container = _start(client, plan, environment, progress, announce=command.lock_policy is not None)
             status = forwarding.run(client, container, command.args, command.cwd, env, with_input=command.reads_input)
         socket = engine.socket_of(client)
-        if socket and command.args[0] in _REPLAYED_COMMANDS:
+        # A record must hold no password, and would let a private `up` bypass what the host does to keep it so.
+        needs_host = from_files or (plan.is_private and command.lock_policy)
+        if socket and command.args[0] in _REPLAYED_COMMANDS and not needs_host:
             route = ContainerRoute(socket, container, passed, fixed)
             replay_records.record_route(plan, environment, command.args[0], route)
         return Forwarded(status, records.load(Report, relay))
@@ -93,6 +101,7 @@ def _provision_host(plan: Plan, environment: Environment, policy: LockPolicy, pr
     # Slow to import, and every command loads the table of runtimes.
     from devenv.build import run
 
+    plan = locking.as_locked(plan, policy)
     run.systems(plan)
     with folder.exclusive(plan.root, progress):
         folder.require_free(plan.root, folder.FOR_CONTAINERS)

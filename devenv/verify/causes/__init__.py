@@ -2,7 +2,7 @@
 
 from devenv.config.debuggers import Debugger
 from devenv.launch.entry import Launch
-from devenv.target import ptrace
+from devenv.target import cython, ptrace
 from devenv.target.errors import FailureKind
 from devenv.vendors import VENDOR_OF_DEBUGGER
 from devenv.verify.causes import native, python, running
@@ -32,7 +32,7 @@ def _is_python_breakpoint(trial: Trial) -> bool:
     debugger, file = trial.launch.tool, trial.location.file
     if debugger.is_python_only:
         return True
-    return debugger.stops_in_python and file is not None and file.suffix == ".py"
+    return debugger.stops_in_python and file is not None and cython.is_interpreted(file)
 
 
 def explain_failure(launch: Launch, observation: Observation) -> Cause:
