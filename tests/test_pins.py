@@ -6,7 +6,7 @@ import pytest
 
 from devenv.toolchain import conda, lockfile
 from tests import pins
-from tests.pins.update import plans
+from tests.pins.update import PROJECTS, plans
 from tests.support import solve, tools_plan
 
 
@@ -17,7 +17,8 @@ def pinned_run(request):
 
 
 def test_every_profile_and_tool_is_solved_from_the_pins(tmp_path):
-    pinned = {json.loads(line)["sha256"] for line in pins.CONDA_PACKAGES.read_text().splitlines()}
+    records = map(json.loads, pins.CONDA_PACKAGES.read_text().splitlines())
+    pinned = {record["sha256"] for record in records if record["name"] not in PROJECTS}
     used = {package.sha256 for plan in plans(tmp_path) for package in solve(plan).packages}
     assert used == pinned, f"some pins are no longer used: {pins.NEXT_STEP}"
 

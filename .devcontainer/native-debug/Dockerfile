@@ -4,7 +4,8 @@ ARG BASE_IMAGE
 FROM ${BASE_IMAGE:-debian:bookworm-slim}
 USER root
 
-# Mirrors come from the building machine, as proxies do.
+# Mirrors come from the building machine. devenv passes them as NAME=VALUE words in the argument ftp_proxy, which
+# stays out of the image's history. These arguments serve a build by hand, and are kept there with any password.
 ARG CONDA_CHANNEL_ALIAS
 ARG PIP_INDEX_URL
 ARG UV_DEFAULT_INDEX
@@ -22,7 +23,7 @@ RUN sh /opt/devenv/pip install --require-hashes --requirement /opt/devenv/requir
 
 # The locked toolchain.
 COPY install_toolchain.py toolchain.json /opt/devenv/
-RUN /opt/devenv/venv/bin/python /opt/devenv/install_toolchain.py
+RUN . /opt/devenv/mirrors && /opt/devenv/venv/bin/python /opt/devenv/install_toolchain.py
 
 # devenv, from a folder that is mounted when the container starts.
 RUN cd /opt/devenv/venv/lib/python3*/site-packages && echo /opt/devenv/source > devenv.pth

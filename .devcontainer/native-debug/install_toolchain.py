@@ -17,7 +17,8 @@ HOME = Path(__file__).parent
 def record(package: dict[str, str]) -> rattler.RepoDataRecord:
     alias = os.environ.get("CONDA_CHANNEL_ALIAS", "").rstrip("/")
     channel = rattler.Channel(package["channel"], rattler.ChannelConfig(f"{alias}/") if alias else None)
-    base = channel.base_url.rstrip("/")
+    addresses = dict(pair.split("=", 1) for pair in os.environ.get("DEVENV_DEBUG_CHANNELS", "").split(",") if pair)
+    base = addresses.get(package["channel"], channel.base_url).rstrip("/")
     name, version, build = package["file"].removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
     digest = bytes.fromhex(package["sha256"])
     details = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, package["subdir"], sha256=digest)
@@ -34,4 +35,8 @@ else:
         records = [record(package) for package in toolchain["packages"]]
         client = rattler.Client.default_client()
         asyncio.run(rattler.install(records, prefix, cache_dir=Path(cache), show_progress=False, client=client))
+    # A package's address may hold a password.
+    for file in prefix.glob("conda-meta/*.json"):
+        installed = json.loads(file.read_bytes())
+        file.write_text(json.dumps({**installed, "url": f"file:///{installed['fn']}", "channel": None}))
     (prefix / ".devenv-complete").touch()

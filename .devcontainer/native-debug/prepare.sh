@@ -4,6 +4,14 @@ set -eu
 cd /opt/devenv
 touch host-ca.crt
 
+cat > mirrors <<'END'
+for word in ${ftp_proxy:-}; do
+  case $word in [A-Z]*=?*) export "$word" ;; esac
+done
+unset ftp_proxy
+END
+. ./mirrors
+
 trust() {
   cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem host-ca.crt \
     > ca.crt 2>/dev/null || true
@@ -26,6 +34,7 @@ fi
 trust
 
 cat > pip <<'END'
+. /opt/devenv/mirrors
 index=${UV_DEFAULT_INDEX:-${UV_INDEX_URL:-${PIP_INDEX_URL:-}}}
 PIP_INDEX_URL=$index exec /opt/devenv/venv/bin/python -m pip --disable-pip-version-check --no-cache-dir "$@"
 END
@@ -45,6 +54,8 @@ channel = "/".join(filter(None, (os.environ.get("CONDA_CHANNEL_ALIAS", "").rstri
 records = asyncio.run(rattler.solve([channel], ["python=3.12"], virtual_packages=rattler.VirtualPackage.detect()))
 asyncio.run(rattler.install(records, "/opt/devenv/python", show_progress=False))
 END
+  # These name each package's address, with any password.
+  rm -f python/conda-meta/*.json
   python/bin/python -m venv --clear venv
 fi
 

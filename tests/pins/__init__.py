@@ -24,6 +24,7 @@ CHANNEL = "conda-forge"
 CONDA_PACKAGES = Path(__file__).with_name(f"conda-{conda.current_platform()}.jsonl")
 PYTHON_CUTOFF = Path(__file__).with_name("python-cutoff.txt")
 NEXT_STEP = "run `scripts/pin-tests`; first add a package that no profile has to tests/pins/update.py"
+_REAL_ALIAS = "DEVENV_TEST_REAL_ALIAS"
 _LOOPBACK = "127.0.0.1"
 _ARCHIVES = (".conda", ".tar.bz2")
 
@@ -34,6 +35,11 @@ def real_channel(alias: str | None):
     import rattler
 
     return rattler.Channel(CHANNEL, rattler.ChannelConfig(f"{alias.rstrip('/')}/") if alias else None)
+
+
+def real_alias() -> str | None:
+    """The value of CONDA_CHANNEL_ALIAS that leads past the pins."""
+    return os.environ.get(_REAL_ALIAS, os.environ.get("CONDA_CHANNEL_ALIAS")) or None
 
 
 def _repodata(subdir: str) -> bytes:
@@ -92,6 +98,7 @@ def applied() -> Iterator[None]:
         no_proxy = os.environ.get("NO_PROXY") or os.environ.get("no_proxy")
         env = {
             "CONDA_CHANNEL_ALIAS": f"http://{_LOOPBACK}:{mirror.server_port}",
+            _REAL_ALIAS: mirror.real_alias or "",
             "NO_PROXY": f"{no_proxy},{_LOOPBACK}" if no_proxy else _LOOPBACK,
             "UV_EXCLUDE_NEWER": PYTHON_CUTOFF.read_text().strip(),
             # An image's build reaches the mirror only on the host's network.

@@ -11,7 +11,7 @@ import rattler
 
 from devenv.config.layers import built_in_profiles
 from devenv.config.plan import Plan, load_plan
-from devenv.toolchain import conda, mirrors
+from devenv.toolchain import channels, conda, mirrors
 from devenv.vendors import nvidia
 from tests import pins
 from tests.support import solve, tools_plan
@@ -20,10 +20,15 @@ from tests.support import solve, tools_plan
 PROFILES_WITH_SETTINGS = [
     ("native-debug", "build.fast = true"),
     ("native-debug", "toolchain.conda = ['zlib']"),
+    ("native-debug", "toolchain.conda = ['rust']"),
+    ("native-debug", "toolchain.conda = ['gfortran']"),
+    ("native-debug", "toolchain.python = '3.11'"),
     ("native-debug", "toolchain.conda = ['lldb', 'nvim', 'emacs']"),
     ("oneapi-debug", "extends = ['sycl-compiler']"),
     ("cuda-debug", "\n".join(nvidia.FOR_OLDER_DRIVERS)),
 ]
+# The projects whose C libraries a test has devenv work out, from the channel's own package of each.
+PROJECTS = ("h5py", "lxml", "pillow", "pyyaml")
 # The arguments of each call of `conda_tools`.
 TOOLS = [
     ("actionlint",),
@@ -51,6 +56,11 @@ def plans(folder: Path) -> Iterator[Plan]:
     for profile, settings in (*unchanged, *PROFILES_WITH_SETTINGS):
         (folder / "devenv.toml").write_text(settings)
         yield load_plan(folder, profile)
+    (folder / "devenv.toml").unlink()
+    for project in PROJECTS:
+        (folder / "pyproject.toml").write_text(f"[project]\nname = '{project}'")
+        yield load_plan(folder)
+    (folder / "pyproject.toml").unlink()
     for specs in TOOLS:
         yield tools_plan(specs, folder)
 
@@ -62,6 +72,8 @@ def _records(folder: Path) -> Iterator[dict]:
     for plan in plans(folder):
         print("Solving", ", ".join(plan.settings.toolchain.conda), flush=True)
         names |= {package.file: package.name for package in solve(plan).packages}
+    for name, builds in channels.builds([pins.CHANNEL], platform, PROJECTS).items():
+        names[builds[0].file_name] = name
     gateway = rattler.Gateway(folder / "repodata", client=rattler.Client.default_client())
     channel = pins.real_channel(mirrors.channel_alias())
     query = gateway.query([channel], [platform, "noarch"], sorted(set(names.values())), recursive=False)

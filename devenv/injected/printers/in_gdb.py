@@ -48,7 +48,10 @@ class _Program:
 
     def call(self, function: str, *arguments: int) -> int:
         cast = f"unsigned long (*)({', '.join(['unsigned long'] * len(arguments))})"
-        return int(gdb.parse_and_eval(f"(({cast}) {function})({', '.join(map(str, arguments))})"))
+        expression = f"(({cast}) {function})({', '.join(map(str, arguments))})"
+        # The frame may be in another language.
+        printed = gdb.execute(f"with language c -- output/u {expression}", to_string=True)
+        return int(printed.split()[-1])
 
 
 def _names(kind: Any) -> Iterator[str]:

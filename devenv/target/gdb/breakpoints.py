@@ -29,7 +29,8 @@ class GdbBreakpoints:
         return self._insert(f"-f {_condition_option(condition)} {location}")
 
     def add_at_address(self, address: int, thread: int, *, min_stack_pointer: int = 0) -> str:
-        condition = f"(long long) $sp >= {min_stack_pointer}" if min_stack_pointer else ""
+        # gdb reads a condition in the language of its location, so it must be valid in Rust and Fortran too.
+        condition = f"$sp >= {min_stack_pointer}" if min_stack_pointer else ""
         options = f"--thread {thread} --frame 0 --language c -p {thread} {_condition_option(condition)}"
         return self._insert(f"{options} *{address:#x}").number
 

@@ -1,5 +1,6 @@
 """Explains why a breakpoint in Python code was missed."""
 
+import glob
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -57,6 +58,10 @@ def _check_setup(context: BreakpointContext, file: Path, loaded: list[Path], rem
         folder = shlex.quote(str(_import_root(file)))
         fix = f"run with `PYTHONPATH={folder}`, or `pip install -e .` in place of that copy"
         yield Cause(code=SHADOWED_LIBRARY, detail=detail, fix=fix)
+    if not is_loaded and (module := next(file.parent.glob(f"{glob.escape(file.stem)}.*so"), None)):
+        detail = f"Python imports {context.display_path(module)} in place of {name}, and that has none of its lines"
+        fix = "break in the C that was generated from it, or turn its compilation off under `[build.env]`"
+        yield Cause(code="compiled-module", detail=detail, fix=fix)
     if remarks.is_filtered_out:
         detail = f"`justMyCode` is on, as it is by default, and debugpy takes {name} for a library's code"
         yield Cause(code="just-my-code", detail=detail, fix='add `"justMyCode": false` to the launch entry')

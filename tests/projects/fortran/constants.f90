@@ -1,0 +1,4 @@
+module constants
+  implicit none
+  include 'factor.inc'
+end module

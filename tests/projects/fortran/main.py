@@ -1,0 +1,3 @@
+import heat
+
+print(heat.warm(21))
