@@ -48,6 +48,7 @@ stepping:
     - /include/sycl/
     - /include/tvm/ffi/
     - /tvm_ffi/cython/
+    - /fortranobject.c
     # Rust's library, and the crates that cargo downloads.
     - /lib/rustlib/
     - /registry/src/

@@ -2,6 +2,7 @@
 
 import html
 import io
+import json
 import os
 import re
 import tarfile
@@ -27,6 +28,12 @@ SLOW = [
     ("mapbox_earcut-2.0.0", "src/main.cpp:67", TRIANGULATE),
     ("contourpy-1.3.2", "src/util.cpp:22", "import contourpy; contourpy.max_threads()"),
 ]
+# The packages that need Rust, C libraries, an opt-in switch or a new folder, or whose .py files are compiled.
+WITH_MORE_NEEDS = (
+    *("pydantic_core-2.50.4", "rpds_py-2026.9.1", "orjson-3.13.0", "bcrypt-5.0.0"),
+    *("pyyaml-6.0.3", "lxml-6.1.3", "pillow-13.0.0", "h5py-3.16.0", "protobuf-7.36.2"),
+    *("aiohttp-3.14.5", "sqlalchemy-2.1.9", "charset_normalizer-3.5.2"),
+)
 # The first function that each call enters, not counting its binding's glue code.
 ENTERED = {
     "markupsafe": "escape_unicode",
@@ -68,3 +75,19 @@ def test_up_then_a_hit_and_a_miss(tmp_path, sdist, line, call):
     if sdist.startswith("mapbox"):
         assert workspace.report("where", "mapbox_earcut.triangulate_float32")["file"] == "src/main.cpp"
     assert codes(workspace.check(line, "--", "python", "-c", setup)) == ["not-reached"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sdist", WITH_MORE_NEEDS)
+def test_up_proves_a_native_line_that_a_program_without_the_package_misses(tmp_path, sdist):
+    workspace = unpack(sdist, tmp_path)
+    before = workspace.files()
+    done = workspace.devenv("up", "--json")
+    report = json.loads(done.stdout)
+    assert report["ok"]
+    assert "do not all import" not in done.stderr
+    assert "not locked" not in done.stderr
+    native = next(check for check in report["checks"] if check["debugger"] == "gdb")
+    assert workspace.check(native["at"], "--", "python", "-c", "pass")["verdict"] == "missed"
+    assert "up to date" in workspace.devenv("build").stderr
+    assert workspace.files().get("Cargo.lock") == before.get("Cargo.lock")

@@ -115,11 +115,13 @@ def _share_conda_packages(
     write_atomic(path_file, f"import site; site.addsitedir({str(site.resolve())!a})\n")
     versions = {name: package.version for name, package in build_packages.installed(site).items()}
     own: set[str] = {canonicalize_name(package_name(text)) for text in plan.settings.toolchain.pip}
-    for requirement in map(Requirement, inputs.declared):
+    origins = Origins(plan, conda.current_platform())
+    wanted = (*inputs.declared, *origins.development())
+    for requirement in map(Requirement, (*wanted, *origins.constraints(wanted)[0])):
         name = canonicalize_name(requirement.name)
         if name in versions and (requirement.url or not requirement.specifier.contains(versions[name], True)):
             own.add(name)
-    own |= Origins(plan, conda.current_platform()).sources.keys()
+    own |= origins.sources.keys()
     return tuple(sorted(versions.keys() - own))
 
 

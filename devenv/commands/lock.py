@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
-from devenv.errors import UsageError, suggest
+from devenv.errors import UsageError
 from devenv.progress import Progress, count
 from devenv.runtimes.provisioning import provision
 from devenv.state import folder
@@ -34,7 +34,7 @@ def lock(
 def check_platforms(platforms: Sequence[str]) -> None:
     for platform in platforms:
         if platform not in MACHINES:
-            raise UsageError(f"--platform: devenv cannot lock for `{platform}`", hint=suggest(platform, MACHINES))
+            raise UsageError(f"--platform: devenv cannot lock for `{platform}`", hint=f"name {' or '.join(MACHINES)}")
 
 
 def _lock_other_platform(

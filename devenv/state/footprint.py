@@ -52,7 +52,7 @@ def set_private(plan: Plan, environment: Environment, progress: Progress, *, pri
             if shared.is_file():
                 write_atomic(own, shared.read_bytes())
             if checkout:
-                checkout.exclude(map(pattern_for, _added(root).files & checkout.untracked()))
+                checkout.exclude(_patterns(_added(root).files & checkout.untracked()))
             return
         if own.is_file() and not (checkout and LOCK_FILE in checkout.tracked()):
             write_atomic(shared, own.read_bytes(), follow_links=True)
@@ -89,7 +89,7 @@ def _excluding(checkout: Checkout, progress: Progress) -> Iterator[None]:
         yield
     finally:
         if new := checkout.untracked() - untracked:
-            checkout.exclude(map(pattern_for, new))
+            checkout.exclude(_patterns(new))
             progress.note(f"hid {_named(new)} from git, in {os.path.relpath(checkout.exclude_file, checkout.root)}")
         if changed := checkout.modified() - modified:
             progress.warn(f"git tracks {_named(changed)}, which changed while the project's own build ran")
@@ -113,6 +113,11 @@ def _recording(root: Path, progress: Progress) -> Iterator[None]:
                 progress.note(f"added {_named(added.files)} to the project; `devenv up --private` hides them from git")
             if added.is_complete and checkout and (root / LOCK_FILE).exists() and checkout.ignores(LOCK_FILE):
                 progress.warn(f"git ignores {LOCK_FILE}, so others get other versions; run `git add -f {LOCK_FILE}`")
+
+
+def _patterns(paths: Iterable[str]) -> list[str]:
+    """A pattern for each path. A `.gitignore` would override those for its folder, which is hidden as a whole."""
+    return [pattern_for(path.removesuffix(".gitignore") if path.endswith("/.gitignore") else path) for path in paths]
 
 
 def _has_run_up(root: Path) -> bool:

@@ -112,4 +112,4 @@ def test_setuptools_compiles_two_sources_at_once(tmp_path):
             os.unlink(marker)
         settings = f"[build]\njobs = {jobs}\nenv = {{ CC = '${{workspaceFolder}}/waiting-cc', CCACHE_DISABLE = '1' }}"
         workspace.write("devenv.toml", settings)
-        workspace.devenv("build", status=status)
+        workspace.devenv("build", "--clean", status=status)

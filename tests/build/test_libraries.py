@@ -40,7 +40,9 @@ def test_the_hosts_headers_and_programs_are_hidden_unless_allowed(tmp_path):
     header = Path("/usr/include/linux/version.h")
     if not header.is_file():
         unavailable(f"there is no {header}")
-    workspace = project(tmp_path / "project", "leaky", "version.h", "include_dirs=['/usr/include/linux']")
+    workspace = project(
+        tmp_path / "project", "leaky", "version.h", "extra_compile_args=['-idirafter/usr/include/linux']"
+    )
     program = Workspace(tmp_path).write("bin/widget-config", "#!/bin/sh\necho from the host\n")
     program.chmod(0o755)
     workspace.env["PATH"] = f"{program.parent}:{workspace.environ['PATH']}"

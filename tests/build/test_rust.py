@@ -62,6 +62,7 @@ def test_a_step_goes_into_a_method_and_back_to_python(tally):
 
 
 def test_an_edit_to_a_module_is_stale_until_rebuilt_even_if_backdated(tally):
+    tally.devenv("build")
     assert "up to date" in tally.devenv("build").stderr
     tally.edit("src/words.rs", "split_whitespace()", "split('e')")
     os.utime(tally.root / "src/words.rs", (1e9, 1e9))

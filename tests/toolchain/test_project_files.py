@@ -42,8 +42,7 @@ def address(tmp_path):
     "source",
     [
         "[tool.uv.sources]\nsix = { path = 'libs/six' }",
-        # TOML 1.1 lets an inline table span lines.
-        "[tool.uv.sources]\nsix = {\n  workspace = true,\n}\n[tool.uv.workspace]\nmembers = ['libs/*']",
+        "[tool.uv.sources]\nsix = { workspace = true }\n[tool.uv.workspace]\nmembers = ['libs/*']",
     ],
     ids=["path", "workspace"],
 )
@@ -86,7 +85,7 @@ def test_pip_conf_is_followed_and_its_password_is_written_nowhere(app, address, 
 @pytest.mark.parametrize(("file", "table"), [("uv.lock", "package"), ("pylock.toml", "packages")])
 def test_versions_come_from_the_projects_own_lock(app, file, table):
     package(app, "app", "dependencies = ['six']\n")
-    app.write(file, f"[[{table}]]\nname = 'six'\nversion = '1.15.0'\n")
+    app.write(file, f"[[{table}]]\nname = 'six'\nversion = '1.15.0'\nsource.registry = 'any'\n")
     assert f"took 1 pinned version from {file}" in app.devenv("lock").stderr
     assert versions(app)["six"] == "1.15.0"
 
@@ -98,7 +97,8 @@ def test_versions_come_from_the_projects_own_lock(app, file, table):
 
 def test_a_package_with_other_files_than_the_projects_lock_has_is_refused(app):
     package(app, "app", "dependencies = ['six']\n")
-    app.write("uv.lock", f"[[package]]\nname = 'six'\nversion = '1.16.0'\nsdist.hash = 'sha256:{'0' * 64}'\n")
+    pin = "[[package]]\nname = 'six'\nversion = '1.16.0'\nsource.registry = 'any'"
+    app.write("uv.lock", f"{pin}\nsdist.hash = 'sha256:{'0' * 64}'\n")
     assert "other files for six 1.16.0" in app.devenv("lock", status=2).stderr
 
 
@@ -115,7 +115,8 @@ def test_python_groups_and_requirements_for_development(app):
 
     app.write("more.txt", "wcwidth==0.2.5\n")
     assert "requirements-dev.txt changed" in app.devenv("build", "--locked", status=2).stderr
-    app.write("devenv.toml", "toolchain = { from_project = false, python = '3.11' }")
+    # TOML 1.1 lets an inline table span lines.
+    app.write("devenv.toml", "toolchain = {\n  from_project = false,\n  python = '3.11',\n}")
     app.devenv("lock")
     assert versions(app).keys().isdisjoint(("six", "wcwidth"))
 
@@ -123,8 +124,8 @@ def test_python_groups_and_requirements_for_development(app):
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("environment.yml", "dependencies: [zlib, no-such-package, compilers, {pip: [six]}]"),
-        ("pixi.toml", "[dependencies]\nzlib = '*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '*'"),
+        ("environment.yml", "dependencies: [zlib, no-such-package, compilers, {pip: [six==1.15.0]}]"),
+        ("pixi.toml", "[dependencies]\nzlib = '*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'"),
     ],
     ids=["conda", "pixi"],
 )
@@ -135,7 +136,8 @@ def test_conda_files(app, file, text):
     assert f"took 2 conda packages and 1 requirement from {file}" in said
     assert "left out no-such-package" in said
     assert section(app).conda.version_of("zlib")
-    assert "six" in versions(app)
+    # The toolchain has another version of it, for gdb.
+    assert versions(app)["six"] == "1.15.0"
     app.edit(file, "zlib", "make")
     assert "`zlib` was removed" in app.devenv("build", "--locked", status=2).stderr
 

@@ -11,8 +11,8 @@ from devenv.target.values import NativeBreakpoint
 
 _CATCH_COMMANDS = {
     Catch.THROW: "-catch-throw",
-    # Rust's library has this function for debuggers. As C++, its name matches in whichever namespace it is.
-    Catch.RUST_PANIC: "-break-insert --language c++ -f --function rust_panic",
+    # Rust's library has this function for debuggers. Its symbol differs between releases, and this name does not.
+    Catch.RUST_PANIC: "-break-insert --language rust -f --function std::panicking::rust_panic",
     Catch.LIBRARY_LOAD: "-catch-load .",
 }
 
