@@ -44,7 +44,7 @@ def users_workspace(project, folder):
     env = {"DEVENV_DEBUG_RUNTIME": None, "HOME": str(home), "DEVENV_DEBUG_CACHE": None, "XDG_CACHE_HOME": None}
     prefix = tuple(_AS_USER.split()) if os.geteuid() == 0 else ()
     workspace = Workspace.of(project, folder / f"my {project}", env=env, prefix=prefix)
-    # A container does not inherit the environment variable that pins Python packages.
+    # A dev container does not inherit the environment variable that pins Python packages.
     if cutoff := os.environ.get("UV_EXCLUDE_NEWER"):
         workspace.write("uv.toml", f'exclude-newer = "{cutoff}"\n')
     give_away(folder)

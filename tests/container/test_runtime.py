@@ -16,9 +16,11 @@ from tests.adapter.client import Editor
 from tests.container.conftest import USER, container_of, give_away, users_workspace
 from tests.mi import session
 from tests.support import Workspace, codes, wait_until
+from tests.toolchain import index
 from tests.vendors.test_cuda import KERNEL_VERDICT
 from tests.verify.test_batch import assert_text_arrives
 
+PASSWORD = "mirror-pass-51c9"
 PACKAGES = """
 import importlib.metadata as m, os, sys
 print(sorted((d.name, d.version) for d in m.distributions()), sorted(os.listdir(sys.base_prefix + "/conda-meta")))
@@ -28,6 +30,9 @@ print(sorted((d.name, d.version) for d in m.distributions()), sorted(os.listdir(
 @pytest.fixture(scope="module")
 def up(client, tmp_path_factory):
     with users_workspace("shapes", tmp_path_factory.mktemp("container")) as workspace:
+        # The pins' mirror takes any password.
+        if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
+            workspace.env["CONDA_CHANNEL_ALIAS"] = alias.replace("://", f"://reader:{PASSWORD}@")
         workspace.first = workspace.devenv("up", "--json")
         yield workspace
 
@@ -49,6 +54,36 @@ def test_auto_proves_the_example_in_a_container_as_the_hosts_user(client, up):
     assert up.check("src/geometry.cpp:/throw/")["verdict"] == "missed"
     assert all(stage["current"] for stage in up.report("status")["stages"].values())
     up.devenv("render", "--check")
+
+
+def test_a_mirrors_password_reaches_the_container_and_stays_out_of_the_image_and_the_workspace(client, up):
+    if not up.env.get("CONDA_CHANNEL_ALIAS"):
+        pytest.skip("this run uses no mirror")
+    assert PASSWORD in up.python("import os; print(os.environ['CONDA_CHANNEL_ALIAS'])")
+    image = client.inspect_container(container_of(client, up))["Image"]
+    assert PASSWORD not in json.dumps([client.history(image), client.inspect_image(image)])
+    up.devenv("run", "--", "grep", "-rlF", PASSWORD, "/opt/devenv", ".devcontainer", "devenv.toml.lock", status=1)
+
+
+def test_the_hosts_pip_conf_and_netrc_are_followed_inside(up, tmp_path):
+    index.add_wheel(tmp_path, "only_on_our_index", "1.0")
+    settings, lock = up.read("devenv.toml"), up.read("devenv.toml.lock")
+    with index.serving(tmp_path) as address:
+        (tmp_path / "only-on-our-index").symlink_to("only_on_our_index")
+        files = Workspace(tmp_path)
+        pip_conf = files.write("pip.conf", f"[global]\nextra-index-url = http://{address}\n")
+        netrc = files.write("netrc", f"machine 127.0.0.1 login {index.USER} password {index.PASSWORD}\n")
+        up.write("devenv.toml", f"toolchain.pip = ['only-on-our-index']\n{settings}")
+        try:
+            assert "only-on-our-index" in up.devenv("lock", status=3).stderr
+            configured = {"PIP_CONFIG_FILE": str(pip_conf), "NETRC": str(netrc)}
+            Workspace(up.root, up.env | configured, prefix=up.prefix).devenv("up", "--no-verify")
+            assert up.python("import only_on_our_index as package; print(package.ORIGIN)") == "our index"
+            up.devenv("run", "--", "grep", "-rlF", index.PASSWORD, ".", status=1)
+        finally:
+            up.write("devenv.toml", settings)
+            up.write("devenv.toml.lock", lock)
+            up.devenv("up", "--no-verify")
 
 
 def test_the_packages_inside_are_the_local_ones(up, tmp_path):
