@@ -95,7 +95,7 @@ def _pip_options(env: Mapping[str, str]) -> dict[str, str]:
     parser = configparser.RawConfigParser(strict=False)
     for file in filter(os.path.isfile, pip_files()):
         try:
-            parser.read_string(textfile.read(file).text)
+            parser.read_file(textfile.read(file).text.splitlines())
         except configparser.Error:
             # Its own message quotes the line, which may hold a password.
             raise UsageError(f"{file} is not a valid file of pip's settings", hint="see `pip config list`") from None
