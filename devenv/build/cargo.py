@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import tomli
 
-from devenv import process
+from devenv import languages, process
 from devenv.build.job import Job
+from devenv.build.journal import Unit
 from devenv.build.wrapper import rust as rustc
 from devenv.config import rust, tree
 from devenv.config.project import Project
@@ -25,32 +26,29 @@ _CRATES_NAMED = 5
 _TIMEOUT_SECONDS = 1800
 
 
-def _target_folder(environment: Environment, project: Project) -> Path:
-    return environment.build_folder(project.folder) / "cargo"
-
-
 def env(job: Job) -> dict[str, str]:
     """The environment variables for a hook. Without a known build tool, a script may look in cargo's usual folder."""
     if not rust.has_build_tool(job.project):
         return {}
     return {
-        "CARGO_TARGET_DIR": str(_target_folder(job.environment, job.project)),
+        "CARGO_TARGET_DIR": str(job.folder / "cargo"),
         "CARGO_BUILD_JOBS": str(job.parallel),
         "SETUPTOOLS_RUST_CARGO_PROFILE": "dev",
     }
 
 
-def inputs(environment: Environment, project: Project) -> Iterator[Path]:
+def inputs(environment: Environment, projects: Iterable[Project], units: Iterable[Unit]) -> Iterator[Path]:
     """The files that cargo itself reads, and those for which a build script asks to be run again."""
-    for manifest in rust.manifests(project):
+    for manifest in (manifest for project in projects for manifest in rust.manifests(project)):
         settings = (folder / name for folder in folders_up_to_checkout(manifest.parent) for name in _SETTINGS)
         yield from (manifest, manifest.with_name(_LOCK), *settings)
-    target = _target_folder(environment, project)
-    # There is one more level when cargo is told the platform.
-    for listing in (*target.glob("debug/*.d"), *target.glob("*/debug/*.d")):
+    # rustc writes in `deps`, wherever that is, and cargo lists all of a target's inputs in the folder above.
+    outputs = (unit.output for unit in units if unit.source.suffix in languages.RUST.sources)
+    folders = {output.parent.parent for output in outputs if output.parent.name == "deps"}
+    for listing in (listing for folder in sorted(folders) for listing in folder.glob("*.d")):
         for name in rustc.read_dependency_file(listing)[1]:
             path = Path(os.path.normpath(name))
-            if is_within(path, environment.state) or rustc.is_downloaded(name):
+            if is_within(path, environment.state) or is_within(path, listing.parent) or rustc.is_downloaded(name):
                 continue
             yield from tree.walk(path) if path.is_dir() else filter(Path.is_file, [path])
 

@@ -31,7 +31,7 @@ _CONFIGURATION_FILES = ("pyproject.toml", "CMakeLists.txt", "meson.build", "meso
 _BUILD_FILES = (
     *_CONFIGURATION_FILES,
     *("setup.py", "setup.cfg", "build.py", "hatch_build.py", "pdm_build.py", "Makefile", "makefile", "GNUmakefile"),
-    *("Cargo.toml", "Cargo.lock"),
+    *("Cargo.toml", "Cargo.lock", "build.rs"),
 )
 # A new file with one of these endings may be built without being named anywhere.
 BUILT_ENDINGS = (*languages.SOURCE_SUFFIXES, *_INDIRECT_SUFFIXES, *_BUILD_FILES)

@@ -90,7 +90,7 @@ def _resolve_and_install(
         lock = uv.resolve(inputs, previous, with_development=with_development)
         _install(uv, lock)
     except ProvisionError as error:
-        if not with_development or not uv.origins.development():
+        if not with_development or not any(each.requirements or each.constraints for each in uv.origins.statements):
             raise
         lock = _resolve_and_install(uv, inputs, previous, with_development=False)
         uv.progress.warn(

@@ -62,7 +62,7 @@ class Recorder:
         # A package's `__init__.py` is run for its version, and an edit to it needs no build.
         scripts = [path for path in dict.fromkeys(installed.scripts) if path not in packages.values()]
         in_graphs = [path for project in plan.projects for path in ninja.inputs(environment, project.folder, env)]
-        in_graphs += (path for project in plan.projects for path in cargo.inputs(environment, project))
+        in_graphs += cargo.inputs(environment, plan.projects, units)
         in_graphs += artifacts.compiled_modules(names)
 
         in_binaries = {source for artifact in made.values() for source in artifact.sources}

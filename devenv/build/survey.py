@@ -17,7 +17,17 @@ from devenv.inputs.headers import HeaderSearch
 from devenv.inputs.paths import STATE
 from devenv.inputs.stamps import stamp
 
-_BUILD_SCRIPTS = ("CMakeLists.txt", ".cmake", "meson.build", "Makefile", "makefile", ".mk", ".sh", "setup.py")
+_BUILD_SCRIPTS = (
+    "CMakeLists.txt",
+    ".cmake",
+    "meson.build",
+    "Makefile",
+    "makefile",
+    ".mk",
+    ".sh",
+    "setup.py",
+    "build.rs",
+)
 _FILE_NAME = re.compile(r"[\w.+-]+")
 _PYTHON_SUFFIXES = (*languages.PYTHON.sources, ".pyi", *languages.CYTHON.suffixes)
 _BUILD_OUTPUT = re.compile(r".*\.(o|a|d|so[.\d]*|log|gch|pch)")

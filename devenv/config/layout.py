@@ -1,6 +1,7 @@
 """Finds the projects to build: a package in a subfolder, a uv workspace's members, and editable requirements."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from devenv.errors import UsageError
 from devenv.log import suppress
 
 _SEARCH_DEPTH = 2
+_FOR_PYTHON = re.compile(r"(?i)((bindings?|wrappers?|src|api|lang\w*)/)?[\w.-]*python[\w.-]*(/.*)?")
 NOT_THE_PACKAGE = {
     *THIRD_PARTY_FOLDERS,
     *("test", "tests", "doc", "docs", "example", "examples", "samples", "benchmarks", "tools", "scripts", "deps"),
@@ -43,22 +45,25 @@ def _package_below(top: Project) -> list[Project]:
     found: list[Project] = []
     for folder in tree.folders(top.folder, depth=_SEARCH_DEPTH):
         parts = {part.lower() for part in folder.relative_to(top.folder).parts}
-        is_submodule = (folder / ".git").exists()
+        is_submodule = any((each / ".git").exists() for each in (folder, folder.parent) if each != top.folder)
         if is_submodule or parts & NOT_THE_PACKAGE or any(folder.is_relative_to(each.folder) for each in found):
             continue
         with suppress(UsageError):
             if (project := Project.read(folder)).packaged:
                 found.append(project)
-    named_for_python = [project for project in found if "python" in os.path.relpath(project.folder, top.folder).lower()]
-    if len(found) > 1 and len(named_for_python) == 1:
+    named_for_python = [each for each in found if _FOR_PYTHON.fullmatch(os.path.relpath(each.folder, top.folder))]
+    if len(named_for_python) == 1:
         return named_for_python
-    if len(found) > 1 and not top.has("CMakeLists.txt"):
+    # Any other package in a CMake project is more likely a tool, or a copy of a dependency.
+    if top.has("CMakeLists.txt"):
+        return []
+    if len(found) > 1:
         names = [os.path.relpath(project.folder, top.folder) for project in found]
         raise UsageError(
             f"{top.folder} has nothing to build itself, and there are packages in {', '.join(names)}",
             hint=f'choose in devenv.toml, as in `build.editable = ["{names[0]}"]`',
         )
-    return found if len(found) == 1 else []
+    return found
 
 
 def with_editable_sources(projects: Iterable[Project], toolchain: Toolchain) -> list[Project]:

@@ -53,7 +53,11 @@ class Plan:
 
     def is_off_limits(self, file: PurePath) -> bool:
         """Whether an editor's file, by its path from the root, is one that git tracks in a private workspace."""
-        return self.is_private and str(file) in json.loads((self.root / PRIVATE_RECORD).read_bytes())
+        if not self.is_private:
+            return False
+        tracked = set(json.loads((self.root / PRIVATE_RECORD).read_bytes()))
+        # A folder is tracked if it is a link or a submodule.
+        return not tracked.isdisjoint(map(str, (file, *file.parents)))
 
     @property
     def lock_path(self) -> Path:
@@ -135,7 +139,7 @@ class Plan:
     def python_within(self, wanted: SpecifierSet, file: Path) -> str:
         """The first Python version that a file of the project's asks for, and that every project allows."""
         exact = [each.version.removesuffix(".*") for each in wanted if each.operator == "=="]
-        candidates = exact or [version for version in _PYTHONS if _admits(wanted, version)]
+        candidates = exact or [version for version in _PYTHONS if admits(wanted, version)]
         return self._first_allowed(candidates, f" ({file} asks for {wanted})")
 
     def _first_allowed(self, candidates: Sequence[str], remark: str) -> str:
@@ -147,7 +151,7 @@ class Plan:
                 raise UsageError(
                     f"{project.folder / 'pyproject.toml'}: {error}", hint="fix `requires-python`"
                 ) from None
-        fitting = [version for version in candidates if _admits(allowed, version)]
+        fitting = [version for version in candidates if admits(allowed, version)]
         if not fitting:
             raise UsageError(
                 f"the project requires Python {allowed}, which rules out {', '.join(sorted(candidates))}{remark}",
@@ -161,7 +165,8 @@ def lock_path(root: Path) -> Path:
     return root / PRIVATE / LOCK_FILE if (root / PRIVATE_RECORD).is_file() else root / LOCK_FILE
 
 
-def _admits(allowed: SpecifierSet, version: str) -> bool:
+def admits(allowed: SpecifierSet, version: str) -> bool:
+    """Whether a version is allowed, or any patch release of one such as 3.12."""
     patches = [version] if version.count(".") == 2 else [f"{version}.{patch}" for patch in range(_PATCH_RELEASES_TRIED)]
     return any(patch in allowed for patch in patches)
 

@@ -23,7 +23,7 @@ _NAME_IN = {
 # These back ends compile nothing unless a script or a plug-in of the project's does.
 _PURE_BACKENDS = ("setuptools", "flit_core", "hatchling", "poetry", "pdm", "uv_build")
 _BUILD_SCRIPTS = ("setup.py", "build.py", "hatch_build.py", "pdm_build.py")
-_COMPILES = re.compile(r"(?i)ext_modules|ext-modules|cmake|\bmake\b|cffi_modules|rust_extensions|setuptools-rust")
+_COMPILES = re.compile(r"(?i)ext_modules|ext-modules|cmake|\bmake\b|cffi_modules|rust_extensions|setuptools.rust|cargo")
 
 
 class BuildSystemTable(BaseModel, frozen=True, defer_build=True):

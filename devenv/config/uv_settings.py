@@ -1,5 +1,7 @@
 """A project's settings for uv: its workspace, its indexes, and the sources of its requirements."""
 
+import glob
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,8 +54,10 @@ def member_folders(root: Project) -> list[Path]:
     """The folders of a workspace's members, without its root."""
 
     def matching(key: str) -> set[Path]:
-        patterns = (pattern for pattern in texts(table(root), "workspace", key) if Path(pattern).parts)
-        return {path.resolve() for pattern in patterns for path in root.folder.glob(pattern.lstrip("/"))}
+        patterns = (os.path.join(glob.escape(str(root.folder)), text) for text in texts(table(root), "workspace", key))
+        return {Path(path).resolve() for pattern in patterns for path in glob.glob(pattern, recursive=True)} - {
+            root.folder
+        }
 
     return sorted(path for path in matching("members") - matching("exclude") if (path / "pyproject.toml").is_file())
 

@@ -52,10 +52,10 @@ def set_private(plan: Plan, environment: Environment, progress: Progress, *, pri
             if shared.is_file():
                 write_atomic(own, shared.read_bytes())
             if checkout:
-                checkout.exclude(_patterns(_added(root).files & checkout.untracked()))
+                _hide(checkout, checkout.untracked() & _added(root).files, progress)
             return
-        if own.is_file() and not (checkout and LOCK_FILE in checkout.tracked()):
-            write_atomic(shared, own.read_bytes(), follow_links=True)
+        if own.is_file() and not os.path.lexists(shared):
+            write_atomic(shared, own.read_bytes())
         own.unlink(missing_ok=True)
         (root / PRIVATE_RECORD).unlink()
         ownership.remove_if_empty(root / PRIVATE)
@@ -88,9 +88,7 @@ def _excluding(checkout: Checkout, progress: Progress) -> Iterator[None]:
     try:
         yield
     finally:
-        if new := checkout.untracked() - untracked:
-            checkout.exclude(_patterns(new))
-            progress.note(f"hid {_named(new)} from git, in {os.path.relpath(checkout.exclude_file, checkout.root)}")
+        _hide(checkout, checkout.untracked() - untracked, progress)
         if changed := checkout.modified() - modified:
             progress.warn(f"git tracks {_named(changed)}, which changed while the project's own build ran")
 
@@ -115,9 +113,20 @@ def _recording(root: Path, progress: Progress) -> Iterator[None]:
                 progress.warn(f"git ignores {LOCK_FILE}, so others get other versions; run `git add -f {LOCK_FILE}`")
 
 
-def _patterns(paths: Iterable[str]) -> list[str]:
-    """A pattern for each path. A `.gitignore` would override those for its folder, which is hidden as a whole."""
-    return [pattern_for(path.removesuffix(".gitignore") if path.endswith("/.gitignore") else path) for path in paths]
+def _hide(checkout: Checkout, paths: set[str], progress: Progress) -> None:
+    """Exclude these files. A `.gitignore` can undo that for a file but not for its folder, which is then excluded."""
+    if not paths:
+        return
+    checkout.exclude(map(pattern_for, paths))
+    visible = checkout.untracked()
+    for parent in set(map(os.path.dirname, visible & paths)) - {""}:
+        if not any(path.startswith(f"{parent}/") for path in visible - paths):
+            checkout.exclude([pattern_for(f"{parent}/")])
+    visible = checkout.untracked() & paths
+    if hidden := paths - visible:
+        progress.note(f"hid {_named(hidden)} from git, in {os.path.relpath(checkout.exclude_file, checkout.root)}")
+    if visible:
+        progress.warn(f"a .gitignore makes git show {_named(visible)}; `editor.use = []` writes no editor's files")
 
 
 def _has_run_up(root: Path) -> bool:

@@ -29,17 +29,19 @@ class Checkout:
     root: Path
     prefix: str
     exclude_file: Path
+    # The name of its worktree. All of a repository's worktrees share the file.
+    worktree: str
 
     @classmethod
     def of(cls, root: Path) -> "Checkout | None":
         """None if the workspace is in no checkout, or git is not installed."""
         if shutil.which("git") is None:
             return None
-        answer = _ask(root, "rev-parse", "--show-prefix", "--git-path", "info/exclude")
+        answer = _ask(root, "rev-parse", "--show-prefix", "--git-path", "info/exclude", "--absolute-git-dir")
         if not answer.ok:
             return None
-        prefix, exclude_file = answer.output.split("\n")[-3:-1]
-        return cls(root, prefix, root / exclude_file)
+        prefix, exclude_file, git_folder = answer.output.split("\n")[-4:-1]
+        return cls(root, prefix, root / exclude_file, os.path.basename(git_folder))
 
     def _files(self, *options: str) -> set[str]:
         return set(_ask(self.root, "ls-files", "-z", *options).output.split("\0")[:-1])
@@ -68,7 +70,7 @@ class Checkout:
         self._write_excluded(self._read_excluded()[0])
 
     def _marker(self, word: str) -> str:
-        return f"# devenv up --private: {word} {str(self.root)!r}"
+        return f"# devenv up --private: {word} {self.worktree} /{self.prefix}"
 
     def _read_excluded(self) -> tuple[list[str], list[str]]:
         """The lines outside the block, and those in it."""

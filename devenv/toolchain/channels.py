@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import rattler
 
 NETWORK_HINT = "check the network; behind a proxy or mirror, see docs/locking.md"
+IGNORE_FILES_HINT = "`toolchain.from_project = false` ignores the project's own environment files"
 _FALSE = ("false", "no", "off", "0")
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 
 from devenv.config import rust
 from devenv.config.layers import package_name
 from devenv.config.plan import Plan
-from devenv.errors import UsageError
+from devenv.config.project import Project
 from devenv.toolchain import libraries, project_files
 from devenv.toolchain.lockfile import GLIBC, CondaLock, CondaProjectInputs, differences
 from devenv.toolchain.project_files.statement import Statement
@@ -55,14 +55,7 @@ def python_version(plan: Plan, statements: Sequence[Statement]) -> tuple[str, Pa
     stating = next((statement for statement in statements if statement.python), None)
     if stating is None or plan.settings.toolchain.python:
         return plan.python, None
-    try:
-        wanted = SpecifierSet(stating.python)
-    except InvalidSpecifier:
-        raise UsageError(
-            f"{stating.file} asks for Python `{stating.python}`, which devenv cannot read",
-            hint=f"set `toolchain.python` in {plan.source}",
-        ) from None
-    return plan.python_within(wanted, stating.file), stating.file
+    return plan.python_within(SpecifierSet(stating.python), stating.file), stating.file
 
 
 def wanted(plan: Plan, platform: str) -> CondaInputs:
@@ -103,9 +96,13 @@ def version_key(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version)[:2]]
 
 
+def _may_run_cargo(plan: Plan, project: Project) -> bool:
+    return bool(plan.settings.build.command) or plan.uses_cmake(project) or project.may_build_native_code
+
+
 def _compilers(plan: Plan, named: dict[str, str]) -> Iterator[tuple[str, str]]:
     """The compilers of other languages that the projects need and the settings do not name, each with the reason."""
-    in_rust = [project for project in plan.projects if rust.is_used(project)]
+    in_rust = [project for project in plan.projects if rust.is_used(project) and _may_run_cargo(plan, project)]
     if in_rust and "rust" not in named:
         spec, file = rust.wanted_compiler(in_rust[-1])
         yield spec, f"{os.path.relpath(file, plan.root)} asks for it" if file else "the project has Rust code"

@@ -151,6 +151,9 @@ def pip_settings_for_uv(env: Mapping[str, str], *project_settings: Mapping[str, 
     options = _pip_options(env)
     if uv_default_index(env, *project_settings):
         options.pop("index-url", None)
+    # pip passes over a folder that does not exist, and uv would stop at it.
+    links = (link for link in options.get("find-links", "").split() if "://" in link or os.path.exists(link))
+    options["find-links"] = " ".join(links)
     found = {}
     for key, (name, separator) in _PIP_TO_UV.items():
         if options.get(key) and not env.get(name):

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from packaging.markers import InvalidMarker, Marker, UndefinedEnvironmentName
+from packaging.markers import InvalidMarker, Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from devenv import textfile
 from devenv.config import groups, uv_settings
+from devenv.config.layers import package_name
 from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.config.uv_settings import Source
@@ -90,7 +91,7 @@ class Origins:
         stated = [text for statement in self.statements for text in statement.requirements]
         return requirements.with_own_extras(self.plan, stated)
 
-    def holds(self, marker: str) -> bool:
+    def holds(self, marker: str, extra: str = "") -> bool:
         """Whether a marker is true of the locked Python on this platform."""
         full_version = self.python if self.python.count(".") > 1 else f"{self.python}.99"
         values = {
@@ -99,6 +100,7 @@ class Origins:
             "implementation_version": full_version,
             "implementation_name": "cpython",
             "platform_python_implementation": "CPython",
+            "extra": extra,
             "os_name": "posix",
             "sys_platform": "linux",
             "platform_system": "Linux",
@@ -109,21 +111,62 @@ class Origins:
         except UndefinedEnvironmentName:
             # A lock's markers may ask about extras and groups. A pin that is not needed does no harm.
             return True
-        except InvalidMarker:
+        except (InvalidMarker, UndefinedComparison):
             raise UsageError(f"`{marker}` is not an environment marker", hint="fix it in the project's files") from None
+
+    def _extras_in_use(self, project: Project) -> set[str]:
+        """The chosen extras, and those of this project's that any requirement leads to."""
+        plan, extras = self.plan, set(map(str, map(canonicalize_name, self.plan.settings.toolchain.extras)))
+        own = {canonicalize_name(name): texts for name, texts in project.metadata.extras.items()}
+        waiting = [*plan.settings.toolchain.pip, *(text for each in self.statements for text in each.requirements)]
+        waiting += (f"{project.name}[{extra}]" for extra in extras if project.name)
+        for each in (*plan.projects, *self._folder_requirements):
+            waiting += (*each.metadata.dependencies, *groups.requirements(each, plan.settings.toolchain.groups))
+        followed: set[str] = set()
+        while waiting:
+            requirement = Requirement(requirements.normalised([waiting.pop()], project)[0])
+            if canonicalize_name(requirement.name) == project.name:
+                for extra in set(map(canonicalize_name, requirement.extras)) - followed:
+                    followed.add(extra)
+                    waiting += own.get(extra, ())
+        return extras | followed
+
+    @functools.cached_property
+    def _folder_requirements(self) -> list[Project]:
+        """The projects that sources lead to and that are not built here. uv follows their sources too."""
+        known = {project.folder for project in (*self.plan.projects, *self._owners)}
+        found, waiting = [], [*self.plan.projects, *self._owners]
+        while waiting:
+            for source in uv_settings.sources(waiting.pop()):
+                if source.folder and source.folder not in known:
+                    known.add(source.folder)
+                    found.append(Project.read(source.folder))
+                    waiting.append(found[-1])
+        return found
+
+    def with_index(self, texts: Iterable[str]) -> set[str]:
+        """The packages that uv takes from an index of their own, as it does only for direct requirements."""
+        of_folders = (text for project in self._folder_requirements for text in project.metadata.dependencies)
+        names = {canonicalize_name(package_name(text)) for text in (*texts, *of_folders)}
+        return set(filter(self.index_of, names))
 
     @functools.cached_property
     def sources(self) -> dict[str, Source]:
         """The source of each package that has one here. The main project's win over those of its requirements."""
-        toolchain = self.plan.settings.toolchain
-        extras = set(map(canonicalize_name, toolchain.extras))
-        found = {}
-        for project in (*self.plan.projects, *reversed(self._owners)):
-            in_use = set(map(canonicalize_name, toolchain.groups or groups.for_development(project)))
-            for source in uv_settings.sources(project):
+        found = {source.package: source for statement in self.statements for source in statement.sources}
+        for project in (*self._folder_requirements, *self.plan.projects, *reversed(self._owners)):
+            listed = uv_settings.sources(project)
+            if not listed:
+                continue
+            extras = self._extras_in_use(project)
+            chosen = groups.with_included(
+                project, self.plan.settings.toolchain.groups or groups.for_development(project)
+            )
+            for source in listed:
                 is_for_other_extra = source.extra and canonicalize_name(source.extra) not in extras
-                is_for_other_group = source.group and canonicalize_name(source.group) not in in_use
-                if self.holds(source.marker) and not is_for_other_extra and not is_for_other_group:
+                is_for_other_group = source.group and canonicalize_name(source.group) not in chosen
+                applies = any(self.holds(source.marker, extra) for extra in extras or [""])
+                if applies and not is_for_other_extra and not is_for_other_group:
                     found[source.package] = source
         return found
 
@@ -142,9 +185,13 @@ class Origins:
             return pin.url if pin else ""
         if source.folder:
             return source.folder.as_uri()
-        # The project's lock has the commit for a branch.
-        is_same_repository = pin and source.url.startswith(pin.url.rpartition("@")[0] or "\0")
-        return pin.url if pin and is_same_repository else source.url
+        # The project's lock has the commit for a branch, unless the source has changed since.
+        if pin is None or not pin.url:
+            return source.url
+        if pin.asked:
+            return pin.url if pin.asked == source.url else source.url
+        # A pylock.toml does not say which branch or tag it took, so it counts only where the source names none.
+        return pin.url if pin.url.rpartition("@")[0] == source.url.partition("#")[0] else source.url
 
     def index_of(self, package: str) -> dict[str, Any] | None:
         source = self.sources.get(package)
@@ -159,10 +206,10 @@ class Origins:
                 marker = f" ; {requirement.marker}" if requirement.marker else ""
                 yield f"{requirement.name} @ {url}{marker}"
 
-    def constraints(self, texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    def constraints(self, texts: Sequence[str], *, with_development: bool = True) -> tuple[list[str], list[str]]:
         """The project's pins as constraints, and the pins that give way to one of these requirements."""
         direct = [each for each in map(Requirement, texts) if self.holds(str(each.marker or ""))]
-        kept = [text for statement in self.statements for text in statement.constraints]
+        kept = [text for statement in self.statements for text in statement.constraints if with_development]
         overruled = []
         for name, pin in self.pins.items():
             own = [each for each in direct if canonicalize_name(each.name) == name]

@@ -28,7 +28,7 @@ from devenv.files import write_atomic
 from devenv.log import suppress
 from devenv.progress import Progress
 from devenv.toolchain import build_packages, mirrors
-from devenv.toolchain.channels import NETWORK_HINT
+from devenv.toolchain.channels import IGNORE_FILES_HINT, NETWORK_HINT
 from devenv.toolchain.lockfile import PythonInputs, PythonLock, PythonPackage
 from devenv.toolchain.origins import Origins
 from devenv.toolchain.project_files.statement import portable
@@ -119,7 +119,7 @@ class Uv:
         texts = [*inputs.declared, *inputs.for_backends, *inputs.computed]
         if with_development:
             texts += origins.development()
-        constraints, overruled = origins.constraints(texts)
+        constraints, overruled = origins.constraints(texts, with_development=with_development)
         if overruled:
             self.progress.warn(f"a requirement rules out the project's own pin of {', '.join(overruled)}")
         lines = {
@@ -140,10 +140,11 @@ class Uv:
                 *("--generate-hashes", "--no-header", "--no-annotate", "--python", self.environment.python),
                 *("--python-platform", system),
                 failure="the Python requirements cannot be resolved",
-                hint=f"check the project's requirements and `toolchain.pip`, or {NETWORK_HINT}",
+                hint=f"check the project's requirements and `toolchain.pip`, or {NETWORK_HINT}"
+                + (f". {IGNORE_FILES_HINT}" if origins.statements else ""),
             )
             resolved = list(read_pins(pinned.read_text(), self.environment.root))
-        direct = {canonicalize_name(Requirement(text).name) for text in texts}
+        direct = origins.with_index(texts)
         packages = []
         for package in resolved:
             index = origins.index_of(package.name) if package.name in direct and not package.source else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from devenv.errors import UsageError
+from devenv.errors import ProvisionError, UsageError
 from devenv.log import suppress
 from devenv.progress import Progress
 from devenv.toolchain import channels, libraries
@@ -29,7 +29,11 @@ def solve(inputs: CondaInputs, platform: str, previous: CondaLock | None, progre
     if inputs.project is None:
         return CondaLock(channels=inputs.channels, specs=inputs.specs, packages=solver.solve(inputs.specs))
 
-    offered = channels.builds(inputs.channels, platform, map(name_in, inputs.project.specs))
+    try:
+        offered = channels.builds(inputs.channels, platform, map(name_in, inputs.project.specs))
+    except ProvisionError as error:
+        hint = f"{error.hint}. {channels.IGNORE_FILES_HINT}"
+        raise ProvisionError(error.message, excerpt=error.excerpt, hint=hint) from None
     stated = [spec for spec in inputs.project.specs if name_in(spec) in offered]
     if absent := [spec for spec in inputs.project.specs if spec not in stated]:
         progress.warn(f"left out {', '.join(absent)}, which the channels do not have for {platform}")

@@ -5,7 +5,15 @@ import os
 from tests.support import PROJECTS, Workspace, codes
 
 PLAIN = (PROJECTS / "plain.c").read_text()
-MODULE = "def scale(value):\n    doubled = value * 2\n    return doubled + 1\n\n\nREADY = True\n"
+MODULE = """def scale(value):
+    doubled = value * 2
+    return doubled + 1
+try:
+    from os import sep
+except ImportError:
+    sep = "/"
+READY = True
+"""
 
 
 def setup(workspace, requires, code):
@@ -113,3 +121,23 @@ def test_setuptools_compiles_two_sources_at_once(tmp_path):
         settings = f"[build]\njobs = {jobs}\nenv = {{ CC = '${{workspaceFolder}}/waiting-cc', CCACHE_DISABLE = '1' }}"
         workspace.write("devenv.toml", settings)
         workspace.devenv("build", "--clean", status=status)
+
+
+def test_a_compiler_that_the_project_patches_runs_one_compile_at_a_time(empty):
+    code = """
+from setuptools.command.build_ext import build_ext
+class Patching(build_ext):
+    def build_extensions(self):
+        original = self.compiler._compile
+        def alone(*arguments):
+            os.mkdir("busy")
+            original(*arguments)
+            os.rmdir("busy")
+        self.compiler._compile = alone
+        super().build_extensions()
+extensions = [Extension("a.plain", ["a.c", "more.c"]), Extension("b.plain", ["b.c"])]
+setup(name="pair", py_modules=[], ext_modules=extensions, cmdclass={"build_ext": Patching})"""
+    setup(empty, [], code)
+    for name, text in {"a.c": PLAIN, "b.c": PLAIN, "more.c": "int more;\n", "devenv.toml": "build.jobs = 2"}.items():
+        empty.write(name, text)
+    assert "compiled 3 of 3" in empty.devenv("build").stderr

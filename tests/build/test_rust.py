@@ -97,6 +97,13 @@ def test_a_plain_c_interface_that_ctypes_loads(empty):
     empty.edit("src/lib.rs", "* 2", "* 3")
     assert empty.check("src/lib.rs:3", *call)["verdict"] == "stale"
 
+    empty.write("build.rs", 'fn main() { println!("cargo:rerun-if-changed={}.txt", "table"); }')
+    empty.write("table.txt", "1")
+    empty.devenv("build")
+    assert empty.check("src/lib.rs:3", *call)["verdict"] == "hit"
+    empty.write("table.txt", "2")
+    assert empty.check("src/lib.rs:3", *call)["verdict"] == "stale"
+
 
 def test_a_toolchain_that_cannot_be_locked_is_refused(tmp_path):
     project = Workspace.of("rust", tmp_path)

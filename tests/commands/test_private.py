@@ -36,7 +36,7 @@ def test_private_leaves_git_status_as_it_was_and_is_remembered(checkout):
 
 def test_a_first_up_names_what_it_added_and_its_advice_works(calc):
     git(calc, "init")
-    calc.write(".gitignore", "*.lock\n")
+    calc.write(".gitignore", "*.lock\n.vscode/*\n!.vscode/launch.json\n")
     git(calc, "add", ".")
     git(calc, "commit", "-m", "first")
     said = calc.devenv("up").stderr
@@ -48,3 +48,17 @@ def test_a_first_up_names_what_it_added_and_its_advice_works(calc):
     assert "--private" not in calc.devenv("up", "--no-verify").stderr
     calc.devenv("up", "--private")
     assert git(calc, "status", "--porcelain") == ""
+
+    lock = calc.read("devenv.toml.lock") + "# a teammate's\n"
+    calc.write("devenv.toml.lock", lock)
+    calc.devenv("up", "--no-private", "--no-verify")
+    assert calc.read("devenv.toml.lock") == lock
+
+
+def test_a_tracked_link_to_the_editors_folder_is_left_alone(checkout):
+    git(checkout, "mv", ".vscode", "ide")
+    (checkout.root / ".vscode").symlink_to("ide")
+    git(checkout, "add", ".")
+    git(checkout, "commit", "-m", "second")
+    checkout.devenv("up", "--private", "--no-verify")
+    assert git(checkout, "status", "--porcelain") == ""

@@ -15,6 +15,7 @@ _COMMENT_START = re.compile(r'\s*/\* "(.+)":(\d+)$')
 # Each quoted line starts with the first, and the one that the comment is about ends with the second.
 _QUOTE_PREFIX = " *"
 _ARROW = "# <<<<<<<<<<<<<<"
+_NESTED = "    "
 _END_OF_STATEMENTS = ("  /* function exit code */", "}", "/* #### Code section", "/* --- ")
 _FUNCTION = re.compile(r"(?:static|__Pyx_PyMODINIT_FUNC) .*?(\w+)\([^;]*$")
 # The C function that runs a module's top level, and those that only prepare its constants and types.
@@ -85,8 +86,10 @@ class Translation:
             self.outdated.append(best)
 
     def _first_with_code(self, comments: list[SourceComment]) -> str:
-        for comment in comments:
-            if "__pyx_" in self._lines[comment.code_index]:
+        """Statements at the top level come first, since a nested one, as under `except`, may not run."""
+        for comment in sorted(comments, key=lambda comment: self._lines[comment.code_index].startswith(_NESTED)):
+            lines = self._lines[comment.code_index : comment.code_index + 2]
+            if "__pyx_" in (lines[-1] if lines[0].strip() == "{" else lines[0]):
                 return f"{self.files[comment.file]}:{comment.line}"
         return ""
 

@@ -21,6 +21,11 @@ def _is_standard(method: Any) -> bool:
     return bool(getattr(method, "__module__", "").startswith(_STANDARD_MODULES))
 
 
+def _is_patched(compiler: Any) -> bool:
+    """Whether the project has replaced a method of the compiler, as it may for nvcc."""
+    return any(map(callable, vars(compiler).values())) or not _is_standard(compiler._compile)
+
+
 def _are_independent(extensions: list[Any]) -> bool:
     """Whether these extensions can be built at once: no two share an object, and none links with another."""
     sources = [os.fspath(source) for extension in extensions for source in extension.sources]
@@ -48,14 +53,15 @@ def adjust(jobs: int) -> None:
             with slots:
                 return compile_in_turn(self, [source], *args, **options)
 
-        if not _is_standard(self._compile) or len(set(sources)) < len(sources):
+        if _is_patched(self) or len(set(sources)) < len(sources):
             return compile_in_turn(self, sources, *args, **options)
         with ThreadPoolExecutor(jobs) as pool:
             return [path for objects in pool.map(compile_one, sources) for path in objects]
 
     def build_at_once(self: Any) -> None:
         self.check_extensions_list(self.extensions)
-        if not self.parallel and _is_standard(self.build_extension) and _are_independent(self.extensions):
+        is_standard = _is_standard(self.build_extension) and not _is_patched(self.compiler)
+        if not self.parallel and is_standard and _are_independent(self.extensions):
             self.parallel = jobs
         build_in_turn(self)
 

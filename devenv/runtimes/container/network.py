@@ -26,9 +26,11 @@ def for_provisioning(plan: Plan) -> dict[str, str]:
     found = {
         name: value for name, value in env.items() if name in (*MIRRORS, *EXTRA_INDEXES) or _FOR_UV.fullmatch(name)
     }
-    found |= {
-        name: value for name, value in mirrors.pip_settings_for_uv(env, *of_project).items() if name != "SSL_CERT_FILE"
-    }
+    found |= mirrors.pip_settings_for_uv(env, *of_project)
+    # The host's folders and files are not there. Its certificates are in the image.
+    found.pop("SSL_CERT_FILE", None)
+    for name, separator in (("UV_FIND_LINKS", ","), ("UV_EXTRA_INDEX_URL", " ")):
+        found[name] = separator.join(_ADDRESS.findall(found.get(name, "")))
     # An environment variable would win over the project's own index, which the user's file does not.
     if not mirrors.default_index_in(*of_project) and (index := mirrors.uv_default_index(env)):
         found["UV_DEFAULT_INDEX"] = index

@@ -4,9 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from devenv.config.layers import package_name
 from devenv.config.project import Project
 from devenv.config.tables import lookup, texts
+from devenv.config.uv_settings import Source
 from devenv.config.yamlfile import read_yaml
 from devenv.textfile import read_toml
 from devenv.toolchain.project_files import development
@@ -19,6 +22,7 @@ _NOT_TAKEN = re.compile(r"(\w+-)?compilers?|(gcc|gxx|gfortran|clang|clangxx|binu
 _NO_CHANNEL = ("defaults", "nodefaults")
 _DEFAULT_CHANNEL = "conda-forge"
 _PYTHON_RELEASE = re.compile(r"=*(3\.\d+(?:\.\d+)?)(?:\.?\*)?(?:[= ].*)?")
+_ANY_PYTHON = re.compile(r"^=*3?\.?\*?$")
 _PIXI_CONDA_TABLES = ("dependencies", "host-dependencies", "build-dependencies")
 
 
@@ -26,8 +30,12 @@ def _selectors(platform: str) -> tuple[str, ...]:
     return ("unix", "linux", platform)
 
 
+def _channel_name(channel: str) -> str:
+    return channel.rstrip("/").rpartition("/")[2] if "://" in channel else channel
+
+
 def _add_channel(statement: Statement, channel: str) -> None:
-    name = channel.rstrip("/").rpartition("/")[2] if "://" in channel else channel
+    name = _channel_name(channel)
     if "://" in channel and name != _DEFAULT_CHANNEL:
         statement.skipped.append(f"the channel `{name}`, which is an address; name it in `toolchain.channels`")
     elif name not in _NO_CHANNEL and name not in statement.channels:
@@ -40,11 +48,14 @@ def _add_package(statement: Statement, spec: str) -> None:
     if name == "python":
         version = bare[len(name) :].strip()
         release = _PYTHON_RELEASE.fullmatch(version)
-        statement.python = f"=={release[1]}.*" if release else version.strip("*")
+        statement.python = f"=={release[1]}.*" if release else _ANY_PYTHON.sub("", version).replace(".*", "")
     elif not _NOT_TAKEN.fullmatch(name):
         if channel:
             _add_channel(statement, channel)
-        statement.conda.append(f"{channel}::{bare}" if channel in statement.channels else bare)
+        if "://" in channel and _channel_name(channel) not in statement.channels:
+            statement.skipped.append(f"`{name}`, which must come from that channel")
+        else:
+            statement.conda.append(f"{channel}::{bare}" if channel in statement.channels else bare)
 
 
 def read_environment(file: Path, platform: str) -> Statement:
@@ -74,6 +85,7 @@ def read_pixi(project: Project, platform: str) -> Statement | None:
     features = _default_features(manifest)
     for table in (manifest.get("workspace"), manifest.get("project"), *features):
         channels: list[object] = lookup(table, "channels", default=[])
+        _add_pixi_indexes(statement, lookup(table, "pypi-options", default={}))
         for channel in channels:
             _add_channel(statement, channel if isinstance(channel, str) else lookup(channel, "channel", default=""))
     for feature in features:
@@ -87,6 +99,15 @@ def read_pixi(project: Project, platform: str) -> Statement | None:
         for name, value in _merged(targets, ("pypi-dependencies",)).items():
             _add_pixi_requirement(statement, name, value)
     return statement
+
+
+def _add_pixi_indexes(statement: Statement, options: dict[str, Any]) -> None:
+    lines = [f"--extra-index-url {url}" for url in texts(options, "extra-index-urls")]
+    if url := lookup(options, "index-url", default=""):
+        lines.append(f"--index-url {url}")
+    links: list[object] = lookup(options, "find-links", default=[])
+    lines += (f"--find-links {lookup(link, 'url', default='') or lookup(link, 'path', default='')}" for link in links)
+    development.add_lines(statement, lines, statement.file.parent)
 
 
 def _default_features(manifest: dict[str, Any]) -> list[dict[str, Any]]:
@@ -120,8 +141,9 @@ def _add_pixi_requirement(statement: Statement, name: str, value: object) -> Non
     if not isinstance(value, dict):
         value = {"version": value}
     if "index" in value:
-        statement.skipped.append(f"`{name}`, which has an index of its own; give that in `[tool.uv.sources]`")
-        return
+        package = canonicalize_name(name)
+        index = {"name": f"pixi-{package}", "url": str(value["index"]), "explicit": True}
+        statement.sources.append(Source(package, statement.file, index=index))
     folder = statement.file.parent
     origin = str(value.get("version", "")).removeprefix("*")
     if "path" in value:

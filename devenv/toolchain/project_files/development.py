@@ -10,6 +10,7 @@ from devenv import textfile
 from devenv.config import groups, uv_settings
 from devenv.config.project import Project
 from devenv.config.tables import texts
+from devenv.process import mask
 from devenv.toolchain.project_files.statement import Statement
 
 FILES = ("requirements-dev.txt", "requirements_dev.txt")
@@ -61,7 +62,9 @@ def add_lines(statement: Statement, lines: Iterable[str], folder: Path, *, as_co
         option, value = "--editable", line
         if found := _OPTION.fullmatch(line):
             option, value = _LONG_NAMES.get(found[1], found[1]), found[2].strip("'\"")
-        if option in ("--requirement", "--constraint"):
+        if option in ("--requirement", "--constraint") and "://" in value:
+            statement.skipped.append(f"{mask(value)}, which is an address")
+        elif option in ("--requirement", "--constraint"):
             is_constraint = as_constraints or option == "--constraint"
             _add_file(statement, (folder / value).resolve(), as_constraints=is_constraint)
         elif option in _INDEX_OPTIONS:

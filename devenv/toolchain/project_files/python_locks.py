@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl
 
 from packaging.utils import canonicalize_name
 
@@ -35,10 +35,13 @@ def _from_uv(entry: dict[str, Any]) -> Pin:
     """A folder or an archive needs no pin, since pyproject.toml names it too."""
     name, markers = canonicalize_name(entry["name"]), tuple(texts(entry, "resolution-markers"))
     if git := lookup(entry, "source", "git", default=""):
-        address = urlsplit(git)
-        subdirectory = _subdirectory(parse_qs(address.query).get("subdirectory", [""])[0])
-        repository = address._replace(query="", fragment="").geturl()
-        return Pin(name, url=f"git+{repository}@{address.fragment}{subdirectory}", markers=markers)
+        address, _, commit = git.partition("#")
+        repository, _, query = address.partition("?")
+        options = dict(parse_qsl(query))
+        subdirectory = _subdirectory(options.get("subdirectory", ""))
+        reference = next((f"@{options[key]}" for key in ("rev", "tag", "branch") if key in options), "")
+        asked = f"git+{repository}{reference}{subdirectory}"
+        return Pin(name, url=f"git+{repository}@{commit}{subdirectory}", asked=asked, markers=markers)
     if not lookup(entry, "source", "registry", default=""):
         return Pin(name)
     hashes = (lookup(each, "hash", default="") for each in _files(entry))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devenv.config.uv_settings import Source
 from devenv.config.variables import WORKSPACE
 from devenv.files import value_digest
 from devenv.progress import count
@@ -16,6 +17,8 @@ class Pin:
     version: str = ""
     # Set if it does not come from an index.
     url: str = ""
+    # For a git commit: the source that was asked for, with its tag or branch. Empty if the lock does not say.
+    asked: str = ""
     # It applies where any of these holds, or everywhere if there is none.
     markers: tuple[str, ...] = ()
     sha256: tuple[str, ...] = ()
@@ -38,6 +41,7 @@ class Statement:
     requirements: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
     # pip's options that name indexes, as uv's arguments.
     index_options: list[str] = field(default_factory=list)
     # The other files that it names.
@@ -48,6 +52,7 @@ class Statement:
     def python_digest(self, root: Path) -> str:
         """A digest of what it says about Python packages, which is the same in every checkout."""
         stated = repr((self.requirements, self.constraints, self.pins, self.index_options))
+        stated += "".join(f"{source.package} {source.index}" for source in self.sources)
         return value_digest(portable(stated, root))
 
     @property
