@@ -56,7 +56,8 @@ def infer(known: Sequence[str], channel_names: Sequence[str], platform: str) -> 
     )
     found = {}
     for name, reason in reasons.items():
-        if name in listed and not _is_for_python(listed[name][0]):
+        # A package for no platform is no library. It may be another name for a Python package.
+        if name in listed and listed[name][0].subdir != "noarch" and not _is_for_python(listed[name][0]):
             found[next(_development_packages(name, listed), name)] = reason
     return dict(sorted(found.items()))
 

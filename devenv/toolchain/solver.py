@@ -15,6 +15,7 @@ from devenv.toolchain.lockfile import GLIBC, CondaLock, CondaPackage, CondaProje
 MACHINES = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
 _LINUX = "4.18"
 _SOLVER_LINES_SHOWN = 25
+_CONFLICTS_TRIED = 8
 _PATCH_RELEASE = re.compile(r"(python=\d+\.\d+)\.\d+")
 
 
@@ -37,6 +38,7 @@ def solve(inputs: CondaInputs, platform: str, previous: CondaLock | None, progre
     stated = [spec for spec in inputs.project.specs if name_in(spec) in offered]
     if absent := [spec for spec in inputs.project.specs if spec not in stated]:
         progress.warn(f"left out {', '.join(absent)}, which the channels do not have for {platform}")
+    stated = _without_conflicts(solver, stated, progress)
     added = _libraries(inputs, platform, previous)
 
     first_error = None
@@ -55,6 +57,23 @@ def solve(inputs: CondaInputs, platform: str, previous: CondaLock | None, progre
         project = CondaProject(inputs=inputs.project, packages=tuple(kept), libraries=tuple(kept_libraries))
         return CondaLock(channels=inputs.channels, specs=inputs.specs, packages=packages, project=project)
     raise last_error
+
+
+def _without_conflicts(solver: "_Solver", stated: list[str], progress: Progress) -> list[str]:
+    """The project's packages, without the few that the solver blames, so that one bad pin does not cost the rest."""
+    kept = list(stated)
+    for _ in range(min(len(stated), _CONFLICTS_TRIED)):
+        try:
+            solver.solve((*solver.inputs.specs, *kept))
+        except UsageError as error:
+            by_name = {name_in(spec): spec for spec in kept}
+            blamed = next((by_name[word] for word in re.findall(r"[\w.-]+", error.excerpt) if word in by_name), None)
+            if blamed:
+                kept.remove(blamed)
+                progress.warn(f"left out {blamed}, since the solver says:\n{error.excerpt}")
+                continue
+        break
+    return kept
 
 
 def _libraries(inputs: CondaInputs, platform: str, previous: CondaLock | None) -> dict[str, str]:

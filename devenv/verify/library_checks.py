@@ -46,6 +46,8 @@ def find(
 def _unlinked(artifacts: Mapping[Path, Artifact], environment: Environment) -> list[Path]:
     """The libraries, largest first. Of two with one name, the one that was installed stands for both."""
     libraries = [path for path, each in artifacts.items() if each.sources and not each.module and not each.executable]
+    # A build folder's copy of an installed module has no name of its own.
+    libraries = [path for path in libraries if not Binary(path).module]
     if not libraries:
         return []
     linking = [path for path, each in artifacts.items() if each.module]

@@ -124,8 +124,8 @@ def test_python_groups_and_requirements_for_development(app):
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("environment.yml", "dependencies: [zlib, no-such-package, compilers, {pip: [six==1.15.0]}]"),
-        ("pixi.toml", "[dependencies]\nzlib = '*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'"),
+        ("environment.yml", "dependencies: [zlib, yaml=99, no-such-package, compilers, {pip: [six==1.15.0]}]"),
+        ("pixi.toml", "[dependencies]\nzlib = '*'\nyaml = '99.*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'"),
     ],
     ids=["conda", "pixi"],
 )
@@ -133,8 +133,9 @@ def test_conda_files(app, file, text):
     package(app, "app")
     app.write(file, text)
     said = app.devenv("lock").stderr
-    assert f"took 2 conda packages and 1 requirement from {file}" in said
+    assert f"took 3 conda packages and 1 requirement from {file}" in said
     assert "left out no-such-package" in said
+    assert "left out yaml" in said
     assert section(app).conda.version_of("zlib")
     # The toolchain has another version of it, for gdb.
     assert versions(app)["six"] == "1.15.0"

@@ -88,8 +88,7 @@ class Translation:
     def _first_with_code(self, comments: list[SourceComment]) -> str:
         """Statements at the top level come first, since a nested one, as under `except`, may not run."""
         for comment in sorted(comments, key=lambda comment: self._lines[comment.code_index].startswith(_NESTED)):
-            lines = self._lines[comment.code_index : comment.code_index + 2]
-            if "__pyx_" in (lines[-1] if lines[0].strip() == "{" else lines[0]):
+            if "__pyx_" in self._lines[comment.code_index]:
                 return f"{self.files[comment.file]}:{comment.line}"
         return ""
 
