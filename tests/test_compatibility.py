@@ -43,7 +43,12 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
 
     assert calc.report("up", "--locked")["ok"]
     assert (calc.read("devenv.toml.lock"), calc.read(".vscode/launch.json")) == (lock, entries)
-    assert calc.read(".devcontainer/native-debug/devcontainer.json") == container
+    # Only the way in which mirrors reach the container may differ.
+    before, now = json.loads(container), json.loads(calc.read(".devcontainer/native-debug/devcontainer.json"))
+    assert before.pop("remoteEnv").items() <= now.pop("remoteEnv").items()
+    passed = " ".join(now["build"].pop("args").values())
+    assert all(value in passed for value in before["build"].pop("args").values())
+    assert now == before
     assert all(stage["current"] for stage in calc.report("status")["stages"].values())
     calc.devenv("clean")
     assert not (calc.root / ".devenv-state").exists()

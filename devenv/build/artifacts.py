@@ -30,6 +30,11 @@ def units_in(path: Path, units: Iterable[Unit]) -> list[Unit]:
     ]
 
 
+def _module_of(unit: Unit) -> str:
+    """The module that a unit of Cython's is named after. Meson calls the file `NAME.pyx.c`."""
+    return unit.source.name.partition(".")[0]
+
+
 def describe(path: Path, units: Iterable[Unit], module: str | None) -> Artifact:
     """The record of a binary. `module` is its name for `import`, if it is an extension module."""
     own = units_in(path, units)
@@ -41,7 +46,7 @@ def describe(path: Path, units: Iterable[Unit], module: str | None) -> Artifact:
         sha256=file_digest(path),
         sources=dict(sorted(sources.items())) | {file: "" for unit in own for file in unit.outdated},
         module=module,
-        entry=next((unit.entry for unit in own if unit.entry and unit.source.stem == Binary(path).module), ""),
+        entry=next((unit.entry for unit in own if unit.entry and _module_of(unit) == Binary(path).module), ""),
         executable=not is_library(path),
     )
 

@@ -44,7 +44,7 @@ def test_a_panic_stops_if_asked(tally, filters):
         if filters:
             assert (editor.stopped(), editor.names()) == ("amount / people", ["_native::share", "work", "<module>"])
             assert editor.evaluate("_native::share", "amount") == "6"
-            assert editor.evaluate("work", "people + 1") == "1"
+            assert editor.evaluate("work", "people") == "0"
             editor.call("continue", threadId=editor.thread)
         assert editor.stopped() == "exited"
 

@@ -15,12 +15,6 @@ def test_an_unwritable_workspace_is_named(calc):
     assert "workspace is not writable" in calc.devenv("up", status=3, preexec_fn=without_roots_privileges).stderr
 
 
-def test_maturin_is_named_before_anything_is_made(calc):
-    calc.edit("pyproject.toml", "setuptools.build_meta", "maturin")
-    assert "maturin is not supported yet" in calc.devenv("up", status=2).stderr
-    assert not (calc.root / "devenv.toml.lock").exists()
-
-
 def test_an_empty_submodule_is_named(calc):
     calc.write(".gitmodules", '[submodule "lib"]\n\tpath = third_party/lib\n\turl = ../lib\n')
     (calc.root / "third_party/lib").mkdir(parents=True)

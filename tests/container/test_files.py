@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 from devenv.config.plan import load_plan
 from devenv.runtimes.container.image import Image
-from devenv.toolchain.locking import changes
+from devenv.toolchain.locking import LockPolicy, as_locked, changes
 from tests.cli.test_errors import without_roots_privileges
 from tests.support import REPOSITORY, conda_tools
 
@@ -119,4 +119,4 @@ def test_the_images_pins_satisfy_our_requirements():
 
 
 def test_this_repositorys_lock_is_current():
-    assert changes(load_plan(REPOSITORY)) == []
+    assert changes(as_locked(load_plan(REPOSITORY), LockPolicy())) == []

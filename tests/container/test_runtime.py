@@ -88,7 +88,8 @@ def test_the_hosts_pip_conf_and_netrc_are_followed_inside(up, tmp_path):
 
 def test_the_packages_inside_are_the_local_ones(up, tmp_path):
     local = Workspace.of("shapes", tmp_path / "local")
-    local.write("devenv.toml.lock", up.read("devenv.toml.lock"))
+    for file in (*up.root.glob("uv.toml"), up.root / "devenv.toml.lock"):
+        local.write(file.name, file.read_text())
     local.devenv("build", "--locked")
     assert local.python(PACKAGES) == up.python(PACKAGES)
     assert "pybind11" in up.python(PACKAGES)

@@ -125,7 +125,10 @@ def test_python_groups_and_requirements_for_development(app):
     ("file", "text"),
     [
         ("environment.yml", "dependencies: [zlib, yaml=99, no-such-package, compilers, {pip: [six==1.15.0]}]"),
-        ("pixi.toml", "[dependencies]\nzlib = '*'\nyaml = '99.*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'"),
+        (
+            "pixi.toml",
+            "[dependencies]\nzlib = '*'\nyaml = '99.*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'",
+        ),
     ],
     ids=["conda", "pixi"],
 )
