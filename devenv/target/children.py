@@ -122,14 +122,19 @@ class ChildWatcher:
         """Kill every child that is watched or ever was, and all else in their sessions."""
         self._list.is_closed = True
         watched = list(self._list.children.values())
+        living = [child for child in (*watched, *self._handed_over) if child.is_alive]
         sessions = set()
-        for child in (*watched, *self._handed_over):
-            if child.is_alive:
-                with suppress(OSError):
-                    sessions.add(os.getsid(child.pid))
-                    os.kill(child.pid, signal.SIGKILL)
+        for child in living:
+            with suppress(OSError):
+                sessions.add(os.getsid(child.pid))
+                # Not killed yet: one whose debugger failed has children that can be found only through it.
+                os.kill(child.pid, signal.SIGSTOP)
         for session in sessions:
             process.kill_family(session)
+        for child in living:
+            if child.is_alive:
+                with suppress(OSError):
+                    os.kill(child.pid, signal.SIGKILL)
         for child in watched:
             child.debugger_is_ready.set()
 

@@ -127,7 +127,7 @@ def test_python_groups_and_requirements_for_development(app):
         ("environment.yml", "dependencies: [zlib, yaml=99, no-such-package, compilers, {pip: [six==1.15.0]}]"),
         (
             "pixi.toml",
-            "[dependencies]\nzlib = '*'\nyaml = '99.*'\nno-such-package = '*'\n[pypi-dependencies]\nsix = '==1.15.0'",
+            "dependencies = { zlib = '*', yaml = '99.*', no-such-package = '*' }\npypi-dependencies.six = '==1.15.0'",
         ),
     ],
     ids=["conda", "pixi"],
