@@ -125,6 +125,9 @@ class _NativeMiss:
         if any(location.line == context.location.line for location in bound):
             unreached = not_reached(context, f"the program loaded {name} and the breakpoint was set")
             return Diagnosis.did_not_run(*stale, *self._check_earlier_copies(binary), unreached, *optimised)
+        if not bound and self.observation.timed_out and self.observation.followed_children:
+            # The time may have run out while a child's debugger was attaching.
+            return Diagnosis.did_not_run(*stale, not_reached(context, f"the program loaded {name}"), *optimised)
         if missing_dwo := list(builds.check_split_dwarf(context, binary, unit)):
             return Diagnosis.bad_setup(*missing_dwo)
 
