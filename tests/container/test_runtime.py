@@ -37,6 +37,12 @@ def up(client, tmp_path_factory):
         yield workspace
 
 
+def copy_lock(source, destination):
+    """Copies the lock, with the `uv.toml` that it was made from."""
+    for file in (*source.root.glob("uv.toml"), source.root / "devenv.toml.lock"):
+        destination.write(file.name, file.read_text())
+
+
 def commands_inside(client, workspace):
     return [process[-1] for process in client.top(container_of(client, workspace))["Processes"]]
 
@@ -88,8 +94,7 @@ def test_the_hosts_pip_conf_and_netrc_are_followed_inside(up, tmp_path):
 
 def test_the_packages_inside_are_the_local_ones(up, tmp_path):
     local = Workspace.of("shapes", tmp_path / "local")
-    for file in (*up.root.glob("uv.toml"), up.root / "devenv.toml.lock"):
-        local.write(file.name, file.read_text())
+    copy_lock(up, local)
     local.devenv("build", "--locked")
     assert local.python(PACKAGES) == up.python(PACKAGES)
     assert "pybind11" in up.python(PACKAGES)
@@ -300,7 +305,7 @@ def test_podman_runs_and_verifies_the_same_image(client, up, tmp_path, podman):
     address, other = podman
     list(other.load_image(client.get_image(tag)))
     shapes = Workspace.of("shapes", tmp_path / "shapes", env={"DOCKER_HOST": address, "DEVENV_DEBUG_RUNTIME": None})
-    shapes.write("devenv.toml.lock", up.read("devenv.toml.lock"))
+    copy_lock(up, shapes)
     try:
         done = shapes.devenv("up", "--runtime", "container", "--json")
         assert json.loads(done.stdout)["ok"]
