@@ -167,6 +167,11 @@ def tools_plan(specs, folder):
     return Plan(folder, "tools", Settings.model_validate({"toolchain": toolchain}))
 
 
+def python_spec(name):
+    """The conda package of a Python such as `3.12`, or the free-threaded `3.14t`."""
+    return f"python {name[:-1]}.* *_cp{name.replace('.', '')}" if name.endswith("t") else f"python={name}"
+
+
 def conda_tools(*specs, folder):
     """A prefix with these conda packages, in the shared cache. tests/pins/update.py must list them."""
     return conda.ensure(solve(tools_plan(specs, folder)), conda.current_platform(), Silent())

@@ -51,7 +51,7 @@ class Editor:
         self.write({**_response_to(request), "success": True, "body": body or {}})
 
     def refuse(self, request: requests.Request | requests.Refused, reason: str) -> None:
-        self.write({**_response_to(request), "success": False, "message": reason})
+        self.write({**_response_to(request), "success": False, "message": reason, "body": {}})
 
     def request(self, command: str, arguments: Message) -> int:
         return self.write({"type": "request", "command": command, "arguments": arguments})

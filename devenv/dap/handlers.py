@@ -1,6 +1,7 @@
 """Translates between one editor session and the mixed debugger: requests into calls, and stops into events."""
 
 import functools
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,21 +9,22 @@ from devenv.dap import presentation, requests
 from devenv.dap.console import DebugConsole
 from devenv.dap.editor import Editor
 from devenv.dap.framing import Message
-from devenv.dap.presentation import ChildLister, Handles
+from devenv.dap.inspection import Inspection
 from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
-from devenv.mixed import variables
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
 from devenv.mixed.session import EVIDENCE_DEPTH, Session, ShownStop
-from devenv.mixed.stack import StackFrame
+from devenv.mixed.step_targets import StepTarget
+from devenv.mixed.watchpoints import Watchpoint, WatchRequest
 from devenv.target.errors import CommandRefused
-from devenv.target.protocol import Catch, Motion
+from devenv.target.protocol import Access, Catch, Motion
 from devenv.target.values import Stop
 
-_VARIABLES_PER_PAGE = 500
-
+# After `terminate`, the program has this long to run its `finally` blocks and exit handlers.
+_SECONDS_TO_TERMINATE = 3
+_ACCESS_TYPES = {"write": Access.WRITE, "read": Access.READ, "readWrite": Access.READ_OR_WRITE}
 _NATIVE_EXCEPTION_FILTERS = {"throw": Catch.THROW, "panic": Catch.RUST_PANIC}
 
 
@@ -30,6 +32,7 @@ _NATIVE_EXCEPTION_FILTERS = {"throw": Catch.THROW, "panic": Catch.RUST_PANIC}
 class Launched:
     """The program of a `launch` request, which the sessions of its children share."""
 
+    client: requests.Initialize
     launch: Launch
     arguments: requests.LaunchArguments
     program: Program
@@ -38,29 +41,31 @@ class Launched:
 
 
 class EditorSession:
-    """The session of one `process`. Each `on_<command>` handles a request, and returns the body of its response."""
+    """The session of one `process`. Each `on_<command>`, here or in `Inspection`, returns the body of a response."""
 
     def __init__(self, editor: Editor, workspace: Workspace, launched: Launched, process: DebuggedProcess) -> None:
         self.editor = editor
         self.process = process
         self.has_exited = False
+        # After `terminate`: the time at which the process is killed.
+        self.kill_deadline: float | None = None
         # Set in a child's session.
         self.parent: EditorSession | None = None
         self._workspace = workspace
         self._launched = launched
         accepts = functools.partial(workspace.accepts_stop, launched.launch)
-        breakpoints = Breakpoints(launched.launch.env)
+        breakpoints = Breakpoints(launched.launch.env, python_functions=not launched.arguments.devenvNativeFunctions)
         self.session = Session(launched.program, breakpoints, self, accepts, show_glue=launched.arguments.showGlue)
         self._thread_numbers: dict[ProcessThread, int] = {}
-        self._frames: Handles[tuple[ProcessThread, StackFrame]] = Handles("frame")
-        self._listers: Handles[ChildLister] = Handles("value")
+        self._inspection = Inspection(self.session, launched.client, launched.console)
         self._after_response: Callable[[], None] | None = None
         self._explained: tuple[int, ...] = ()
 
     def handle(self, request: requests.Request) -> tuple[Message | None, Callable[[], None] | None]:
         """The body of the response, and what to do once that has been sent."""
         self._after_response = None
-        body = getattr(self, f"on_{request.command.replace('/', '_')}")(request.arguments)
+        name = f"on_{request.command.replace('/', '_')}"
+        body = getattr(self._inspection if hasattr(Inspection, name) else self, name)(request.arguments)
         return body, self._after_response
 
     # Events.
@@ -71,13 +76,22 @@ class EditorSession:
         body: Message = {"reason": stop.reason, "threadId": self._number(stop.owner), "allThreadsStopped": True}
         if stop.reason == "exception":
             body["text"] = body["description"] = ": ".join(filter(None, stop.exception))
-        if stop.reason == "breakpoint":
+        if stop.change:
+            body["text"] = body["description"] = stop.change
+            self.log(stop.change)
+        if stop.breakpoint_ids:
             body["hitBreakpointIds"] = list(stop.breakpoint_ids)
         self.editor.event("stopped", **body)
 
     def on_breakpoint_changed(self, point: Breakpoint) -> None:
-        self.editor.event("breakpoint", reason="changed", breakpoint=presentation.of_breakpoint(point))
+        self.editor.event(
+            "breakpoint", reason="changed", breakpoint=presentation.of_breakpoint(point, self._launched.client)
+        )
         self._share_binding(point)
+
+    def on_watchpoint_ended(self, point: Watchpoint) -> None:
+        self.editor.event("breakpoint", reason="removed", breakpoint=presentation.of_watchpoint(point))
+        self.log(f"{point.message}, which ends its watchpoint")
 
     def _share_binding(self, point: Breakpoint) -> None:
         """A breakpoint that has bound in a child is not one for the parent's session to call unbound."""
@@ -117,6 +131,8 @@ class EditorSession:
         self._explained = state
         for point in pending:
             cause = self._workspace.why_unbound(self._launched.launch, point, loaded, has_ended=self.has_exited)
+            if cause and point.is_python:
+                cause += "\nNo Python function of this name has been called either."
             if cause and cause != point.message:
                 point.message = cause
                 self.on_breakpoint_changed(point)
@@ -126,26 +142,42 @@ class EditorSession:
     def on_configurationDone(self, arguments: requests.Arguments) -> None:
         if self.session.has_started:
             raise CommandRefused("`configurationDone` was already sent, and the program has started")
-        self.session.start()
-        method = "launch" if self.process is self._launched.program.root else "attach"
+        is_root, launched = self.process is self._launched.program.root, self._launched.arguments
+        self.session.start(stop_on_entry=is_root and launched.stopOnEntry and not launched.noDebug)
+        method = "launch" if is_root else "attach"
         name = self._launched.launch.program
         self.editor.event("process", name=name, systemProcessId=self.process.target.pid, startMethod=method)
 
     def on_setBreakpoints(self, arguments: requests.SetBreakpoints) -> Message:
         if not arguments.source.path:
             raise CommandRefused("a breakpoint needs a file on disk, named in `source.path`")
-        asked = [BreakpointRequest(each.line, "", each.condition, each.logMessage) for each in arguments.breakpoints]
+        our_line = self._launched.client.our_line
+        asked = [
+            BreakpointRequest(our_line(each.line), "", each.condition, each.logMessage, each.hitCondition)
+            for each in arguments.breakpoints
+        ]
         return self._set_breakpoints(arguments.source.path, asked)
 
     def on_setFunctionBreakpoints(self, arguments: requests.SetFunctionBreakpoints) -> Message:
-        asked = [BreakpointRequest(0, each.name, each.condition, each.logMessage) for each in arguments.breakpoints]
+        asked = [
+            BreakpointRequest(0, each.name, each.condition, each.logMessage, each.hitCondition)
+            for each in arguments.breakpoints
+        ]
         return self._set_breakpoints(None, asked)
 
     def _set_breakpoints(self, path: str | None, asked: Sequence[BreakpointRequest]) -> Message:
         points = self.session.set_breakpoints(path, [] if self._launched.arguments.noDebug else asked)
         for point in points:
             self._share_binding(point)
-        return {"breakpoints": [presentation.of_breakpoint(point) for point in points]}
+        return {"breakpoints": [presentation.of_breakpoint(point, self._launched.client) for point in points]}
+
+    def on_setDataBreakpoints(self, arguments: requests.SetDataBreakpoints) -> Message:
+        known = self._inspection.watchable
+        asked = [
+            WatchRequest(known.get(each.dataId), _ACCESS_TYPES[each.accessType], each.condition, each.hitCondition)
+            for each in arguments.breakpoints
+        ]
+        return {"breakpoints": [presentation.of_watchpoint(point) for point in self.session.set_watchpoints(asked)]}
 
     def on_setExceptionBreakpoints(self, arguments: requests.SetExceptionBreakpoints) -> None:
         filters = [] if self._launched.arguments.noDebug else arguments.filters
@@ -165,12 +197,6 @@ class EditorSession:
             return owner
         raise CommandRefused("that thread has ended")
 
-    def _frame(self, number: int | None) -> tuple[ProcessThread, StackFrame]:
-        """With no number, it is the frame that the program stopped in."""
-        if number is None and (stop := self.session.stop) and (frames := self.session.stack(stop.owner)):
-            return stop.owner, frames[0]
-        return self._frames.get(number)
-
     def on_threads(self, arguments: requests.Arguments) -> Message:
         numbered = self._numbered_threads().items()
         return {"threads": [{"id": number, "name": self._thread_name(owner)} for number, owner in numbered]}
@@ -181,43 +207,7 @@ class EditorSession:
         return name if owner.process is self.process else f"{name} of process {pid}"
 
     def on_stackTrace(self, arguments: requests.StackTrace) -> Message:
-        owner = self._thread(arguments.threadId)
-        frames = self.session.stack(owner)
-        page = frames[arguments.startFrame :][: arguments.levels or None]
-        listed = [presentation.of_frame(self._frames.add((owner, frame)), frame) for frame in page]
-        return {"stackFrames": listed, "totalFrames": len(frames)}
-
-    def on_scopes(self, arguments: requests.InFrame) -> Message:
-        scopes = variables.scopes(self.session.evaluator, *self._frame(arguments.frameId))
-        return {
-            "scopes": [
-                {
-                    "name": each.name,
-                    "variablesReference": self._listers.add(each.variables),
-                    "expensive": each.is_expensive,
-                }
-                for each in scopes
-            ]
-        }
-
-    def on_variables(self, arguments: requests.Variables) -> Message:
-        # An editor asks a container that it pages for its named children too, and there are none.
-        if arguments.filter == "named":
-            return {"variables": []}
-        lister = self._listers.get(arguments.variablesReference)
-        children = lister(arguments.start, arguments.count or _VARIABLES_PER_PAGE)
-        return {"variables": [presentation.of_variable(child, self._listers) for child in children]}
-
-    def on_evaluate(self, arguments: requests.Evaluate) -> Message:
-        console = self._launched.console
-        is_input = self.session.stop is None or arguments.expression == "^D"
-        if is_input and console and arguments.context == "repl":
-            console.type(arguments.expression)
-            return {"result": "", "variablesReference": 0}
-        value = variables.evaluate(self.session.evaluator, *self._frame(arguments.frameId), arguments.expression)
-        fields = presentation.of_variable(value, self._listers)
-        del fields["name"]
-        return {"result": fields.pop("value"), **fields}
+        return self._inspection.stack(self._thread(arguments.threadId), arguments)
 
     def on_exceptionInfo(self, arguments: requests.AnyThread) -> Message:
         name, description = self.session.stop.exception if self.session.stop else ("", "")
@@ -232,16 +222,15 @@ class EditorSession:
 
     # Running it.
 
-    def _resume(self, motion: Motion, thread_number: int) -> Message:
+    def _resume(self, motion: Motion, thread_number: int, into: StepTarget | None = None) -> Message:
         owner = None
         if motion is not Motion.CONTINUE:
             if self.session.stop is None:
                 raise CommandRefused("the program is not stopped; pause it before a step")
             owner = self._thread(thread_number)
-        self._frames.clear()
-        self._listers.clear()
+        self._inspection.clear()
         # The next stop may be announced at once, and that must follow the response.
-        self._after_response = lambda: self.session.resume(motion, owner)
+        self._after_response = lambda: self.session.resume(motion, owner, into)
         return {"allThreadsContinued": True}
 
     def on_continue(self, arguments: requests.AnyThread) -> Message:
@@ -250,11 +239,20 @@ class EditorSession:
     def on_next(self, arguments: requests.OneThread) -> Message:
         return self._resume(Motion.STEP_OVER, arguments.threadId)
 
-    def on_stepIn(self, arguments: requests.OneThread) -> Message:
-        return self._resume(Motion.STEP_IN, arguments.threadId)
+    def on_stepIn(self, arguments: requests.StepIn) -> Message:
+        into = None if arguments.targetId is None else self._inspection.step_targets.get(arguments.targetId)
+        return self._resume(Motion.STEP_IN, arguments.threadId, into)
 
     def on_stepOut(self, arguments: requests.OneThread) -> Message:
         return self._resume(Motion.STEP_OUT, arguments.threadId)
 
     def on_pause(self, arguments: requests.AnyThread) -> None:
         self.session.pause()
+
+    def on_terminate(self, arguments: requests.Arguments) -> None:
+        self._inspection.clear()
+        if self.session.has_started:
+            self.kill_deadline = self.kill_deadline or time.monotonic() + _SECONDS_TO_TERMINATE
+            self._after_response = self.session.terminate
+        else:
+            self.kill_deadline = time.monotonic()

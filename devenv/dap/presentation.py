@@ -2,19 +2,18 @@
 
 import itertools
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from devenv.dap.framing import Message
+from devenv.dap.requests import Initialize
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.stack import StackFrame
+from devenv.mixed.watchpoints import Watchpoint
 from devenv.target.errors import CommandRefused
 from devenv.target.values import Variable
 
 _Item = TypeVar("_Item")
-# Lists the children of something, from a start and up to a count.
-ChildLister = Callable[[int, int], list[Variable]]
 
 
 class Handles(Generic[_Item]):
@@ -39,22 +38,27 @@ class Handles(Generic[_Item]):
         self._items.clear()
 
 
-def of_breakpoint(point: Breakpoint) -> Message:
-    if point.bound_line is not None:
-        return {"id": point.id, "verified": True, "line": point.bound_line}
-    fields = {"id": point.id, "verified": False, "message": point.message}
-    if point.line:
-        fields["line"] = point.line
+def of_breakpoint(point: Breakpoint, client: Initialize) -> Message:
+    fields: Message = {"id": point.id, "verified": point.is_verified}
+    if not point.is_verified:
+        fields["message"] = point.obstacle or point.message
+    if line := point.bound_line or point.line:
+        fields["line"] = client.their_line(line)
     return fields
 
 
-def of_frame(number: int, frame: StackFrame) -> Message:
+def of_watchpoint(point: Watchpoint) -> Message:
+    fields: Message = {"id": point.id, "verified": bool(point.number)}
+    return fields if point.number else {**fields, "message": point.message}
+
+
+def of_frame(number: int, frame: StackFrame, client: Initialize) -> Message:
     fields: Message = {"id": number, "name": frame.function, "line": 0, "column": 0}
     if os.path.isfile(frame.file):
         source = {"name": os.path.basename(frame.file), "path": frame.file}
         if frame.is_glue:
             source["presentationHint"] = "deemphasize"
-        fields |= {"line": frame.line, "column": 1, "source": source}
+        fields |= {"line": client.their_line(frame.line), "column": client.first_column, "source": source}
     if not frame.is_python:
         fields["instructionPointerReference"] = hex(frame.pc)
     if frame.is_glue:
@@ -66,11 +70,10 @@ def of_module(binary: Path) -> Message:
     return {"id": str(binary), "name": binary.name, "path": str(binary)}
 
 
-def of_variable(variable: Variable, listers: Handles[ChildLister]) -> Message:
-    fields: Message = {"name": variable.name, "value": variable.value, "type": variable.type, "variablesReference": 0}
-    if variable.children:
-        fields["variablesReference"] = listers.add(variable.children)
-        # With its length, an editor fetches a large container a page at a time.
-        if variable.length:
-            fields["indexedVariables"] = variable.length
+def of_value(variable: Variable, reference: int) -> Message:
+    """The fields that every response with a value has. `reference` asks for its children."""
+    fields: Message = {"value": variable.value, "type": variable.type, "variablesReference": reference}
+    # With its length, an editor fetches a large container a page at a time.
+    if reference and variable.length:
+        fields["indexedVariables"] = variable.length
     return fields

@@ -45,9 +45,21 @@ class Arguments(BaseModel):
 
 
 class Initialize(Arguments):
+    linesStartAt1: bool = True
+    columnsStartAt1: bool = True
     supportsANSIStyling: bool = False
     supportsRunInTerminalRequest: bool = False
     supportsStartDebuggingRequest: bool = False
+
+    @property
+    def first_column(self) -> int:
+        return int(self.columnsStartAt1)
+
+    def their_line(self, line: int) -> int:
+        return line if self.linesStartAt1 else max(0, line - 1)
+
+    def our_line(self, line: int) -> int:
+        return line if self.linesStartAt1 else line + 1
 
 
 class ChildAddress(Arguments):
@@ -70,6 +82,9 @@ class LaunchArguments(Arguments):
     followChildren: bool = True
     showGlue: bool = False
     noDebug: bool = False
+    stopOnEntry: bool = False
+    # For `devenv verify`, whose breakpoint on a native function must not stop in a Python function of that name.
+    devenvNativeFunctions: bool = False
     env: Any = None
 
     @field_validator("env")
@@ -84,6 +99,7 @@ class _Breakpoint(Arguments):
     model_config = ConfigDict(extra="ignore")
 
     condition: str = ""
+    hitCondition: str = ""
     logMessage: str = ""
 
 
@@ -93,6 +109,11 @@ class _SourceBreakpoint(_Breakpoint):
 
 class _FunctionBreakpoint(_Breakpoint):
     name: str
+
+
+class _DataBreakpoint(_Breakpoint):
+    dataId: str
+    accessType: Literal["write", "read", "readWrite"] = "write"
 
 
 class _Source(Arguments):
@@ -106,6 +127,10 @@ class SetBreakpoints(Arguments):
 
 class SetFunctionBreakpoints(Arguments):
     breakpoints: _List[_FunctionBreakpoint] = Field(default_factory=list)
+
+
+class SetDataBreakpoints(Arguments):
+    breakpoints: _List[_DataBreakpoint] = Field(default_factory=list)
 
 
 class SetExceptionBreakpoints(Arguments):
@@ -122,6 +147,10 @@ class OneThread(Arguments):
     threadId: int
 
 
+class StepIn(OneThread):
+    targetId: int | None = None
+
+
 class StackTrace(OneThread):
     startFrame: _Number = 0
     levels: _Number = 0
@@ -134,6 +163,28 @@ class InFrame(Arguments):
 class Evaluate(InFrame):
     expression: str
     context: str = ""
+
+
+class SetExpression(InFrame):
+    expression: str
+    value: str
+
+
+class Completions(InFrame):
+    text: str
+    column: _Number
+    line: _Number | None = None
+
+
+class DataBreakpointInfo(InFrame):
+    name: str
+    variablesReference: int = 0
+
+
+class SetVariable(Arguments):
+    variablesReference: int
+    name: str
+    value: str
 
 
 class Variables(Arguments):
@@ -150,8 +201,11 @@ ARGUMENTS: dict[str, type[Arguments]] = {
     "setBreakpoints": SetBreakpoints,
     "setFunctionBreakpoints": SetFunctionBreakpoints,
     "setExceptionBreakpoints": SetExceptionBreakpoints,
+    "setDataBreakpoints": SetDataBreakpoints,
+    "dataBreakpointInfo": DataBreakpointInfo,
     "configurationDone": Arguments,
     "disconnect": Arguments,
+    "terminate": Arguments,
     "modules": Arguments,
     "threads": Arguments,
     "exceptionInfo": AnyThread,
@@ -159,10 +213,14 @@ ARGUMENTS: dict[str, type[Arguments]] = {
     "scopes": InFrame,
     "variables": Variables,
     "evaluate": Evaluate,
+    "setVariable": SetVariable,
+    "setExpression": SetExpression,
+    "completions": Completions,
+    "stepInTargets": InFrame,
     "continue": AnyThread,
     "pause": AnyThread,
     "next": OneThread,
-    "stepIn": OneThread,
+    "stepIn": StepIn,
     "stepOut": OneThread,
     "devenv/stop": OneThread,
 }

@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import os
 import shutil
+import signal
 import tempfile
 import threading
 import time
@@ -41,6 +42,17 @@ _CAPABILITIES = {
     "supportsFunctionBreakpoints": True,
     "supportsEvaluateForHovers": True,
     "supportsExceptionInfoRequest": True,
+    "supportsHitConditionalBreakpoints": True,
+    "supportsDataBreakpoints": True,
+    "supportsSetVariable": True,
+    "supportsSetExpression": True,
+    "supportsClipboardContext": True,
+    "supportsCompletionsRequest": True,
+    "completionTriggerCharacters": [".", ">"],
+    "supportsStepInTargetsRequest": True,
+    "supportsTerminateRequest": True,
+    "supportsModulesRequest": True,
+    "supportsANSIStyling": True,
 }
 _EXCEPTION_FILTERS = (
     {"filter": "uncaught", "label": "Uncaught Python exceptions", "default": True},
@@ -88,7 +100,12 @@ class Server:
                     self._end()
 
     def _take_one_event(self) -> None:
-        deadlines = [each.session.pause_deadline for each in self._sessions.values() if each.session.pause_deadline]
+        deadlines = [
+            deadline
+            for each in self._sessions.values()
+            for deadline in (each.session.pause_deadline, each.kill_deadline)
+            if deadline
+        ]
         seconds = min(deadlines) - time.monotonic() if deadlines else _IDLE_SECONDS
         event = self._inbox.poll(lambda event: True, max(0, seconds))
         if isinstance(event, Incoming):
@@ -101,6 +118,8 @@ class Server:
         for each in list(self._sessions.values()):
             if each.has_exited:
                 self._end_session(each)
+            elif each.kill_deadline and each.kill_deadline <= time.monotonic():
+                self._kill(each)
             elif each.session.pause_deadline and each.session.pause_deadline <= time.monotonic():
                 each.session.pause_now()
 
@@ -192,7 +211,9 @@ class Server:
         with ThreadPoolExecutor(1) as background:
             looked_at_build = background.submit(self._workspace.warning)
             program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
-        self._launched = Launched(launch, arguments, program, debug_console)
+        self._launched = Launched(self._client, launch, arguments, program, debug_console)
+        if debug_console is None:
+            console.forward_signals(scratch, program.signal_foreground)
         self._loaded_binaries = lambda: program.loaded
         self._open_session(self._editor, program.root)
         # Neovim has a type of its own for each workspace's adapter, and that starts only the entries that it knows.
@@ -242,6 +263,14 @@ class Server:
                 program.assign(child, program.main_controller)
 
     # Ending.
+
+    def _kill(self, session: EditorSession) -> None:
+        session.kill_deadline = None
+        if session.editor is self._editor:
+            self._end()
+        else:
+            session.process.target.send_signal(signal.SIGKILL)
+            session.session.resume()
 
     def _end_session(self, session: EditorSession) -> None:
         if session.editor is self._editor:

@@ -2,17 +2,24 @@
 
 import dataclasses
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from devenv.mixed.agent_server import AgentLink, Hello, HelperStarted, PythonStop
 
 
 @dataclass(frozen=True)
 class PythonBreakpoint:
-    """A breakpoint as an agent takes it. `log` alternates between text and expressions."""
+    """A breakpoint as an agent takes it: on a line of the `module` in `file`, or else on a `function`."""
 
     id: int
+    file: str
+    line: int
+    module: str
+    function: str
     condition: str
+    # The start, stop and step of the range of hits at which it stops.
+    hits: tuple[int, int, int] | None
+    # It alternates between text and expressions.
     log: tuple[str, ...] | None
 
 
@@ -27,13 +34,15 @@ class PythonStep:
     # It ends at the next line of an `own` frame, and as soon as an `outer` one runs again.
     own: tuple[int, ...]
     outer: tuple[int, ...]
+    # The offset of a call in the `own` frame, before which the agent is to report.
+    call: int | None
 
 
 @dataclass(frozen=True)
 class AgentConfig:
-    """Where an agent is to stop. `breakpoints` are by file and by line."""
+    """Where an agent is to stop."""
 
-    breakpoints: dict[str, dict[int, list[PythonBreakpoint]]] = field(default_factory=dict)
+    breakpoints: tuple[PythonBreakpoint, ...] = ()
     uncaught: bool = False
     step: PythonStep | None = None
     pause: bool = False

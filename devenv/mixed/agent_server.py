@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from devenv import data
+from devenv.injected.cpython.layouts import Build
 from devenv.log import suppress
 from devenv.target.inbox import Inbox
 
@@ -71,6 +72,24 @@ class Hello(AgentMessage):
     # The signal whose handler takes requests at a native stop.
     signal: int
 
+    @property
+    def build(self) -> Build:
+        return Build(*self.version, is_free_threaded=not self.has_gil)
+
+
+@dataclass(frozen=True)
+class Unsupported(AgentMessage):
+    """A Python has started in which the agent cannot run."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class OtherCopies(AgentMessage):
+    """The files with breakpoints whose modules were imported from elsewhere, each with the file that was."""
+
+    files: dict[str, str]
+
 
 @dataclass(frozen=True)
 class HelperStarted(AgentMessage):
@@ -88,11 +107,13 @@ class HandlerEntered(AgentMessage):
 class PythonStop(AgentMessage):
     """A thread has stopped in Python code."""
 
-    reason: Literal["breakpoint", "step", "pause", "exception"]
+    reason: Literal["breakpoint", "step", "call", "pause", "exception"]
     file: str = ""
     line: int = 0
     # The ids of the breakpoints, or the number of the step.
     numbers: tuple[int, ...] = ()
+    # The names of those breakpoints that are on functions.
+    functions: tuple[str, ...] = ()
     exception: tuple[str, str] = ("", "")
     # The address and line of each frame in an uncaught exception's traceback, innermost first.
     traceback: tuple[tuple[int, int], ...] = ()
@@ -101,6 +122,8 @@ class PythonStop(AgentMessage):
 @dataclass(frozen=True)
 class LineReached(AgentMessage):
     """A line of the user's Python is about to run for the first time."""
+
+    file: str
 
 
 @dataclass(frozen=True)
@@ -120,6 +143,8 @@ class Answer(AgentMessage):
 
 _MESSAGES: dict[str, type[AgentMessage]] = {
     "hello": Hello,
+    "unsupported": Unsupported,
+    "copies": OtherCopies,
     "helper": HelperStarted,
     "handler": HandlerEntered,
     "stop": PythonStop,

@@ -1,5 +1,6 @@
 """The user's breakpoints. A Python one goes to the agents, and a native one to the debugger of each process."""
 
+import functools
 import itertools
 import os
 import re
@@ -10,6 +11,7 @@ from types import CodeType
 
 from devenv.config.debuggers import DEBUGGERS
 from devenv.log import suppress
+from devenv.mixed import hit_counts
 from devenv.mixed.agent_client import PythonBreakpoint
 from devenv.target import code_search, cython
 from devenv.target.children import InheritedBreakpoints
@@ -18,7 +20,8 @@ from devenv.target.protocol import Target
 from devenv.target.values import FrameId, NativeBreakpoint
 from devenv.vendors import VENDORS, source
 
-_BREAKPOINT_IDS = itertools.count(1)
+next_breakpoint_id = itertools.count(1).__next__
+_PYTHON_NAME = re.compile(r"\w+(\.\w+)*")
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,26 @@ class BreakpointRequest:
     function: str = ""
     condition: str = ""
     log_message: str = ""
+    hit_count: str = ""
 
 
 @dataclass(eq=False)
 class Breakpoint:
-    """A breakpoint, and how far it has got. `message` says why it has no `bound_line`."""
+    """A breakpoint, and how far it has got. `message` says why it has no `bound_line`.
+
+    One on a function may be both native and Python, since a name does not tell its language.
+    """
 
     file: Path | None
     request: BreakpointRequest
-    id: int = field(default_factory=lambda: next(_BREAKPOINT_IDS))
+    id: int = field(default_factory=next_breakpoint_id)
     is_python: bool = False
+    # The hits at which it stops, if not all.
+    hits: range | None = None
+    # Why a Python breakpoint that has a `bound_line` cannot be hit in this run.
+    obstacle: str = ""
+    # The first line of the Python function in which it has stopped.
+    python_line: int | None = None
     is_in_kernel: bool = False
     # It can never be set as it is.
     is_refused: bool = False
@@ -62,7 +75,11 @@ class Breakpoint:
 
     @property
     def is_native(self) -> bool:
-        return not self.is_python and not self.is_refused
+        return (self.file is None or not self.is_python) and not self.is_refused
+
+    @property
+    def is_verified(self) -> bool:
+        return self.bound_line is not None and not self.obstacle
 
     @property
     def is_pending(self) -> bool:
@@ -75,8 +92,11 @@ class Breakpoint:
 class Breakpoints:
     """All the breakpoints of one session. `environ` is the program's, which may turn on a simulator for kernels."""
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], *, python_functions: bool = True) -> None:
         self._environ = environ
+        self._python_functions = python_functions
+        self._no_agent = ""
+        self._other_copies: Mapping[str, str] = {}
         self._by_file: dict[Path | None, list[Breakpoint]] = {}
         # The debugger's number for each native breakpoint, in each process.
         self._numbers: dict[Target, dict[Breakpoint, str]] = {}
@@ -94,6 +114,7 @@ class Breakpoints:
                 old.remove(same)
             new.append(same or self._create(file, request))
         self._by_file[file] = new
+        self._update_obstacles()
         return new
 
     def clear(self) -> None:
@@ -101,7 +122,16 @@ class Breakpoints:
 
     def _create(self, file: Path | None, request: BreakpointRequest) -> Breakpoint:
         point = Breakpoint(file, request)
+        try:
+            point.hits = hit_counts.parse(request.hit_count) if request.hit_count.strip() else None
+        except ValueError as error:
+            point.refuse(f"breakpoint-refused: {error}")
+            return point
         if file is None:
+            point.is_python = self._python_functions and _PYTHON_NAME.fullmatch(request.function) is not None
+            point.message = "No library with this function is loaded yet"
+            if point.is_python:
+                point.message += ", and no Python function of this name has been called"
             return point
         if not file.is_file():
             point.refuse(f"There is no file {file}")
@@ -121,18 +151,50 @@ class Breakpoints:
 
     # Python.
 
-    def for_agents(self) -> dict[str, dict[int, list[PythonBreakpoint]]]:
-        found: dict[str, dict[int, list[PythonBreakpoint]]] = {}
-        for point in self:
-            if point.is_python and point.bound_line:
-                at_line = found.setdefault(str(point.file), {}).setdefault(point.bound_line, [])
-                at_line.append(PythonBreakpoint(point.id, point.request.condition, point.log))
-        return found
+    def for_agents(self) -> tuple[PythonBreakpoint, ...]:
+        return tuple(
+            PythonBreakpoint(
+                point.id,
+                str(point.file or ""),
+                point.bound_line or 0 if point.file else 0,
+                _module_name(point.file) if point.file else "",
+                point.function,
+                point.request.condition,
+                (point.hits.start, point.hits.stop, point.hits.step) if point.hits else None,
+                point.log,
+            )
+            for point in self
+            if point.is_python and not point.is_refused
+        )
 
-    def stopping_at(self, file: str, line: int) -> list[Breakpoint]:
-        """The Python breakpoints at a line, other than log points."""
-        at_line = (point for point in self._by_file.get(Path(file), ()) if point.bound_line == line)
-        return [point for point in at_line if point.is_python and point.log is None]
+    def stopping_at(self, file: str, line: int, functions: Sequence[str]) -> list[Breakpoint]:
+        """The Python breakpoints at a line and on these functions, other than log points."""
+        at_line = [point for point in self._by_file.get(Path(file), ()) if point.bound_line == line]
+        named = [point for point in self._by_file.get(None, ()) if point.function in functions]
+        return [point for point in (*at_line, *named) if point.is_python and point.log is None]
+
+    def without_agent(self, reason: str) -> list[Breakpoint]:
+        """Take note that no Python breakpoint can be hit. Returns those whose state has changed."""
+        self._no_agent = reason
+        return self._update_obstacles()
+
+    def with_other_copies(self, files: Mapping[str, str]) -> list[Breakpoint]:
+        """Take note of the files that the program has imported in place of others. Returns as `without_agent` does."""
+        self._other_copies = files
+        return self._update_obstacles()
+
+    def _update_obstacles(self) -> list[Breakpoint]:
+        changed = []
+        for point in self:
+            if not point.is_python or point.file is None or point.is_refused:
+                continue
+            obstacle = self._no_agent and f"breakpoint-refused: {self._no_agent}"
+            if other := self._other_copies.get(str(point.file)):
+                obstacle = f"shadowed-library: the program has imported `{_module_name(point.file)}` from {other}"
+            if obstacle != point.obstacle:
+                point.obstacle = obstacle
+                changed.append(point)
+        return changed
 
     # Native code.
 
@@ -161,9 +223,17 @@ class Breakpoints:
                     point.refuse(f"breakpoint-refused: {error}")
                 continue
             numbers[point] = native.number
+            if point.hits:
+                target.breakpoints.skip(native.number, hit_counts.to_skip(point.hits, 0))
             if self.update(target, native):
                 changed.append(point)
         return changed
+
+    def count_hit(self, target: Target, point: Breakpoint) -> None:
+        """After a stop, have the debugger pass the hits before the next that is wanted."""
+        if point.hits:
+            number = self._numbers[target][point]
+            target.breakpoints.skip(number, hit_counts.to_skip(point.hits, target.breakpoints.get(number).hits))
 
     def addresses_in(self, target: Target) -> InheritedBreakpoints:
         numbers = self._numbers.get(target, {})
@@ -185,8 +255,8 @@ class Breakpoints:
         before = (point.bound_line, point.message)
         states = [each.breakpoints.get(numbers[point]) for each, numbers in self._numbers.items() if point in numbers]
         lines = [location.source.line for state in states for location in state.locations]
-        point.bound_line = point.line if point.line in lines else min(lines, default=None)
-        point.has_invalid_condition = not lines and any(state.has_invalid_condition for state in states)
+        point.bound_line = point.line if point.line in lines else min(lines, default=point.python_line)
+        point.has_invalid_condition = point.bound_line is None and any(state.has_invalid_condition for state in states)
         if point.has_invalid_condition:
             point.message = f"breakpoint-refused: gdb cannot evaluate `{point.request.condition}` there"
         return point if (point.bound_line, point.message) != before else None
@@ -205,6 +275,14 @@ def _is_python(file: Path) -> bool:
         # A Rust file may begin with `#![`.
         is_script = file.suffix != ".py" and re.match(rb"#!(?!\[)", stream.read(3)) is not None
     return is_script or cython.is_interpreted(file)
+
+
+@functools.cache
+def _module_name(file: Path) -> str:
+    """The name by which a file would be imported, going by the `__init__.py` files around it."""
+    names = [] if file.stem == "__init__" else [file.stem]
+    packages = itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), file.parents)
+    return ".".join(reversed([*names, *(folder.name for folder in packages)]))
 
 
 def _lines_with_code(code: CodeType) -> Iterator[int]:

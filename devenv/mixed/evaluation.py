@@ -107,6 +107,9 @@ class Evaluator:
             yield stop.link, lambda: [stop.thread]
             return
         holder = interpreter.gil_holder()
+        # Without a GIL, other threads would still wait for this one whenever they stop the world.
+        if holder is None and is_stopped_process and interpreter.is_attached(stop.thread.tid):
+            holder = stop.thread.tid
         if is_stopped_process and holder == stop.thread.tid:
             if not stop.can_run_python or not process.target.handles_signal(stop.thread, agent.hello.signal):
                 raise UnsafeToRun("this thread is stopped inside the interpreter or a library")

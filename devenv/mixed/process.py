@@ -6,6 +6,7 @@ from pathlib import Path
 
 from devenv.injected.cpython.frames import Interpreter
 from devenv.injected.cpython.memory import Unreadable
+from devenv.injected.cpython.opening import open_interpreter
 from devenv.log import suppress
 from devenv.mixed import stack
 from devenv.mixed.agent_client import AgentClient
@@ -44,7 +45,7 @@ class DebuggedProcess:
         if self._interpreter is None:
             with suppress(Unreadable):
                 hello = self.agent.hello
-                self._interpreter = Interpreter(self.target.memory(), hello.runtime, hello.version)
+                self._interpreter = open_interpreter(self.target.memory(), hello.runtime, hello.build)
         return self._interpreter
 
     @property

@@ -3,16 +3,29 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from devenv.errors import UsageError
-from devenv.injected.cpython.layouts import INTERPRETER_LAYOUTS
+from devenv.injected.cpython import layouts
+from devenv.launch.command import as_python
 from devenv.launch.entry import Launch
+from devenv.log import suppress
 from devenv.mixed import agent_server
 from devenv.mixed.agent_client import AgentClient, AgentConfig
-from devenv.mixed.agent_server import AgentMessage, Answer, Hello, HelperStarted, LineReached, LogMessage, PythonStop
+from devenv.mixed.agent_server import (
+    AgentMessage,
+    Answer,
+    Hello,
+    HelperStarted,
+    LineReached,
+    LogMessage,
+    OtherCopies,
+    PythonStop,
+    Unsupported,
+)
 from devenv.mixed.glue import Glue
 from devenv.mixed.process import DebuggedProcess
 from devenv.target import arch, startup, tree
@@ -26,6 +39,8 @@ from devenv.target.values import NativeBreakpoint
 # gdb can need this long to read the symbols of a large library.
 _COMMAND_SECONDS = 120
 _SECONDS_TO_HAND_OVER = 5
+# It may follow other options that take no value.
+_ISOLATING_FLAG = re.compile(r"-[bBdiOPqsuvx]*[EIS]")
 
 
 class Controller(Protocol):
@@ -51,6 +66,12 @@ class Controller(Protocol):
 
     def on_new_line(self, process: DebuggedProcess) -> None:
         """A line of the user's Python is about to run for the first time, if the program reports lines."""
+
+    def on_other_copies(self, files: Mapping[str, str]) -> None:
+        """These are now the files with breakpoints for which the program has imported other files."""
+
+    def on_no_agent(self, reason: str) -> None:
+        """The program's Python cannot be debugged."""
 
     def log(self, text: str) -> None: ...
 
@@ -79,6 +100,7 @@ class Program(contextlib.ExitStack):
         if processor is None or not processor.supports_stepping:
             hint = "use the native or the Python entry"
             raise UsageError("stepping between Python and native code needs x86-64", hint=hint)
+        self.launch = launch
         self.inbox = inbox
         self.glue = glue
         # Agents add their standard libraries to `glue`, which the cached index of functions must not depend on.
@@ -130,6 +152,18 @@ class Program(contextlib.ExitStack):
         return self._controllers[self.root]
 
     @property
+    def is_native(self) -> bool:
+        """Whether the program is a binary other than Python."""
+        binary = startup.argv(self.launch)[0]
+        return binary == startup.find_program(self.launch.program, self.launch) and not as_python([binary, "-c", ""])
+
+    @property
+    def flag_against_agent(self) -> str | None:
+        """An option of the program's Python that makes it ignore PYTHONPATH or `sitecustomize`."""
+        command = as_python([self.launch.program, *self.launch.args])
+        return next((flag for flag in command.flags if _ISOLATING_FLAG.match(flag)), None) if command else None
+
+    @property
     def loaded(self) -> list[Path]:
         """Every binary that any of its processes has loaded so far."""
         return self._tree.loaded
@@ -141,6 +175,16 @@ class Program(contextlib.ExitStack):
     def kill(self) -> None:
         """Kill every process and debugger. Any thread may call this, to end a wait."""
         self._tree.kill()
+
+    def signal_foreground(self, number: int) -> None:
+        """Send a signal as a terminal does, to the program and its process group. Any thread may call this."""
+        if self.root.target.state in (State.RUNNING, State.STOPPED):
+            with suppress(ProcessLookupError):
+                pid = self.root.target.pid
+                if os.getpgid(pid) == pid:
+                    os.killpg(pid, number)
+                else:
+                    os.kill(pid, number)
 
     def release(self, child: DebuggedProcess) -> None:
         """End a child's debugger and forget the child. If it still lives, it runs on."""
@@ -206,6 +250,8 @@ class Program(contextlib.ExitStack):
                 self.main_controller.log(f"devenv: process {pid} runs without a debugger, since {reason}")
             case Hello():
                 self._on_hello(event)
+            case Unsupported():
+                self._on_unsupported(event.pid, event.name)
             case Answer():
                 pass  # Nobody waits for it.
             case AgentMessage():
@@ -248,8 +294,8 @@ class Program(contextlib.ExitStack):
         if process is None and not self._tree.is_followed(hello.pid):
             self._turn_away(hello)
             return
-        if hello.version not in INTERPRETER_LAYOUTS or not hello.has_gil:
-            self.main_controller.log("devenv cannot read this build of Python, so only native code stops")
+        if hello.build not in layouts.INTERPRETER_LAYOUTS:
+            self._on_unsupported(hello.pid, f"Python {hello.build}")
             self._turn_away(hello)
             return
         if hello.standard_library not in self.glue.folders:
@@ -267,6 +313,13 @@ class Program(contextlib.ExitStack):
         config = self._controller_of(process).agent_config(hello.pid)
         agent.configure(hello.link, dataclasses.replace(config, step=None))
         hello.link.leave()
+
+    def _on_unsupported(self, pid: int, name: str) -> None:
+        reason = f"devenv cannot debug {name}, only CPython {layouts.SUPPORTED}"
+        if pid == self.root.target.pid:
+            self.main_controller.on_no_agent(reason)
+        else:
+            self.main_controller.log(f"{reason}. In process {pid}, only native code stops.")
 
     def _controller_of(self, process: DebuggedProcess | None) -> Controller:
         return self._controllers.get(process, self.main_controller) if process else self.main_controller
@@ -293,6 +346,8 @@ class Program(contextlib.ExitStack):
         else:
             if isinstance(message, LogMessage):
                 controller.log(message.text)
+            elif isinstance(message, OtherCopies):
+                controller.on_other_copies(message.files)
             elif isinstance(message, LineReached) and process:
                 controller.on_new_line(process)
             message.link.leave()

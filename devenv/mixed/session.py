@@ -4,8 +4,9 @@ When one of its processes stops for the user, all of them are stopped. A stop th
 in the meantime waits, and is shown in place of the next resume.
 """
 
+import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -15,11 +16,13 @@ from devenv.mixed.agent_client import AgentConfig
 from devenv.mixed.agent_server import PythonStop
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints, log_text
 from devenv.mixed.evaluation import Evaluator, StopContext
+from devenv.mixed.exceptions import NativeExceptions
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
+from devenv.mixed.step_targets import StepTarget
 from devenv.mixed.stepping import Step
-from devenv.target import code_search
+from devenv.mixed.watchpoints import Watchpoint, Watchpoints, WatchRequest
 from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
@@ -31,10 +34,8 @@ _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
 _THREADS_SEARCHED_AT_A_PAUSE = 8
 # Vendors look this far up the stack for the evidence of a device.
 EVIDENCE_DEPTH = 5
-# The function that a binary has if it can raise this kind of exception.
-_RAISING_FUNCTIONS = {Catch.THROW: "__cxa_throw", Catch.RUST_PANIC: "rust_panic"}
 
-Reason = Literal["breakpoint", "step", "pause", "exception"]
+Reason = Literal["breakpoint", "function breakpoint", "data breakpoint", "step", "pause", "entry", "exception"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class ShownStop:
     exception: tuple[str, str] = ("", "")
     # Set for a stop in native code.
     event: StopEvent | None = None
+    # At a watchpoint: what has happened to the value.
+    change: str = ""
 
     @property
     def owner(self) -> ProcessThread:
@@ -60,6 +63,8 @@ class SessionListener(Protocol):
     def on_stopped(self, stop: ShownStop) -> None: ...
 
     def on_breakpoint_changed(self, point: Breakpoint) -> None: ...
+
+    def on_watchpoint_ended(self, point: Watchpoint) -> None: ...
 
     def on_process_exited(self, process: DebuggedProcess) -> None: ...
 
@@ -79,6 +84,7 @@ class Session:
         show_glue: bool,
     ) -> None:
         self.breakpoints = breakpoints
+        self.watchpoints = Watchpoints()
         self.processes: list[DebuggedProcess] = []
         self.stop: ShownStop | None = None
         # While a pause waits for a line of Python: the time at which `pause_now` is due.
@@ -92,8 +98,9 @@ class Session:
         self._step: Step | None = None
         self._stacks: dict[ProcessThread, list[StackFrame]] = {}
         self._stops_on_uncaught = True
-        self._native_exceptions: set[Catch] = set()
-        self._catchpoints: dict[DebuggedProcess, dict[Catch, str]] = {}
+        self._exceptions = NativeExceptions()
+        self._awaits_entry = False
+        self._entry_breakpoint = ""
 
     # What the user asks.
 
@@ -103,9 +110,13 @@ class Session:
             raise CommandRefused("the program is running")
         return self._evaluator
 
-    def start(self) -> None:
-        """Let the processes run, now that the breakpoints are set."""
+    def start(self, *, stop_on_entry: bool = False) -> None:
+        """Let the processes run, now that the breakpoints are set. The entry is the user's first line, or `main`."""
         self.has_started = True
+        if stop_on_entry and self._program.is_native:
+            self._entry_breakpoint = self._program.root.target.breakpoints.add(None, 0, "main").number
+        else:
+            self._awaits_entry = stop_on_entry
         for process in list(self.processes):
             if process.target.state is State.NOT_STARTED:
                 process.resume()
@@ -136,16 +147,24 @@ class Session:
         return points
 
     def set_exceptions(self, *, uncaught: bool, native: set[Catch]) -> None:
-        self._stops_on_uncaught, self._native_exceptions = uncaught, native
+        self._stops_on_uncaught, self._exceptions.wanted = uncaught, native
         self._apply_settings()
 
-    def resume(self, kind: Motion = Motion.CONTINUE, owner: ProcessThread | None = None) -> None:
+    def set_watchpoints(self, requests: Sequence[WatchRequest]) -> list[Watchpoint]:
+        return self.watchpoints.replace(requests)
+
+    def resume(
+        self, kind: Motion = Motion.CONTINUE, owner: ProcessThread | None = None, into: StepTarget | None = None
+    ) -> None:
         """Let the program run on, or step one of its threads."""
         if self.stop is None:
             return
         if owner and kind is not Motion.CONTINUE and not self.stop.context.traceback:
             frames = [frame for frame in self.stack(owner) if frame.line or frame.level == 0]
-            self._step = Step(owner.process, owner.thread, kind, frames)
+            if into and into.call is not None:
+                self._step = Step(owner.process, owner.thread, Motion.STEP_OVER, frames, into.call)
+            else:
+                self._step = Step(owner.process, owner.thread, kind, frames)
         self._leave_stop()
         for process in list(self.processes):
             self.on_change(process)
@@ -179,6 +198,16 @@ class Session:
             context = StopContext(threads[0].process, threads[0].thread)
         self._show(ShownStop(context, "pause"))
 
+    def terminate(self) -> None:
+        """Interrupt the session's first process as Ctrl+C would, and let it end without further stops."""
+        self.breakpoints.clear()
+        self.watchpoints.replace([])
+        self._awaits_entry, self.pause_deadline = False, None
+        self.set_exceptions(uncaught=False, native=set())
+        for process in self.processes[:1]:
+            process.target.send_signal(signal.SIGINT)
+        self.resume()
+
     def detach(self) -> None:
         """Let the session's processes, which are children of the program, run on without a debugger."""
         self.breakpoints.clear()
@@ -200,22 +229,22 @@ class Session:
     # What the program does.
 
     def needs_debugger(self, binary: Path) -> bool:
-        if any(code_search.may_hold(binary, None, _RAISING_FUNCTIONS[kind]) for kind in self._native_exceptions):
-            return True
-        return self.breakpoints.may_bind_in(binary)
+        return self._exceptions.may_be_raised_in(binary) or self.breakpoints.may_bind_in(binary)
 
     def inherited_breakpoints(self, parent: DebuggedProcess) -> InheritedBreakpoints | None:
-        if self._native_exceptions or not self.breakpoints.are_set_in(parent.target):
+        if self._exceptions.wanted or not self.breakpoints.are_set_in(parent.target):
             return None
         return self.breakpoints.addresses_in(parent.target)
 
     def agent_config(self, pid: int) -> AgentConfig:
         step = self._step.for_agent if self._step and self._step.process.target.pid == pid else None
-        is_pausing = self.pause_deadline is not None
+        is_pausing = self.pause_deadline is not None or (self._awaits_entry and pid == self._program.root.target.pid)
         return AgentConfig(self.breakpoints.for_agents(), self._stops_on_uncaught, step, is_pausing)
 
     def add_process(self, process: DebuggedProcess) -> None:
         self.processes.append(process)
+        if process is self._program.root and (flag := self._program.flag_against_agent):
+            self.breakpoints.without_agent(f"`python {flag}` does not load devenv's agent; remove that flag")
         for point in self._apply_native_settings(process):
             self._listener.on_breakpoint_changed(point)
         self.on_change(process)
@@ -225,7 +254,7 @@ class Session:
             return
         self.processes.remove(process)
         self.breakpoints.forget(process.target)
-        self._catchpoints.pop(process, None)
+        self._exceptions.forget(process.target)
         if self._step and self._step.process is process:
             self._step = None
         self._listener.on_process_exited(process)
@@ -236,6 +265,15 @@ class Session:
 
     def on_new_line(self, process: DebuggedProcess) -> None:
         """Only `trace` asks for lines."""
+
+    def on_other_copies(self, files: Mapping[str, str]) -> None:
+        for point in self.breakpoints.with_other_copies(files):
+            self._listener.on_breakpoint_changed(point)
+
+    def on_no_agent(self, reason: str) -> None:
+        self.log(f"{reason}, so only native code stops")
+        for point in self.breakpoints.without_agent(reason):
+            self._listener.on_breakpoint_changed(point)
 
     def log(self, text: str) -> None:
         self._listener.log(text)
@@ -264,24 +302,43 @@ class Session:
         step = self._step
         if step is None or step.process is not process:
             process.resume()
-        elif step.advance():
+        elif not step.advance():
+            return
+        elif step.is_at_native_call:
+            self._step = step.into_call()
+            context = StopContext(process, step.thread, can_run_python=True)
+            Evaluator(self._program.inbox, context).configure(self.agent_config(process.target.pid))
+            self.on_change(process)
+        else:
             is_users = not step.innermost_frame().is_glue
             self._show(ShownStop(StopContext(process, step.thread, can_run_python=is_users), "step"))
 
     def _on_python_stop(self, process: DebuggedProcess, stop: PythonStop) -> ShownStop | None:
         """The stop to show, unless the user no longer wants it. The thread is then sent on its way."""
         # A child may have stopped for its parent's session, in which the same breakpoint has another id.
-        at_line = [point.id for point in self.breakpoints.stopping_at(stop.file, stop.line)]
-        is_wanted = {
-            "breakpoint": bool(at_line),
-            "step": self._step is not None and self._step.number in stop.numbers,
-            "pause": self.pause_deadline is not None,
-            "exception": self._stops_on_uncaught,
-        }[stop.reason]
-        if is_wanted and (thread := process.thread_with_tid(stop.tid)):
+        points = self.breakpoints.stopping_at(stop.file, stop.line, stop.functions)
+        points = [point for point in points if point.id in stop.numbers] or points
+        step = self._step if self._step and self._step.number in stop.numbers else None
+        reason: Reason | None = None
+        if stop.reason == "breakpoint" and points:
+            reason = "breakpoint" if any(point.file for point in points) else "function breakpoint"
+        elif stop.reason == "step" and step:
+            reason = "step"
+        elif stop.reason == "call" and step:
+            self._step = step.into_call()
+        elif stop.reason == "pause" and self.pause_deadline is not None:
+            reason = "pause"
+        elif stop.reason == "exception" and self._stops_on_uncaught:
+            reason = "exception"
+        elif stop.reason == "pause" and self._awaits_entry:
+            reason = "entry"
+        if reason and (thread := process.thread_with_tid(stop.tid)):
+            for point in points:
+                if point.bound_line is None:
+                    point.bound_line = point.python_line = stop.line
+                    self._listener.on_breakpoint_changed(point)
             context = StopContext(process, thread, stop.link, traceback=stop.traceback)
-            ids = [number for number in at_line if number in stop.numbers] or at_line
-            return ShownStop(context, stop.reason, tuple(ids), stop.exception)
+            return ShownStop(context, reason, tuple(point.id for point in points), stop.exception)
         if process.agent:
             process.agent.configure(stop.link, self.agent_config(stop.pid))
         stop.link.leave()
@@ -297,30 +354,53 @@ class Session:
             if step and step.on_trap(thread.id, *trap):
                 return ShownStop(StopContext(process, thread, can_run_python=True), "step", event=event)
             return None
-        if event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
+        context = StopContext(process, thread, can_run_python=not stack.from_native(event.frame, process.glue).is_glue)
+        shown = None
+        if event.signal == signal.SIGTRAP.name and target.handles_signal(thread, signal.SIGTRAP):
+            target.pass_trap(thread.id)
+        elif event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
             context = StopContext(process, thread, has_crashed=True)
-            return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
-        if caught := self._caught(process, event):
-            return ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
-        point = self.breakpoints.numbered(target, event.breakpoint)
-        if point and (not point.is_in_kernel or self._accepts(point, target.describe(event, EVIDENCE_DEPTH))):
-            if point.log is None:
-                is_users = not stack.from_native(event.frame, process.glue).is_glue
-                context = StopContext(process, thread, can_run_python=is_users)
-                return ShownStop(context, "breakpoint", (point.id,), event=event)
-            self.log(log_text(point, target, thread.id))
-        if step:
+            shown = ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
+        elif caught := self._exceptions.caught(target, event):
+            shown = ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
+        elif event.reason in (StopReason.WATCHPOINT, StopReason.WATCHPOINT_ENDED):
+            shown = self._on_watchpoint(StopContext(process, thread), event)
+        elif point := self.breakpoints.numbered(target, event.breakpoint):
+            shown = self._on_native_breakpoint(context, point, event)
+        elif event.breakpoint and event.breakpoint == self._entry_breakpoint and process is self._program.root:
+            shown = ShownStop(context, "entry", event=event)
+        if step and not shown:
             step.on_stop(event)
-        return None
+        return shown
 
-    def _caught(self, process: DebuggedProcess, event: StopEvent) -> tuple[str, str] | None:
-        """The kind and the description of the native exception that made this stop, if one did."""
-        catchpoints = self._catchpoints.get(process, {})
-        if event.breakpoint == catchpoints.get(Catch.THROW):
-            return "C++ throw", process.target.thrown_type(event.thread) or "an exception"
-        if event.breakpoint == catchpoints.get(Catch.RUST_PANIC):
-            return "Rust panic", "its message is in the program's output"
-        return None
+    def _on_native_breakpoint(self, context: StopContext, point: Breakpoint, event: StopEvent) -> ShownStop | None:
+        target = context.process.target
+        self.breakpoints.count_hit(target, point)
+        if point.is_in_kernel and not self._accepts(point, target.describe(event, EVIDENCE_DEPTH)):
+            return None
+        if event.condition_error:
+            self.log(f"The condition `{point.request.condition}` failed: {event.condition_error}")
+        elif point.log is not None:
+            self.log(log_text(point, target, context.thread.id))
+            return None
+        return ShownStop(context, "breakpoint" if point.file else "function breakpoint", (point.id,), event=event)
+
+    def _on_watchpoint(self, context: StopContext, event: StopEvent) -> ShownStop | None:
+        """The thread is in the middle of a line, where Python may not run."""
+        target = context.process.target
+        point = self.watchpoints.numbered(target, event.breakpoint)
+        if point is None or point.request.value is None:
+            return None
+        name = point.request.value.name
+        if event.reason is StopReason.WATCHPOINT_ENDED:
+            point.number, point.message = "", f"The function that had `{name}` has returned"
+            self._listener.on_watchpoint_ended(point)
+            return None
+        if target.breakpoints.get(point.number).hits not in point.hits:
+            return None
+        values = event.watched_values
+        change = f"`{name}` changed from {values[0]} to {values[1]}" if values[1:] else f"`{name}` is {''.join(values)}"
+        return ShownStop(context, "data breakpoint", (point.id,), event=event, change=change)
 
     # Entering and leaving a stop.
 
@@ -328,7 +408,7 @@ class Session:
         for process in self.processes:
             process.target.interrupt()
         self._end_step()
-        self.pause_deadline = None
+        self._awaits_entry, self.pause_deadline = False, None
         self.stop, self._evaluator = stop, Evaluator(self._program.inbox, stop.context)
         self._listener.on_stopped(stop)
 
@@ -352,6 +432,7 @@ class Session:
                 process.agent.is_stuck = False
         if context.link:
             context.link.leave()
+        self.watchpoints.current.clear()
         self.stop, self._evaluator, self._stacks = None, None, {}
 
     # Passing the user's settings on.
@@ -372,16 +453,12 @@ class Session:
     def _apply_native_settings(self, process: DebuggedProcess) -> list[Breakpoint]:
         """Give the debugger the native breakpoints. A running process is interrupted, and `on_change` resumes it."""
         target = process.target
-        catchpoints = self._catchpoints.setdefault(process, {})
-        if self.breakpoints.are_set_in(target) and catchpoints.keys() == self._native_exceptions:
+        if self.breakpoints.are_set_in(target) and self._exceptions.are_set_in(target):
             return []
         target.interrupt()
         if target.state in (State.EXITED, State.LOST):
             return []
-        for kind in self._native_exceptions - catchpoints.keys():
-            catchpoints[kind] = target.breakpoints.catch(kind)
-        for kind in catchpoints.keys() - self._native_exceptions:
-            target.breakpoints.delete(catchpoints.pop(kind))
+        self._exceptions.set_in(target)
         # gdb must not take a trap of ours for the program's own byte.
         was_armed = process.traps.is_armed
         process.traps.disarm()

@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.injected.cpython.frames import Interpreter, PythonFrame
 from devenv.injected.cpython.memory import Unreadable
+from devenv.injected.cpython.opening import find_build, open_interpreter
 from devenv.log import suppress
 from devenv.mixed.glue import Glue
 from devenv.target import cython
@@ -18,6 +20,8 @@ from devenv.target.values import UNKNOWN_FUNCTION, FrameId, NativeFrame, Thread
 _DEEPEST = 3000
 # The files of the agent's own frames, and of the expressions that it evaluates.
 _AGENT_FILES = ("/_devenv_agent/", "<expression>", "<statement>")
+# The agent's function that calls the program's signal handlers.
+_CALLS_THE_PROGRAM = "run_signal_handlers"
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,12 @@ class StackFrame:
 def find_interpreter(target: Target) -> Interpreter | None:
     """The Python of a stopped process or of a core file, found by its symbols. None if devenv cannot read it."""
     runtime = target.symbol_address("_PyRuntime")
-    version = target.symbol_address("Py_Version") if runtime else None
-    if runtime is None or version is None:
+    if runtime is None:
         return None
     with suppress(Unreadable):
         memory = target.memory()
-        _, _, minor, major = memory.read(version, 4)
-        return Interpreter(memory, runtime, (major, minor))
+        if build := find_build(memory, target.symbol_address):
+            return open_interpreter(memory, runtime, build)
     return None
 
 
@@ -86,6 +89,14 @@ def of_traceback(
     return []
 
 
+def _is_agents(frame: StackFrame) -> bool:
+    return any(part in frame.file for part in _AGENT_FILES)
+
+
+def _calls_the_program(frame: StackFrame) -> bool:
+    return frame.function.endswith(_CALLS_THE_PROGRAM) and _is_agents(frame)
+
+
 def merged(
     target: Target,
     thread: Thread,
@@ -100,12 +111,13 @@ def merged(
     Native glue is left out, except where the thread is stopped in it. So is all that the agent is doing.
     """
     python = [_from_python(frame, glue, folder) for frame in interpreter.stack(thread.tid)] if interpreter else []
-    in_agent = [index for index, frame in enumerate(python) if any(part in frame.file for part in _AGENT_FILES)]
+    innermost = itertools.takewhile(lambda frame: not _calls_the_program(frame), python)
+    in_agent = [index for index, frame in enumerate(innermost) if _is_agents(frame)]
     agent_entered_at = 0
     if in_agent:
         agent_entered_at = python[in_agent[-1]].stack_pointer
         python = python[in_agent[-1] + 1 :]
-    python = [frame for frame in python if not frame.file.startswith("<frozen")]
+    python = [frame for frame in python if not frame.file.startswith("<frozen") and not _is_agents(frame)]
 
     native = [from_native(frame, glue) for frame in target.frames(thread.id, _DEEPEST)]
     native = [frame for frame in native if show_glue or not frame.is_glue or (frame.level == 0 and not in_agent)]

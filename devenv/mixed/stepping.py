@@ -23,9 +23,16 @@ class Step:
 
     Any stop of any thread cuts the debugger's own step short. So after each one, `advance` looks at where the thread
     is, and either ends the step or resumes it.
+
+    A Step In to a chosen call is two steps: a Step Over that ends early at `call`, and then `into_call`.
     """
 
-    def __init__(self, process: DebuggedProcess, thread: Thread, kind: Motion, frames: list[StackFrame]) -> None:
+    def __init__(
+        self, process: DebuggedProcess, thread: Thread, kind: Motion, frames: list[StackFrame], call: int | None = None
+    ) -> None:
+        self._frames = frames
+        self._call = call
+        self._call_breakpoint = ""
         self.process = process
         self.thread = thread
         self.kind = kind
@@ -49,7 +56,18 @@ class Step:
         stays_in_top = self._top is not None and self._top.is_python and self.kind is not Motion.STEP_OUT
         own = (self._top.address,) if self._top and stays_in_top else ()
         outer = tuple(frame.address for frame in self._callers if frame.is_python)
-        return PythonStep(self.number, self.thread.tid, self.kind is Motion.STEP_IN, own, outer)
+        return PythonStep(
+            self.number, self.thread.tid, self.kind is Motion.STEP_IN, own, outer, self._call if own else None
+        )
+
+    @property
+    def is_at_native_call(self) -> bool:
+        return bool(self._call_breakpoint and self._target.breakpoints.get(self._call_breakpoint).hits)
+
+    def into_call(self) -> "Step":
+        """End this step, which has reached its call, and return the one that enters it."""
+        self.end()
+        return Step(self.process, self.thread, Motion.STEP_IN, self._frames)
 
     def end(self) -> None:
         """Remove the step's traps and breakpoints."""
@@ -92,6 +110,12 @@ class Step:
             self._motion = Motion.CONTINUE
         elif not self._has_begun:
             self._begin()
+        elif self.is_at_native_call and self._target.depth(self.thread.id) > self._start_depth:
+            # An earlier call on the line has led to the same line again.
+            self._ending_breakpoints.remove(self._call_breakpoint)
+            self._target.breakpoints.delete(self._call_breakpoint)
+            self._break_at_call()
+            return self._advance_native_step(has_arrived)
         elif any(self._target.breakpoints.get(number).hits for number in self._ending_breakpoints):
             return True
         elif self._motion is not Motion.CONTINUE:
@@ -106,11 +130,17 @@ class Step:
         if top and not top.is_python and top.line:
             self._start_depth = self._target.depth(self.thread.id)
             self._motion = self._native_motion(top, caller)
+            self._break_at_call()
         if caller and self._motion is not Motion.STEP_OUT and not (top and caller.pc == top.pc):
             self._end_at(caller.pc, self._target.stack_pointer(FrameId(self.thread.id, caller.level)))
         if self.kind is Motion.STEP_IN:
             self._load_catchpoint = self._target.breakpoints.catch(Catch.LIBRARY_LOAD)
             self.process.traps.arm()
+
+    def _break_at_call(self) -> None:
+        if self._call is not None:
+            self._end_at(self._call)
+            self._call_breakpoint = self._ending_breakpoints[-1]
 
     def _native_motion(self, top: StackFrame, caller: StackFrame | None) -> Motion:
         if self.kind is Motion.STEP_OUT:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +69,12 @@ class _Tracer:
 
     def on_breakpoint_changed(self, process: DebuggedProcess, point: NativeBreakpoint) -> None:
         """None of its breakpoints is ever pending."""
+
+    def on_other_copies(self, files: Mapping[str, str]) -> None:
+        """It has no Python breakpoints."""
+
+    def on_no_agent(self, reason: str) -> None:
+        self.log(reason)
 
     def on_new_line(self, process: DebuggedProcess) -> None:
         self._repeats[process] = 0

@@ -74,6 +74,10 @@ class Traps:
             self._libraries[path, base] = _LibraryTraps(base, functions, self._trap) if functions else None
         return [library for key in loaded if (library := self._libraries[key])]
 
+    def has_function(self, entry: int) -> bool:
+        """Whether one of the user's functions begins at this address."""
+        return any(entry - library.base in library.functions for library in self._loaded_libraries())
+
     def arm(self) -> None:
         """Set the traps in each library that does not have them yet."""
         memory = self._target.memory()

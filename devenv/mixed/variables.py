@@ -4,14 +4,17 @@ Python's values come from the agent where it can run safely, and otherwise from 
 """
 
 import dataclasses
+import enum
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from devenv.injected.cpython.frames import Interpreter
 from devenv.injected.cpython.memory import Unreadable
+from devenv.log import suppress
 from devenv.mixed.evaluation import Evaluator, UnsafeToRun
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.stack import StackFrame
@@ -21,9 +24,22 @@ from devenv.target.values import Frame, FrameId, Variable
 
 # An expression that begins so is a command for the native debugger.
 _COMMAND_PREFIX = "-exec "
-# An expression that has one of these may change the program.
-_SIGNS_OF_AN_EFFECT = ("(", "=", "++", "--")
+_ASSIGNMENT = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
+_MAY_HAVE_AN_EFFECT = re.compile(rf"{_ASSIGNMENT.pattern}|[\w>)\]]\s*\(")
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+# What is being typed: the beginning of a name, perhaps after a value and a `.` or `->`.
+_TYPED = re.compile(r"(?P<owner>(?:\w+(?:\[[^\]]*\])*(?:\.|->))*)(?P<start>\w*)$")
 _PYTHON_SCOPES = {"locals": Interpreter.locals, "globals": Interpreter.globals}
+
+
+class Purpose(enum.Enum):
+    """What an expression's value is for."""
+
+    DISPLAY = enum.auto()
+    # It must change nothing.
+    HOVER = enum.auto()
+    # It must not be cut short.
+    COPY = enum.auto()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,11 +61,33 @@ def scopes(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> lis
     ]
 
 
-def evaluate(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, text: str) -> Variable:
+def _values(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> "_PythonFrameValues | _NativeFrameValues":
+    return _PythonFrameValues(evaluator, owner.process, frame) if frame.is_python else _NativeFrameValues(owner, frame)
+
+
+def evaluate(
+    evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, text: str, purpose: Purpose = Purpose.DISPLAY
+) -> Variable:
     """The value of an expression in the frame's own language."""
-    if frame.is_python:
-        return _PythonFrameValues(evaluator, owner.process, frame).evaluate(text)
-    return _NativeFrameValues(owner, frame).evaluate(text)
+    return _values(evaluator, owner, frame).evaluate(text, purpose)
+
+
+def assign(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, target: str, text: str) -> Variable:
+    """Give `target` the value of the expression `text`."""
+    return _values(evaluator, owner, frame).assign(target, text)
+
+
+def completions(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, text: str) -> tuple[str, list[str]]:
+    """The unfinished name at the end of `text`, and the names that it could become. This changes nothing."""
+    typed = _TYPED.search(text)
+    assert typed is not None
+    start, names = typed["start"], []
+    # After a call, the owner is not known without making it.
+    if not text[: typed.start()].endswith((".", "->")):
+        with suppress(CommandRefused):
+            names = _values(evaluator, owner, frame).names(typed["owner"])
+    shows_private = start.startswith("_")
+    return start, [name for name in names if name.startswith(start) and (shows_private or not name.startswith("_"))]
 
 
 class _NativeFrameValues:
@@ -63,21 +101,45 @@ class _NativeFrameValues:
         found = []
         for shown, name in list(reader.initialised(self._frame, self._source).items())[start : start + count]:
             try:
-                found.append(reader.expandable(self._frame, shown, name))
+                found.append(self._expandable(shown, name))
             except CommandRefused as error:
                 found.append(Variable(shown, f"<{error}>"))
         return found
 
-    def evaluate(self, text: str) -> Variable:
+    def _expandable(self, name: str, expression: str) -> Variable:
+        return self._target.variables.expandable(self._frame, name, expression)
+
+    def _in_c(self, text: str) -> str:
+        return cython.c_expression(text, self._target.variables.names(self._frame))
+
+    def evaluate(self, text: str, purpose: Purpose) -> Variable:
+        reader = self._target.variables
+        if purpose is Purpose.HOVER:
+            if text.startswith(_COMMAND_PREFIX) or _ASSIGNMENT.search(_QUOTED.sub("", text)):
+                raise CommandRefused("a hover does not change the program; use the debug console")
+            with reader.without_calls():
+                return self.evaluate(text, Purpose.DISPLAY)
         if text.startswith(_COMMAND_PREFIX):
             return Variable("", self._target.console_command(self._frame, text.removeprefix(_COMMAND_PREFIX)).rstrip())
-        reader = self._target.variables
-        expression = cython.c_expression(text, reader.names(self._frame))
+        expression = self._in_c(text)
+        if purpose is Purpose.COPY:
+            return Variable("", reader.whole(self._frame, expression))
         value = reader.evaluate(self._frame, expression)
         # Its children take a second evaluation.
-        if any(sign in expression for sign in _SIGNS_OF_AN_EFFECT):
+        if _MAY_HAVE_AN_EFFECT.search(_QUOTED.sub("", expression)):
             return Variable("", value)
-        return dataclasses.replace(reader.expandable(self._frame, "", expression), value=value)
+        return dataclasses.replace(self._expandable("", expression), value=value)
+
+    def assign(self, target: str, text: str) -> Variable:
+        variable = self._expandable("", self._in_c(target))
+        assert variable.assign is not None
+        return variable.assign(self._in_c(text))
+
+    def names(self, owner: str) -> list[str]:
+        reader = self._target.variables
+        if owner:
+            return [] if _ASSIGNMENT.search(owner) else reader.members(self._frame, self._in_c(owner))
+        return sorted(filter(None, map(cython.source_name, reader.names(self._frame))))
 
 
 class _PythonFrameValues:
@@ -94,25 +156,50 @@ class _PythonFrameValues:
         try:
             return self._ask_for_children({"frame": self._address, "scope": name}, start, count)
         except CommandRefused:
-            return self._read(lambda: list(self._addresses(name).items())[start:], count)
+            found = self._read(lambda: list(self._addresses(name).items())[start:], count)
+            return [dataclasses.replace(each, expression=each.name) if name == "locals" else each for each in found]
 
-    def evaluate(self, text: str) -> Variable:
+    def evaluate(self, text: str, purpose: Purpose) -> Variable:
         try:
-            return self._from_agent(self._evaluator.ask(self._process, "evaluate", frame=self._address, text=text))
+            is_passive, whole = purpose is Purpose.HOVER, purpose is Purpose.COPY
+            return self._from_agent(self._ask("evaluate", text=text, is_passive=is_passive, whole=whole))
         except UnsafeToRun as reason:
             if found := self._read(lambda: self._look_up(text.strip()), 1):
                 return found[0]
             message = f"Python cannot safely run now, since {reason}. Variables can still be read by name."
             raise CommandRefused(message) from None
 
+    def assign(self, target: str, text: str) -> Variable:
+        return self._change("assign", text, target=target)
+
+    def names(self, owner: str) -> list[str]:
+        try:
+            return list(self._ask("names", owner=owner.removesuffix(".")))
+        except UnsafeToRun:
+            with suppress(Unreadable):
+                return [] if owner else sorted({name for scope in _PYTHON_SCOPES for name in self._addresses(scope)})
+        return []
+
     # Through the agent.
+
+    def _ask(self, action: str, **arguments: object) -> Any:
+        return self._evaluator.ask(self._process, action, frame=self._address, **arguments)
+
+    def _change(self, action: str, text: str, **arguments: object) -> Variable:
+        try:
+            return self._from_agent(self._ask(action, text=text, **arguments))
+        except UnsafeToRun as reason:
+            raise CommandRefused(f"Python cannot safely run now, since {reason}") from None
 
     def _ask_for_children(self, subject: dict[str, object], start: int, count: int) -> list[Variable]:
         listed = self._evaluator.ask(self._process, "variables", **subject, start=start, count=count)
         return [self._from_agent(fields) for fields in listed]
 
     def _from_agent(self, fields: dict[str, Any]) -> Variable:
-        variable = Variable(fields["name"], fields["value"], fields["type"], length=fields["length"])
+        assign = functools.partial(self._change, "replace", slot=fields["slot"]) if fields["slot"] else None
+        variable = Variable(
+            fields["name"], fields["value"], fields["type"], None, fields["length"], fields["expression"], assign
+        )
         if not fields["handle"] or variable.length == 0:
             return variable
         children = functools.partial(self._ask_for_children, {"handle": fields["handle"]})

@@ -11,6 +11,9 @@ from devenv.target.values import NativeBreakpoint, NativeFrame
 
 class StopReason(enum.Enum):
     BREAKPOINT = enum.auto()
+    WATCHPOINT = enum.auto()
+    # The function whose variable was watched has returned, and the watchpoint is gone.
+    WATCHPOINT_ENDED = enum.auto()
     STEP_ENDED = enum.auto()
     SIGNAL = enum.auto()
     DEVICE_FAULT = enum.auto()
@@ -30,6 +33,10 @@ class StopEvent:
     frame: NativeFrame
     # The number of a breakpoint or catchpoint. Of several at one address, the debugger names only one.
     breakpoint: str = ""
+    # Why the breakpoint's condition could not be evaluated, which makes it stop.
+    condition_error: str = ""
+    # At a watchpoint: the value, after the old one if it has changed.
+    watched_values: tuple[str, ...] = ()
     signal: str = ""
     signal_meaning: str = ""
     child_pid: int = 0

@@ -17,6 +17,7 @@ from devenv.target.errors import DebuggerGone
 from devenv.target.events import ExitStatus, StopEvent
 from devenv.target.mappings import FileMapping
 from devenv.target.values import (
+    CallSite,
     DeviceFault,
     FailedCall,
     Frame,
@@ -24,6 +25,7 @@ from devenv.target.values import (
     NativeBreakpoint,
     NativeFrame,
     Stop,
+    Storage,
     Thread,
     Value,
     Variable,
@@ -102,6 +104,14 @@ class Catch(enum.Enum):
     LIBRARY_LOAD = enum.auto()
 
 
+class Access(enum.Enum):
+    """What a watchpoint stops at."""
+
+    WRITE = enum.auto()
+    READ = enum.auto()
+    READ_OR_WRITE = enum.auto()
+
+
 class BreakpointTable(Protocol):
     """A target's breakpoints, by their numbers. Adding one raises CommandRefused if the debugger rejects it."""
 
@@ -112,6 +122,12 @@ class BreakpointTable(Protocol):
         """Break for one thread, and not in a frame that is deeper than `min_stack_pointer`."""
 
     def catch(self, event: Catch) -> str: ...
+
+    def watch(self, frame: FrameId, expression: str, access: Access, condition: str, *, is_scoped: bool) -> str:
+        """Watch a value's memory. A scoped watchpoint ends when its frame returns."""
+
+    def skip(self, number: str, hits: int) -> None:
+        """Count this many further hits without stopping."""
 
     def get(self, number: str) -> NativeBreakpoint:
         """The breakpoint as the debugger last described it. This works while the process runs."""
@@ -138,10 +154,22 @@ class VariableReader(Protocol):
         """The variables that hold a value, each by its name in the source, with the debugger's name for it."""
 
     def evaluate(self, frame: FrameId | None, expression: str) -> str:
-        """An expression's whole value. Raises CommandRefused if it has none."""
+        """An expression's value on one line. Raises CommandRefused if it has none."""
 
     def value(self, frame: FrameId | None, expression: str) -> Value:
         """Like `evaluate`, but an error is part of the result."""
+
+    def whole(self, frame: FrameId, expression: str) -> str:
+        """Like `evaluate`, with no string or container cut short."""
+
+    def storage(self, frame: FrameId, expression: str) -> Storage:
+        """Raises CommandRefused for a value that is not in memory."""
+
+    def members(self, frame: FrameId, expression: str) -> list[str]:
+        """The names that can follow an expression which ends with `.` or `->`."""
+
+    def without_calls(self) -> contextlib.AbstractContextManager[None]:
+        """Inside this, an expression that would call a function of the program is refused."""
 
     def expandable(self, frame: FrameId, name: str, expression: str) -> Variable:
         """A variable whose children can be listed until `release`."""
@@ -204,6 +232,12 @@ class Target(Protocol):
     def queue_signal(self, thread: int, number: int) -> None:
         """Have the thread receive a signal when it is next resumed."""
 
+    def pass_trap(self, thread: int) -> None:
+        """Have the program receive the SIGTRAP that has stopped a thread, when it next continues."""
+
+    def send_signal(self, number: int) -> None:
+        """Send the process a signal, as another process would."""
+
     def handles_signal(self, thread: Thread, number: int) -> bool: ...
 
     def detach(self) -> None:
@@ -230,6 +264,9 @@ class Target(Protocol):
     def stack_pointer(self, frame: FrameId) -> int: ...
 
     def set_program_counter(self, thread: int, address: int) -> None: ...
+
+    def calls_on_line(self, thread: int) -> list[CallSite]:
+        """The calls that a thread has yet to make on its current line."""
 
     def describe(self, stop: StopEvent, depth: int) -> Stop:
         """The stack, binary and variable names of the stop that the process has just made."""

@@ -54,13 +54,35 @@ class Value:
 
 @dataclass(frozen=True)
 class Variable:
-    """A value that may be expanded. `children` takes a start and a count, and `length` is set for a container."""
+    """A value that may be expanded. `children` takes a start and a count, and `length` is set for a container.
+
+    `expression` gives it in its frame, if any does. `assign` takes an expression, and returns the changed variable.
+    """
 
     name: str
     value: str
     type: str = ""
     children: "Callable[[int, int], list[Variable]] | None" = None
     length: int | None = None
+    expression: str = ""
+    assign: "Callable[[str], Variable] | None" = None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """The memory that holds a value."""
+
+    address: int
+    size: int
+
+
+@dataclass(frozen=True)
+class CallSite:
+    """A call instruction, with the symbol and the name of the function. A call through a pointer has neither."""
+
+    address: int
+    symbol: str
+    function: str
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,10 @@ class Editor:
         return {variable["name"]: variable for variable in listed}
 
     def locals(self, name):
-        return self.children(self.call("scopes", frameId=self.frame(name))["scopes"][0])
+        return self.children(self.scope(name))
 
-    def evaluate(self, name, expression):
-        return self.call("evaluate", frameId=self.frame(name), expression=expression, context="repl")["result"]
+    def scope(self, name, index=0):
+        return self.call("scopes", frameId=self.frame(name))["scopes"][index]
+
+    def evaluate(self, name, expression, context="repl"):
+        return self.call("evaluate", frameId=self.frame(name), expression=expression, context=context)["result"]

@@ -9,9 +9,9 @@ from unittest import mock
 import pytest
 
 from tests.adapter.client import Editor
-from tests.support import PROJECTS, Workspace, conda_tools
+from tests.support import PROJECTS, Workspace, conda_tools, python_spec
 
-PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t")
 # For the files that CI does not run on 3.11 and 3.12. The other Pythons are in the slow tier.
 PYTHONS_IN_CI = {"test_stepping.py": PYTHONS, "test_cpython.py": PYTHONS, "test_children.py": ("3.12",)}
 
@@ -26,7 +26,7 @@ def pytest_itemcollected(item):
 def built(request, toolchain, tmp_path_factory):
     """A folder with border.so, compiled without devenv for one Python, and a PATH that starts with that Python."""
     folder = tmp_path_factory.mktemp("border")
-    python = toolchain if request.param == "3.12" else conda_tools(f"python={request.param}", folder=folder)
+    python = toolchain if request.param == "3.12" else conda_tools(python_spec(request.param), folder=folder)
     shutil.copy(PROJECTS / "border/border.cpp", folder)
     command = ["-g", "-shared", "-fPIC", f"-I{python}/include/python{request.param}", "border.cpp", "-o", "border.so"]
     subprocess.run([toolchain / "bin/g++", *command], cwd=folder, check=True)
@@ -37,6 +37,12 @@ def built(request, toolchain, tmp_path_factory):
 def border(built):
     folder, path = built
     return Workspace(folder, {"DEVENV_DEBUG_RUNTIME": "system", "PATH": path})
+
+
+@pytest.fixture
+def python(request):
+    """The name of the test's Python, as in `PYTHONS`."""
+    return request.node.callspec.params["built"]
 
 
 @pytest.fixture

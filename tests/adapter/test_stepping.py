@@ -125,3 +125,28 @@ asyncio.run(outer())
     editor.run("await")
     assert editor.stopped() == "await"
     assert editor.step("next") == "resumed"
+
+
+def step_into(editor, label):
+    """Step into one of the line's calls. Returns the labels of all of them, and where it stops."""
+    targets = editor.call("stepInTargets", frameId=editor.frames()[0]["id"])["targets"]
+    ids = {target["label"]: target["id"] for target in targets}
+    editor.call("stepIn", threadId=editor.thread, targetId=ids[label])
+    return list(ids), editor.stopped()
+
+
+def test_into_a_chosen_call_on_both_sides(editor, python):
+    editor.script(
+        "import border\ndef name():\n    return 'é'  # name\nborder.scale(len('é')), border.measure(name())  # call\n"
+    )
+    editor.run("call")
+    editor.stopped()
+    if python == "3.10":
+        assert editor.call("stepInTargets", frameId=editor.frames()[0]["id"]) == {"targets": []}
+        return
+    labels, _ = step_into(editor, "border.measure(name())")
+    assert labels == ["len('é')", "border.scale(len('é'))", "name()", "border.measure(name())"]
+    assert editor.names() == ["measure", "<module>"]
+    editor.set(CPP, "measured")
+    assert editor.step("continue") == "measured"
+    assert step_into(editor, "visit()") == (["twice(long)", "visit()"], "visit")

@@ -76,11 +76,12 @@ def test_an_expression_that_never_ends_is_given_up(editor):
     assert editor.step("continue") == "exited"
 
 
-def test_a_crash_has_the_merged_stack_and_values_that_are_only_read(editor):
+def test_a_crash_has_the_merged_stack_and_values_that_are_only_read(editor, python):
     editor.script(VALUES + "work(lambda: border.apply(lambda n: border.crash()))")
     editor.run()
     assert (editor.stopped(), editor.stop["reason"], "SIGSEGV" in editor.stop["text"]) == ("crash", "exception", True)
-    assert editor.names() == ["crash", "<lambda>.<locals>.<lambda>", "apply", "<lambda>", "work", "<module>"]
+    inner = "<lambda>" if python == "3.10" else "<lambda>.<locals>.<lambda>"
+    assert editor.names() == ["crash", inner, "apply", "<lambda>", "work", "<module>"]
     table = editor.locals("work")["table"]
     assert table["value"] == repr({"a": [1, 2.5, None], "é": (True, b"x", -(2**70))})
     assert editor.children(editor.children(table)["'a'"])["[1]"]["value"] == "2.5"
@@ -91,14 +92,14 @@ def test_a_crash_has_the_merged_stack_and_values_that_are_only_read(editor):
 
 
 @pytest.mark.parametrize("rival", [False, True])
-def test_without_the_gil_python_runs_only_if_nobody_else_has_it(editor, rival):
+def test_without_the_gil_python_runs_only_if_nobody_else_has_it(editor, python, rival):
     busy = "threading.Thread(target=sum, args=[range(10**12)], daemon=True).start()" if rival else "None"
     later = f"threading.Timer(0.02, lambda: {busy}).start()"
     editor.script(f"{VALUES}work(lambda: ({later}, border.unlocked()))")
     editor.run((CPP, "without the GIL"))
     editor.stopped()
     assert editor.evaluate("work", "table").startswith("{'a': [1, 2.5")
-    if rival:
+    if rival and not python.endswith("t"):
         with pytest.raises(DebuggerError, match="holds the GIL"):
             editor.evaluate("work", "point.x")
     else:

@@ -14,7 +14,7 @@ from devenv.config.plan import Plan, load_plan
 from devenv.toolchain import channels, conda, mirrors
 from devenv.vendors import nvidia
 from tests import pins
-from tests.support import solve, tools_plan
+from tests.support import python_spec, solve, tools_plan
 
 # Besides each built-in profile as it is: the profiles to which a test's devenv.toml adds packages.
 PROFILES_WITH_SETTINGS = [
@@ -36,9 +36,7 @@ TOOLS = [
     ("cuda-gdb 13.2.* h*",),
     ("nodejs=22",),
     ("podman", "runc"),
-    ("python=3.11",),
-    ("python=3.13",),
-    ("python=3.14",),
+    *((python_spec(name),) for name in ("3.9", "3.10", "3.11", "3.13", "3.14", "3.15", "3.13t", "3.14t")),
     ("redis-server",),
 ]
 # These are only added to another profile, or only choose one.

@@ -1,14 +1,22 @@
 """devenv's agent: the Python side of the mixed debugger. It runs in the program, so it imports as little as it can.
 
-It needs Python 3.11 or later. Even `typing` is slow to import, so only a type checker sees the names from there.
+Even `typing` is slow to import, so only a type checker sees the names from there. This module and `link` must also
+load in a Python that the agent does not support, in order to say so.
 """
 
 import contextlib
-
-from .agent import Agent
+import sys
 
 
 def start(folder: str) -> None:
     # devenv may be gone by the time that a child starts.
     with contextlib.suppress(OSError, EOFError):
-        Agent(folder).start()
+        if sys.implementation.name == "cpython" and sys.version_info >= (3, 10):
+            from .agent import Agent
+
+            Agent(folder).start()
+        else:
+            from .link import Link
+
+            name = f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}{sys.abiflags}"
+            Link(folder, "unsupported", name=name).close()

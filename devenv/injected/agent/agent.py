@@ -6,24 +6,18 @@ import _thread
 import ctypes
 import os
 import sys
-from collections.abc import Callable
 from types import CodeType, FrameType
 
-from . import hooks, values
-from .server import SERVE_SIGNAL, RequestServer
+from . import hooks, shelter, values
+from .breakpoints import Breakpoint, Breakpoints
+from .inspection import Inspection
+from .server import RequestServer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
-    from .values import Description
-
-    class BreakpointFields(TypedDict):
-        """`PythonBreakpoint` of `mixed/agent_client.py`, as it arrives."""
-
-        id: int
-        condition: str
-        log: tuple[str, ...] | None
+    from .breakpoints import BreakpointFields
 
     class StepFields(TypedDict):
         """`PythonStep` of `mixed/agent_client.py`, as it arrives."""
@@ -33,6 +27,7 @@ if TYPE_CHECKING:
         into: bool
         own: tuple[int, ...]
         outer: tuple[int, ...]
+        call: int | None
 
 
 # `CO_COROUTINE` and `CO_ASYNC_GENERATOR`.
@@ -48,27 +43,25 @@ class Agent:
         self._root = "/"
         self._reports_lines = False
         self._reported_lines: set[tuple[str, int]] = set()
-        self.breakpoints: dict[str, dict[int, list[BreakpointFields]]] = {}
+        self.breakpoints = Breakpoints()
+        # The frames that have entered a function with a breakpoint, and have not reached its first line.
+        self._entered: dict[FrameType, list[Breakpoint]] = {}
+        self._files_run: set[str] = set()
+        self._other_copies: dict[str, str] = {}
         self._stops_on_uncaught = False
         self._is_pausing = False
         self._step: StepFields | None = None
         # The step ends at the next line of one of these frames.
-        self._stepped_frames: list[FrameType] = []
+        self.stepped_frames: list[FrameType] = []
         # It also ends as soon as one of these runs again, in the middle of a line.
-        self.awaited_frames: list[FrameType] = []
-        self._traceback_frames: list[FrameType] = []
-        self._values = values.Values()
+        self._awaited_frames: list[FrameType] = []
+        self.frames_by_instruction: list[FrameType] = []
+        self._inspection = Inspection()
         self._real_paths: dict[str, str] = {}
         # While one thread is stopped, others wait for this lock at their next line, so that none keeps the GIL.
         self._gate = _thread.allocate_lock()
         self._is_gate_closed = False
-        actions: dict[str, Callable[..., object]] = {
-            "start": self._on_start,
-            "set": self._on_set,
-            "evaluate": self._on_evaluate,
-            "variables": self._on_variables,
-        }
-        self._server = RequestServer(folder, actions)
+        self._server = RequestServer(folder, {"start": self._on_start, "set": self._on_set, **self._inspection.actions})
         self._hooks = hooks.install(self)
 
     def start(self) -> None:
@@ -89,7 +82,7 @@ class Agent:
             runtime=ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "_PyRuntime")),
             cwd=os.readlink("/proc/self/cwd"),
             standard_library=os.path.dirname(os.path.realpath(os.__file__)),
-            signal=SERVE_SIGNAL,
+            signal=shelter.SERVE_SIGNAL,
         )
         if is_answered:
             self._server.start_listener()
@@ -107,40 +100,33 @@ class Agent:
 
     def _on_set(
         self,
-        breakpoints: dict[str, dict[int, list[BreakpointFields]]],
+        breakpoints: tuple[BreakpointFields, ...],
         uncaught: bool,
         step: StepFields | None,
         pause: bool,
     ) -> None:
-        self.breakpoints, self._stops_on_uncaught, self._step, self._is_pausing = breakpoints, uncaught, step, pause
+        self.breakpoints = Breakpoints(breakpoints, self.breakpoints)
+        self._stops_on_uncaught, self._step, self._is_pausing = uncaught, step, pause
         stepped, awaited = [], []
         if step:
-            for frame in hooks.running_frames():
+            for frame in hooks.own_frames() if step["tid"] == _thread.get_native_id() else hooks.running_frames():
                 address = values.address_of(frame)
                 # A coroutine also runs again when the one that it awaits is only suspended.
                 if address in step["own"] or (address in step["outer"] and frame.f_code.co_flags & _COROUTINE):
                     stepped.append(frame)
                 elif address in step["outer"]:
                     awaited.append(frame)
-        self._stepped_frames, self.awaited_frames = stepped, awaited
-        self._values = values.Values()
+        self.stepped_frames, self._awaited_frames = stepped, awaited
+        self.frames_by_instruction = awaited + stepped if step and step["call"] is not None else awaited
+        self._inspection.forget_values()
         self._hooks.refresh()
+        self._report_other_copies()
 
-    def _frame(self, address: int) -> FrameType:
-        for frame in (*self._traceback_frames, *hooks.running_frames()):
-            if values.address_of(frame) == address:
-                return frame
-        raise LookupError("that frame has returned")
-
-    def _on_evaluate(self, frame: int, text: str) -> Description:
-        return self._values.describe("", values.evaluate(text, self._frame(frame)))
-
-    def _on_variables(
-        self, start: int, count: int, handle: int = 0, frame: int = 0, scope: str = ""
-    ) -> list[Description]:
-        if handle:
-            return self._values.children(handle, start, count)
-        return self._values.of_scope(getattr(self._frame(frame), f"f_{scope}"), start, count)
+    def _report_other_copies(self) -> None:
+        found = {file: other for file, other in self.breakpoints.other_copies().items() if file not in self._files_run}
+        if found != self._other_copies:
+            self._other_copies = found
+            self._server.notify("copies", files=found)
 
     # What the hooks ask.
 
@@ -163,58 +149,83 @@ class Agent:
         return self._is_pausing or self._is_gate_closed or self._reports_lines or is_stepping_in
 
     def wants_lines(self, code: CodeType) -> bool:
-        lines = self.breakpoints.get(self._real_path(code))
-        if lines and any(line in lines for _, _, line in code.co_lines()):
+        if self.breakpoints.are_in(code, self._real_path(code)):
             return True
-        return any(frame.f_code is code for frame in self._stepped_frames)
+        return any(frame.f_code is code for frame in self.stepped_frames)
+
+    def on_call(self, frame: FrameType) -> bool:
+        """Take note of a function or a module that begins to run. Returns whether its later calls are of interest."""
+        code = frame.f_code
+        path = self._real_path(code)
+        if path not in self._files_run:
+            self._files_run.add(path)
+            self._report_other_copies()
+        candidates = self.breakpoints.by_function.get(code.co_name, ())
+        points = [point for point in candidates if point.is_on(frame, self._is_users(path))]
+        if points and not path.startswith(self._folder) and _thread.get_ident() not in self._server.busy:
+            self._entered[frame] = points
+        return bool(points)
 
     def on_line(self, frame: FrameType, line: int) -> bool:
         """Stop before a line if that is wanted. Returns whether the line is still of interest."""
-        path = self._real_path(frame.f_code)
-        if path.startswith(self._folder):
-            return False
+        code = frame.f_code
+        path = self._real_paths.get(code.co_filename) or self._real_path(code)
         if _thread.get_ident() in self._server.busy:
-            return True
+            return not path.startswith(self._folder)
+        points = self.breakpoints.by_line.get((path, line), ())
+        if not points and path.startswith(self._folder):
+            return False
         if self._is_gate_closed:
             with self._gate:
                 pass
-        points = self.breakpoints.get(path, {}).get(line, ())
-        is_users = self._is_users(path)
+        if self._entered:
+            points = [*points, *self._entered.pop(frame, ())]
+        due = []
+        for point in points:
+            if point.is_due(frame, self._log):
+                due.append(point)
+        if due:
+            numbers = tuple(point.id for point in due)
+            functions = tuple(point.function for point in due if point.function)
+            self._stop(frame, "breakpoint", file=path, line=line, numbers=numbers, functions=functions)
+        elif self._step or self._is_pausing or self._reports_lines:
+            self._on_line_without_breakpoint(frame, path, line)
+        if points or self._is_gate_closed or code.co_name in self.breakpoints.by_function:
+            return True
+        return bool(self._step or self._is_pausing) and (self._is_users(path) or self.wants_lines(code))
+
+    def _on_line_without_breakpoint(self, frame: FrameType, path: str, line: int) -> None:
+        step, is_users = self._step, self._is_users(path)
         if self._reports_lines and is_users and (path, line) not in self._reported_lines:
             self._reported_lines.add((path, line))
-            self._server.converse("line")
-        step = self._step
-        if due := tuple(point["id"] for point in points if self._is_due(point, frame)):
-            self._stop("breakpoint", file=path, line=line, numbers=due)
-        elif step and step["tid"] == _thread.get_native_id():
-            if frame in self._stepped_frames or frame in self.awaited_frames or (step["into"] and is_users):
-                self._stop("step", numbers=(step["number"],))
+            with self._server.holding_signals(frame):
+                self._server.converse("line", file=path)
+        if step and step["tid"] == _thread.get_native_id():
+            if frame in self.stepped_frames:
+                # A statement of several lines goes on until the call that the step is for.
+                has_ended = step["call"] is None or frame.f_lasti > step["call"]
+            else:
+                has_ended = frame in self._awaited_frames or (step["into"] and is_users)
+            if has_ended:
+                self._stop(frame, "step", numbers=(step["number"],))
         elif self._is_pausing and is_users:
-            self._stop("pause")
-        if points or self._is_gate_closed:
-            return True
-        return bool(self._step or self._is_pausing) and (is_users or self.wants_lines(frame.f_code))
+            self._stop(frame, "pause")
 
     def on_instruction(self, frame: FrameType) -> None:
         step = self._step
-        if step and frame in self.awaited_frames and _thread.get_ident() not in self._server.busy:
-            self._stop("step", numbers=(step["number"],))
+        if step is None or _thread.get_ident() in self._server.busy:
+            return
+        if frame in self._awaited_frames:
+            self._stop(frame, "step", numbers=(step["number"],))
+        elif frame.f_lasti == step["call"] and frame in self.stepped_frames:
+            self._stop(frame, "call", numbers=(step["number"],))
 
-    def _is_due(self, point: BreakpointFields, frame: FrameType) -> bool:
-        """Whether a breakpoint stops the program here. A log point prints its message instead."""
-        try:
-            if point["condition"] and not values.evaluate(point["condition"], frame):
-                return False
-        except Exception as error:
-            self._server.converse("log", text=f"The condition `{point['condition']}` failed: {values.explain(error)}")
-            return True
-        if point["log"] is None:
-            return True
-        self._server.converse("log", text=values.fill_in(point["log"], frame))
-        return False
+    def _log(self, frame: FrameType, text: str) -> None:
+        with self._server.holding_signals(frame):
+            self._server.converse("log", text=text)
 
-    def _stop(self, reason: str, **fields: Any) -> None:
-        with self._gate:
+    def _stop(self, frame: FrameType | None, reason: str, **fields: Any) -> None:
+        with self._server.holding_signals(frame), self._gate, shelter.room_to_recurse():
             has_other_threads = len(sys._current_frames()) > 1 + self._server.helper_count
             if has_other_threads:
                 self._is_gate_closed = True
@@ -245,8 +256,9 @@ class Agent:
         traceback = error.__traceback__
         locations: list[tuple[int, int]] = []
         while traceback:
-            self._traceback_frames.append(traceback.tb_frame)
+            self._inspection.traceback_frames.append(traceback.tb_frame)
             locations.insert(0, (values.address_of(traceback.tb_frame), traceback.tb_lineno))
             traceback = traceback.tb_next
-        self._stop("exception", exception=(type(error).__name__, values.plain_text(error)), traceback=tuple(locations))
-        self._traceback_frames = []
+        described = (type(error).__name__, values.plain_text(error))
+        self._stop(None, "exception", exception=described, traceback=tuple(locations))
+        self._inspection.traceback_frames = []

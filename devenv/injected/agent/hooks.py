@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from types import CodeType, FrameType
 
+from .shelter import hide_agent_frames
 from .values import outwards
 
 TYPE_CHECKING = False
@@ -21,6 +22,15 @@ def running_frames() -> list[FrameType]:
     return [frame for top in sys._current_frames().values() for frame in outwards(top)]
 
 
+def own_frames() -> list[FrameType]:
+    return list(outwards(sys._getframe(1)))
+
+
+def _has_gil() -> bool:
+    """Without the GIL, reading the frames of a thread that is running can crash the program."""
+    return bool(getattr(sys, "_is_gil_enabled", lambda: True)())
+
+
 class MonitoringHooks:
     """The hooks for Python 3.12 and later. A line that is no breakpoint costs one call, and nothing after that."""
 
@@ -32,8 +42,8 @@ class MonitoringHooks:
         # A callback that has seen this change while it ran must not turn itself off.
         self._refreshes = 0
         monitoring.use_tool_id(self._tool, "devenv")
-        for event in (self._events.PY_START, self._events.PY_RESUME):
-            monitoring.register_callback(self._tool, event, self._on_start)
+        monitoring.register_callback(self._tool, self._events.PY_START, self._on_start)
+        monitoring.register_callback(self._tool, self._events.PY_RESUME, self._on_resume)
         monitoring.register_callback(self._tool, self._events.LINE, self._on_line)
         monitoring.register_callback(self._tool, self._events.INSTRUCTION, self._on_instruction)
 
@@ -41,12 +51,14 @@ class MonitoringHooks:
         """Follow a change in what the agent wants."""
         self._refreshes += 1
         earlier, self._watched = self._watched, {}
-        for code in (*earlier.values(), *(frame.f_code for frame in running_frames())):
+        agent, has_gil = self._agent, _has_gil()
+        frames = running_frames() if has_gil else [*agent.stepped_frames, *agent.frames_by_instruction]
+        for code in (*earlier.values(), *(frame.f_code for frame in frames)):
             self._watch(code, was_watched=id(code) in earlier)
         wanted = 0
-        if self._agent.breakpoints:
+        if agent.breakpoints.all:
             wanted |= self._events.PY_START | self._events.PY_RESUME
-        if self._agent.wants_every_line:
+        if agent.wants_every_line or (agent.breakpoints.all and not has_gil):
             wanted |= self._events.LINE
         self._api.set_events(self._tool, wanted)
         self._api.restart_events()
@@ -55,7 +67,7 @@ class MonitoringHooks:
         wanted = 0
         if self._agent.wants_lines(code):
             wanted |= self._events.LINE
-        if any(frame.f_code is code for frame in self._agent.awaited_frames):
+        if any(frame.f_code is code for frame in self._agent.frames_by_instruction):
             wanted |= self._events.INSTRUCTION
         if wanted:
             self._watched[id(code)] = code
@@ -65,49 +77,102 @@ class MonitoringHooks:
     def _on_start(self, code: CodeType, offset: int) -> object:
         refreshes = self._refreshes
         self._watch(code)
+        is_wanted = self._agent.on_call(sys._getframe(1))
+        return None if is_wanted or refreshes != self._refreshes else self._api.DISABLE
+
+    def _on_resume(self, code: CodeType, offset: int) -> object:
+        refreshes = self._refreshes
+        self._watch(code)
         return self._api.DISABLE if refreshes == self._refreshes else None
 
     def _on_line(self, code: CodeType, line: int) -> object:
         refreshes = self._refreshes
-        is_wanted = self._agent.on_line(sys._getframe(1), line)
+        try:
+            is_wanted = self._agent.on_line(sys._getframe(1), line)
+        except BaseException as error:
+            hide_agent_frames(error)
+            raise
         return None if is_wanted or refreshes != self._refreshes else self._api.DISABLE
 
     def _on_instruction(self, code: CodeType, offset: int) -> None:
-        self._agent.on_instruction(sys._getframe(1))
+        try:
+            self._agent.on_instruction(sys._getframe(1))
+        except BaseException as error:
+            hide_agent_frames(error)
+            raise
+
+
+class _Retrace:
+    """Turns tracing on again. When a trace function raises, Python turns it off, and then drops `frame.f_trace`."""
+
+    def __init__(self, hooks: TracingHooks, frame: FrameType) -> None:
+        self._hooks = hooks
+        self._frame = frame
+
+    def __del__(self) -> None:
+        sys.settrace(self._hooks.on_call)
+        self._frame.f_trace = self._hooks.on_event
 
 
 class TracingHooks:
-    """The hooks for Python 3.11, which has only the trace function."""
+    """The hooks for Python 3.10 and 3.11, which have only the trace function."""
 
     def __init__(self, agent: Agent) -> None:
         import threading
 
         self._agent = agent
         self._is_wanted: dict[CodeType, bool] = {}
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
+        threading.settrace(self.on_call)
+        sys.settrace(self.on_call)
 
     def refresh(self) -> None:
         """Follow a change in what the agent wants."""
         agent = self._agent
         self._is_wanted = {}
         for frame in running_frames():
-            is_awaited = frame in agent.awaited_frames
-            is_wanted = is_awaited or agent.wants_every_line or agent.wants_lines(frame.f_code)
-            frame.f_trace = self._on_event if is_wanted else None
-            frame.f_trace_opcodes = is_awaited
+            is_by_instruction = frame in agent.frames_by_instruction
+            is_wanted = is_by_instruction or agent.wants_every_line or agent.wants_lines(frame.f_code)
+            frame.f_trace = self.on_event if is_wanted else None
+            frame.f_trace_opcodes = is_by_instruction
 
-    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+    def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         code = frame.f_code
-        if code not in self._is_wanted:
-            self._is_wanted[code] = self._agent.wants_every_line or self._agent.wants_lines(code)
-        return self._on_event if self._is_wanted.get(code) else None
+        try:
+            if code not in self._is_wanted:
+                self._is_wanted[code] = self._agent.wants_every_line or self._agent.wants_lines(code)
+                if code.co_name == "<module>":
+                    self._agent.on_call(frame)
+            if not self._is_wanted.get(code):
+                return None
+            if code.co_name in self._agent.breakpoints.by_function and not _is_resuming(frame):
+                self._agent.on_call(frame)
+        except BaseException as error:
+            self._pass_on(error, frame)
+            raise
+        return self.on_event
 
-    def _on_event(self, frame: FrameType, event: str, argument: object) -> None:
-        if event == "line":
-            self._agent.on_line(frame, frame.f_lineno)
-        elif event == "opcode":
-            self._agent.on_instruction(frame)
+    def on_event(self, frame: FrameType, event: str, argument: object) -> None:
+        try:
+            if event == "line":
+                self._agent.on_line(frame, frame.f_lineno)
+            elif event == "opcode":
+                self._agent.on_instruction(frame)
+        except BaseException as error:
+            self._pass_on(error, frame)
+            raise
+
+    def _pass_on(self, error: BaseException, frame: FrameType) -> None:
+        """Prepare for an exception of the program's own, such as KeyboardInterrupt, to leave a trace function."""
+        frame.f_trace = _Retrace(self, frame)  # type: ignore[assignment]
+        hide_agent_frames(error)
+
+
+def _is_resuming(frame: FrameType) -> bool:
+    """Whether a `call` event is that of a generator which has run before."""
+    if sys.version_info < (3, 11):
+        return frame.f_lasti >= 0
+    # The instruction is RESUME, whose argument is 0 at a function's start.
+    return frame.f_code.co_code[frame.f_lasti + 1] != 0
 
 
 def install(agent: Agent) -> MonitoringHooks | TracingHooks:

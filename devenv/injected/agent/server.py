@@ -9,18 +9,16 @@ import ctypes
 from collections.abc import Callable
 from types import FrameType
 
-from . import values
+from . import shelter, values
 from .link import Link
+from .shelter import ABORT_SIGNAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .link import Request
 
-# At a native stop devenv sends this to the stopped thread, which then serves requests with all its registers saved.
-SERVE_SIGNAL: int = _signal.SIGRTMAX - 3
-# Ends an evaluation in the main thread. Only a signal also ends a sleep, or a wait for a lock.
-_ABORT_SIGNAL: int = _signal.SIGRTMAX - 2
-_EVALUATIONS = ("evaluate", "variables")
+# The requests that may run the program's code, and so may never end.
+_EVALUATIONS = ("evaluate", "variables", "replace", "assign", "names")
 
 
 class _Aborted(TimeoutError):
@@ -36,8 +34,8 @@ class RequestServer:
         self.forget_threads()
         handler_type = ctypes.CFUNCTYPE(None, ctypes.c_int, use_errno=True)
         self._handler = handler_type(lambda number: self.converse("handler"))
-        ctypes.CDLL(None).signal(SERVE_SIGNAL, self._handler)
-        _signal.signal(_ABORT_SIGNAL, self._on_abort_signal)
+        shelter.handle_serve_signal(self._handler)
+        _signal.signal(ABORT_SIGNAL, self._on_abort_signal)
 
     def forget_threads(self) -> None:
         """Start anew, as after a fork."""
@@ -46,6 +44,15 @@ class RequestServer:
         self.helper_count = 0
         self._evaluating: set[int] = set()
         self._main_thread = _thread.get_ident()
+
+    def holding_signals(self, frame: FrameType | None) -> contextlib.AbstractContextManager[None]:
+        """Python runs signal handlers in the main thread only."""
+        return shelter.HeldSignals(frame) if _thread.get_ident() == self._main_thread else contextlib.nullcontext()
+
+    def notify(self, kind: str, **fields: object) -> None:
+        """Send a message, and wait for nothing."""
+        with contextlib.suppress(ConnectionError, FileNotFoundError):
+            Link(self._folder, kind, **fields).close()
 
     def converse(self, kind: str, on_connect: Callable[[], None] | None = None, **fields: object) -> bool:
         """Send a message, and answer requests until told to leave. Returns False if devenv is gone."""
@@ -109,7 +116,7 @@ class RequestServer:
     def _abort(self) -> None:
         for thread in list(self._evaluating):
             if thread == self._main_thread:
-                _signal.pthread_kill(thread, _ABORT_SIGNAL)
+                _signal.pthread_kill(thread, ABORT_SIGNAL)
             else:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Aborted))
 

@@ -1,25 +1,31 @@
-"""Python's values as an editor shows them, and expressions in a frame."""
+"""Python's values as an editor shows and changes them."""
 
 from __future__ import annotations
 
 import ctypes
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FrameType, ModuleType
+
+from . import expressions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
     class Description(TypedDict):
-        """A value as devenv gets it. A `handle` other than 0 asks for its children."""
+        """A value as devenv gets it. A `handle` other than 0 asks for its children, and a `slot` replaces it."""
 
         name: str
         value: str
         type: str
         handle: int
         length: int | None
+        expression: str
+        slot: int
+
+    Setter = Callable[[object], None]
 
 
 # In a `PyFrameObject`, the pointer to the interpreter's frame follows the object's header and `f_back`.
@@ -27,11 +33,15 @@ FRAME_POINTER_OFFSET = object.__basicsize__ + ctypes.sizeof(ctypes.c_void_p)
 _LONGEST = 1000
 _SHOWN_IN_A_LINE = 100
 _PLAIN = (int, float, complex, str, bytes, bool, type(None))
+# Keys whose `repr` is an expression for them.
+_LITERALS = (int, str, bytes, bool, type(None))
 _SEQUENCES = (list, tuple, set, frozenset)
 
 
 def address_of(frame: FrameType) -> int:
     """Where the interpreter keeps this frame, which is how devenv names it."""
+    if sys.version_info < (3, 11):
+        return id(frame)
     return ctypes.c_size_t.from_address(id(frame) + FRAME_POINTER_OFFSET).value
 
 
@@ -39,31 +49,6 @@ def outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
         yield frame
         frame = frame.f_back
-
-
-def evaluate(text: str, frame: FrameType) -> object:
-    """An expression's value. A statement is run, and may assign to the frame's variables."""
-    names = frame.f_locals
-    try:
-        code = compile(text.strip(), "<expression>", "eval")
-    except SyntaxError:
-        exec(compile(text.strip(), "<statement>", "exec"), frame.f_globals, names)
-        if sys.version_info < (3, 13):
-            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
-        return None
-    # A comprehension or a lambda sees only globals.
-    return eval(code, frame.f_globals if names is frame.f_globals else {**frame.f_globals, **names})
-
-
-def fill_in(pieces: tuple[str, ...], frame: FrameType) -> str:
-    """A log point's message, from pieces that alternate between text and expressions."""
-    texts = list(pieces)
-    for index in range(1, len(texts), 2):
-        try:
-            texts[index] = str(evaluate(texts[index], frame))
-        except Exception as error:
-            texts[index] = f"<{explain(error)}>"
-    return "".join(texts)
 
 
 def plain_text(value: object) -> str:
@@ -103,37 +88,88 @@ def _attributes(value: object) -> Iterator[tuple[str, object]]:
                     continue
 
 
+def _bound(function: Callable[..., None], *arguments: object) -> Setter:
+    return lambda value: function(*arguments, value)
+
+
+def _set_item(container: Any, key: object, value: object) -> None:
+    container[key] = value
+
+
+def _is_operand(expression: str) -> bool:
+    """Whether an expression can take an index or an attribute without brackets around it."""
+    return all(character.isalnum() or character in "_.[]'\"" for character in expression)
+
+
 class Values:
-    """Keeps each value that can be expanded, until the program runs on."""
+    """Keeps each value that can be expanded, and the way to replace each one, until the program runs on."""
 
     def __init__(self) -> None:
-        self.kept: list[object] = []
+        self._kept: list[tuple[object, str]] = []
+        self._slots: list[tuple[str, str, Setter]] = []
 
-    def describe(self, name: str, value: object) -> Description:
-        handle = 0
+    def describe(self, name: str, value: object, expression: str = "", setter: Setter | None = None) -> Description:
+        """`expression` gives this value in its frame, if any does."""
+        handle = slot = 0
         if type(value) not in _PLAIN:
-            self.kept.append(value)
-            handle = len(self.kept)
+            self._kept.append((value, expression))
+            handle = len(self._kept)
+        if setter:
+            self._slots.append((name, expression, setter))
+            slot = len(self._slots)
         return {
             "name": str.__str__(name),
             "value": str.__str__(_text(value)),
             "type": plain_text(type(value).__name__),
             "handle": handle,
             "length": len(value) if isinstance(value, (*_SEQUENCES, dict)) else None,
+            "expression": str.__str__(expression),
+            "slot": slot,
         }
 
-    def _page(self, pairs: Iterable[tuple[object, object]], start: int, count: int) -> list[Description]:
-        return [self.describe(str(name), value) for name, value in itertools.islice(pairs, start, start + count)]
+    def of_expression(self, text: str, value: object, *, whole: bool) -> Description:
+        text = text.strip()
+        # A call may give another object each time, and has effects.
+        expression = "" if "(" in text else text if _is_operand(text) else f"({text})"
+        description = self.describe("", value, expression)
+        if whole:
+            description["value"] = str.__str__(repr(value))
+        return description
 
-    def of_scope(self, names: Mapping[str, object], start: int, count: int) -> list[Description]:
-        own = ((n, v) for n, v in list(names.items()) if not str(n).startswith("__") and not isinstance(v, ModuleType))
-        return self._page(own, start, count)
+    def replace(self, slot: int, value: object) -> Description:
+        name, expression, setter = self._slots[slot - 1]
+        setter(value)
+        return self.describe(name, value, expression, setter)
+
+    def of_scope(self, frame: FrameType, scope: str, start: int, count: int) -> list[Description]:
+        local_names = frame.f_locals
+        names = local_names if scope == "locals" else frame.f_globals
+        own = [(n, v) for n, v in list(names.items()) if not str(n).startswith("__") and not isinstance(v, ModuleType)]
+        found = []
+        for name, value in own[start : start + count]:
+            if names is local_names:
+                expression, setter = str(name), _bound(expressions.set_local, frame, name)
+            else:
+                expression, setter = "" if name in local_names else str(name), _bound(_set_item, names, name)
+            found.append(self.describe(str(name), value, expression if expression.isidentifier() else "", setter))
+        return found
 
     def children(self, handle: int, start: int, count: int) -> list[Description]:
-        value = self.kept[handle - 1]
-        if isinstance(value, dict):
-            page = itertools.islice(value.items(), start, start + count)
-            return [self.describe(_text(key), item) for key, item in page]
-        if isinstance(value, _SEQUENCES):
-            return self._page(((f"[{index}]", item) for index, item in enumerate(value)), start, count)
-        return self._page(_attributes(value), start, count)
+        parent, expression = self._kept[handle - 1]
+        found = []
+
+        def add(name: str, value: object, suffix: str, setter: Setter | None) -> None:
+            found.append(self.describe(name, value, expression + suffix if expression and suffix else "", setter))
+
+        if isinstance(parent, dict):
+            for key, item in itertools.islice(parent.items(), start, start + count):
+                add(_text(key), item, f"[{key!r}]" if type(key) in _LITERALS else "", _bound(_set_item, parent, key))
+        elif isinstance(parent, _SEQUENCES):
+            for index, item in itertools.islice(enumerate(parent), start, start + count):
+                suffix = f"[{index}]" if isinstance(parent, (list, tuple)) else ""
+                add(f"[{index}]", item, suffix, _bound(_set_item, parent, index) if isinstance(parent, list) else None)
+        else:
+            for key, item in itertools.islice(_attributes(parent), start, start + count):
+                name = str(key)
+                add(name, item, f".{name}" if name.isidentifier() else "", _bound(setattr, parent, key))
+        return found

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import struct
 
-from .layouts import INTERPRETER_LAYOUTS, InterpreterLayout, Version
+from .layouts import INTERPRETER_LAYOUTS, Build, InterpreterLayout
 from .memory import POINTER_SIZE, Memory, Unreadable
 
 _COOKIE = b"xdebugpy"
@@ -21,40 +21,48 @@ _SECTIONS = {
         " gil_runtime_state_enabled gil_runtime_state_locked gil_runtime_state_holder code_object_generation@14"
         " tlbc_generation@14"
     ),
-    "thread": "size prev next interp current_frame thread_id native_thread_id datastack_chunk status",
+    "thread": (
+        "size prev next interp current_frame base_frame@15 last_profiled_frame@15 last_profiled_frame_seq@15 thread_id"
+        " native_thread_id datastack_chunk status holds_gil@15 gil_requested@15 current_exception@15 exc_state@15"
+    ),
+    "handled": "exc_value@15",
     "frame": "size previous executable instr_ptr localsplus owner stackpointer@14 tlbc_index@14",
     "code": (
         "size filename name qualname linetable firstlineno argcount localsplusnames localspluskinds co_code_adaptive"
+        " co_tlbc@14"
     ),
 }
 
 
-def _entry_names(version: Version) -> list[str]:
+def _entry_names(build: Build) -> list[str]:
     names = []
     for section, entries in _SECTIONS.items():
         for entry in entries.split():
             name, _, since = entry.partition("@")
-            if version[1] >= int(since or 0):
+            if build.minor >= int(since or 0):
                 names.append(f"{section}.{name}")
     return names
 
 
-def read_layout(memory: Memory, runtime: int, version: Version) -> InterpreterLayout:
+def is_free_threaded(memory: Memory, runtime: int) -> bool:
+    cookie, _, flag = struct.unpack("<8sQQ", memory.read(runtime, 3 * POINTER_SIZE))
+    return bool(cookie == _COOKIE and flag)
+
+
+def read_layout(memory: Memory, runtime: int, build: Build) -> InterpreterLayout:
     """The layout of the interpreter whose `_PyRuntime` is at this address. Raises Unreadable for an unknown build."""
-    if version not in INTERPRETER_LAYOUTS:
-        raise Unreadable(f"devenv does not know the frames of Python {version[0]}.{version[1]}")
-    if version < (3, 13):
-        return INTERPRETER_LAYOUTS[version]
-    names = _entry_names(version)
+    if build not in INTERPRETER_LAYOUTS:
+        raise Unreadable(f"devenv does not know the frames of Python {build}")
+    if build.version < (3, 13):
+        return INTERPRETER_LAYOUTS[build]
+    names = _entry_names(build)
     content = memory.read(runtime, POINTER_SIZE * len(names))
     if not content.startswith(_COOKIE):
         raise Unreadable("this build of Python has no table of debug offsets")
     numbers = struct.unpack(f"<{len(names)}Q", content)
     stated = {name: numbers[index] for index, name in enumerate(names)}
-    if stated["header.free_threaded"]:
-        raise Unreadable("devenv does not know the objects of free-threaded Python")
     gil = stated["interpreter.gil_runtime_state"]
-    return INTERPRETER_LAYOUTS[version]._replace(
+    return INTERPRETER_LAYOUTS[build]._replace(
         runtime_interpreters=stated["runtime.interpreters_head"],
         interpreter_next=stated["interpreter.next"],
         interpreter_threads=stated["interpreter.threads_head"],
@@ -69,6 +77,8 @@ def read_layout(memory: Memory, runtime: int, version: Version) -> InterpreterLa
         frame_instruction=stated["frame.instr_ptr"],
         frame_owner=stated["frame.owner"],
         frame_variables=stated["frame.localsplus"],
+        frame_copy_index=stated.get("frame.tlbc_index", 0),
+        code_copies=stated.get("code.co_tlbc", 0),
         code_first_line=stated["code.firstlineno"],
         code_variable_names=stated["code.localsplusnames"],
         code_variable_kinds=stated["code.localspluskinds"],

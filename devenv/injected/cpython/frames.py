@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .debug_offsets import read_layout
-from .layouts import Version
+from .layouts import Build
 from .memory import POINTER_SIZE, Memory, Unreadable
 from .objects import Objects
 
@@ -16,6 +16,7 @@ _OWNED_BY_C = 3
 # A variable's kinds `CO_FAST_CELL` and `CO_FAST_FREE`.
 _IN_A_CELL = 0x40 | 0x80
 _CO_OPTIMIZED = 1
+_THREAD_ATTACHED = 1
 # From 3.14 on, the low bits of a frame's references are tags.
 _REFERENCE_TAGS = 3
 # A damaged list may be a cycle.
@@ -28,7 +29,7 @@ _FORM_SHIFT, _FORM_MASK, _LENGTH_MASK = 3, 15, 7
 _ONE_LINE_FORMS = range(10, 13)
 _FORMS_WITH_A_DELTA = (13, 14)
 _VARINT_BITS, _VARINT_MASK, _VARINT_CONTINUES = 6, 63, 64
-_INSTRUCTION_SIZE = 2
+INSTRUCTION_SIZE = 2
 
 
 class PythonFrame(NamedTuple):
@@ -53,7 +54,7 @@ def line_at(table: bytes, first_line: int, offset: int) -> int:
             line += _signed_varint(table, index + 1)
         elif form in _ONE_LINE_FORMS:
             line += form - _ONE_LINE_FORMS.start
-        end += _INSTRUCTION_SIZE * ((byte & _LENGTH_MASK) + 1)
+        end += INSTRUCTION_SIZE * ((byte & _LENGTH_MASK) + 1)
         if offset < end:
             break
     return line
@@ -71,11 +72,11 @@ def _signed_varint(table: bytes, start: int) -> int:
 class Interpreter:
     """The Python in a stopped process, given the address of its `_PyRuntime`. An unknown build is Unreadable."""
 
-    def __init__(self, memory: Memory, runtime: int, version: Version) -> None:
+    def __init__(self, memory: Memory, runtime: int, build: Build) -> None:
         self.memory = memory
-        self.version = version
-        self.objects = Objects(memory, version)
-        self.layout = read_layout(memory, runtime, version)
+        self.version = build.version
+        self.objects = Objects(memory, build)
+        self.layout = read_layout(memory, runtime, build)
         self._runtime = runtime
 
     def _linked_list(self, head: int, next_offset: int) -> Iterator[int]:
@@ -99,8 +100,11 @@ class Interpreter:
         with contextlib.suppress(Unreadable):
             for interpreter in self._interpreters():
                 states = list(self._linked_list(interpreter + layout.interpreter_threads, layout.thread_next))
-                found += [(self.memory.number(state + layout.thread_native_id), state) for state in reversed(states)]
+                found += [(self._native_id(state), state) for state in reversed(states)]
         return found
+
+    def _native_id(self, state: int) -> int:
+        return self.memory.number(state + self.layout.thread_native_id)
 
     def _thread_state(self, tid: int) -> int:
         """The oldest counts: until a new thread runs, its state has the id of the thread that started it."""
@@ -124,6 +128,14 @@ class Interpreter:
             return 0
         return next((tid for tid, state in self._thread_states() if state == holder), 0)
 
+    def is_attached(self, tid: int) -> bool:
+        """Whether a thread of a free-threaded Python may run Python code. In other builds, the GIL's holder may."""
+        if not self.layout.thread_state:
+            return False
+        with contextlib.suppress(Unreadable):
+            return self.memory.number(self._thread_state(tid) + self.layout.thread_state, 4) == _THREAD_ATTACHED
+        return False
+
     def is_raising(self, tid: int) -> bool:
         """Whether an exception is on its way in this thread."""
         address = self._thread_state(tid) + self.layout.thread_exception
@@ -144,11 +156,13 @@ class Interpreter:
         """A thread's frames, innermost first. One that cannot be read, as when it is half made, ends them."""
         frames: list[PythonFrame] = []
         with contextlib.suppress(Unreadable):
-            state = self._thread_state(tid)
-            walk = self._walk_cframes if self.version == (3, 11) else self._walk_entry_frames
-            for address, entered_at in walk(state):
+            for address, entered_at in self._walk(self._thread_state(tid)):
                 frames.append(self.frame(address, entered_at))
         return frames
+
+    def _walk(self, state: int) -> Iterator[tuple[int, int]]:
+        """The address of each frame, and where on the native stack the interpreter was entered for it."""
+        return self._walk_cframes(state) if self.version == (3, 11) else self._walk_entry_frames(state)
 
     def _walk_cframes(self, state: int) -> Iterator[tuple[int, int]]:
         """In 3.11, each entry into the interpreter has a `_PyCFrame` on the native stack, and flags its first frame."""
@@ -180,15 +194,30 @@ class Interpreter:
     def frame(self, address: int, entered_at: int = 0) -> PythonFrame:
         number, objects, layout = self.memory.number, self.objects, self.layout
         code = self._reference(address + layout.frame_code)
-        offset = number(address + layout.frame_instruction) - (code + layout.code_instructions)
-        table = objects.data(number(code + layout.code_line_table))
         return PythonFrame(
             address,
             function=objects.string(number(code + layout.code_qualified_name)),
             file=objects.string(number(code + layout.code_file)),
-            line=line_at(table, number(code + layout.code_first_line, 4), offset),
+            line=self._line(address, code),
             entered_at=entered_at,
         )
+
+    def _line(self, frame: int, code: int) -> int:
+        number, layout = self.memory.number, self.layout
+        start = code + layout.code_instructions
+        if layout.code_copies:
+            # The array begins with its length.
+            index = 1 + number(frame + layout.frame_copy_index, 4)
+            start = number(number(code + layout.code_copies) + POINTER_SIZE * index)
+        table = self.objects.data(number(code + layout.code_line_table))
+        offset = number(frame + layout.frame_instruction) - start
+        return line_at(table, number(code + layout.code_first_line, 4), offset)
+
+    def _variables(self, code: int) -> Iterator[tuple[int, bool]]:
+        """The name of each variable in a frame's order, and whether it may be in a cell."""
+        kinds = self.objects.data(self.memory.number(code + self.layout.code_variable_kinds))
+        for index, name in enumerate(self.objects.items(self.memory.number(code + self.layout.code_variable_names))):
+            yield name, bool(kinds[index] & _IN_A_CELL)
 
     def globals(self, frame: int) -> dict[str, int]:
         """A frame's global variables, each with its object's address."""
@@ -203,10 +232,9 @@ class Interpreter:
             namespace = number(frame + layout.frame_locals)
             return self._namespace(namespace) if namespace else self.globals(frame)
         found = {}
-        kinds = objects.data(number(code + layout.code_variable_kinds))
-        for index, name in enumerate(objects.items(number(code + layout.code_variable_names))):
+        for index, (name, is_in_cell) in enumerate(self._variables(code)):
             value = self._reference(frame + layout.frame_variables + POINTER_SIZE * index)
-            if value and kinds[index] & _IN_A_CELL and objects.type_name(value) == "cell":
+            if value and is_in_cell and objects.type_name(value) == "cell":
                 value = objects.cell_content(value)
             if value:
                 found[objects.string(name)] = value

@@ -6,7 +6,7 @@ import itertools
 import struct
 from collections.abc import Iterator
 
-from .layouts import Version, object_layout
+from .layouts import Build, object_layout
 from .memory import MOST_ITEMS, POINTER_SIZE, Memory, Unreadable
 
 _LONGEST_TEXT = 1000
@@ -27,19 +27,19 @@ _KINDS = {
 }
 _BRACKETS = {"list": "[]", "tuple": "()", "dict": "{}"}
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
-# Bits of a string's `state`.
-_WIDTH_SHIFT, _WIDTH_MASK, _IS_COMPACT, _IS_ASCII = 2, 7, 1 << 5, 1 << 6
+# Bits of a string's `state`, from its `kind` on.
+_WIDTH_MASK, _IS_COMPACT, _IS_ASCII = 7, 1 << 3, 1 << 4
 # From 3.12 on, an int's size field has the sign in its low bits and the number of digits above them.
 _SIGN_MASK, _DIGIT_COUNT_SHIFT = 3, 3
 
 
 class Objects:
-    """Reads objects by their addresses. Before Python 3.11, a dict shows only its length."""
+    """Reads objects by their addresses."""
 
-    def __init__(self, memory: Memory, version: Version) -> None:
+    def __init__(self, memory: Memory, build: Build) -> None:
         self.memory = memory
-        self.version = version
-        self.layout = object_layout(version)
+        self.version = build.version
+        self.layout = object_layout(build)
 
     def _type(self, address: int) -> int:
         return self.memory.number(address + self.layout.object_type)
@@ -86,8 +86,8 @@ class Objects:
     def string(self, address: int, limit: int = 4096) -> str:
         layout = self.layout
         length = min(self.memory.count(address + layout.string_length), limit)
-        state = self.memory.number(address + layout.string_state, 1)
-        width = (state >> _WIDTH_SHIFT) & _WIDTH_MASK
+        state = self.memory.number(address + layout.string_state, 2) >> layout.string_kind_bit
+        width = state & _WIDTH_MASK
         if width not in _ENCODINGS:
             raise Unreadable("not a str")
         if length == 0:
@@ -122,14 +122,18 @@ class Objects:
 
     def pairs(self, address: int) -> Iterator[tuple[int, int]]:
         """The keys and values of a dict."""
-        if self.version < (3, 11):
-            return
         memory, layout = self.memory, self.layout
         keys = memory.number(address + layout.dict_keys)
         split_values = memory.number(address + layout.dict_values)
-        entries = keys + layout.keys_indices + (1 << memory.number(keys + layout.keys_log2_index_bytes, 1))
-        # An entry is a key and a value. A hash comes before them, unless all keys are strings.
-        hash_size = 0 if memory.number(keys + layout.keys_kind, 1) else POINTER_SIZE
+        # An entry is a key and a value. A hash comes before them, unless all keys are strings in 3.11 or later.
+        if layout.keys_size:
+            slots = memory.count(keys + layout.keys_size)
+            index_bytes = slots * next(size for size in (1, 2, 4, 8) if slots < 1 << (8 * size))
+            hash_size = POINTER_SIZE
+        else:
+            index_bytes = 1 << memory.number(keys + layout.keys_log2_index_bytes, 1)
+            hash_size = 0 if memory.number(keys + layout.keys_kind, 1) else POINTER_SIZE
+        entries = keys + layout.keys_indices + index_bytes
         entry_size = hash_size + 2 * POINTER_SIZE
         for index in range(memory.count(keys + layout.keys_entry_count)):
             key, value = struct.unpack("<QQ", memory.read(entries + entry_size * index + hash_size, 2 * POINTER_SIZE))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..cpython.layouts import Build
 from ..cpython.objects import Objects
+from ..cpython.opening import find_build
 from .api import C_INT_MASK, CppType, Item, Recognised, StoppedProgram
 
 _OBJECT = 1
-# `Py_Version` has the minor version in this byte. Python has had that variable since 3.11.
-_MINOR_VERSION_BYTE = 2
-_LAST_MINOR_WITHOUT_VERSION = 10
+# The objects of earlier Pythons are laid out as this one's.
+_OLDEST = Build(3, 10)
 _LONGEST_REPR = 1 << 20
 
 
@@ -21,10 +22,7 @@ class PythonValues:
 
     def __init__(self, program: StoppedProgram) -> None:
         self.program = program
-        minor = _LAST_MINOR_WITHOUT_VERSION
-        if version := program.symbol("Py_Version"):
-            minor = program.memory.number(version + _MINOR_VERSION_BYTE, 1)
-        self.objects = Objects(program.memory, (3, minor))
+        self.objects = Objects(program.memory, find_build(program.memory, program.symbol) or _OLDEST)
 
     @staticmethod
     def recognise(kind: CppType) -> Recognised | None:

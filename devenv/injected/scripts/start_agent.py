@@ -6,7 +6,8 @@ import sys
 
 def start() -> None:
     folder = os.path.dirname(__file__)
-    if sys.version_info >= (3, 11):
+    # An older Python cannot even say that it is too old.
+    if sys.version_info >= (3, 8):  # noqa: UP036
         __import__("_devenv_agent").start(folder)
     sys.path.remove(folder)
     this = sys.modules.pop("sitecustomize")

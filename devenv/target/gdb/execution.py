@@ -35,6 +35,7 @@ class Execution:
         self._gdb = gdb
         self._state = state
         self._is_locked = False
+        self._trapped_thread: int | None = None
         gdb.stop_program = self._stop_call
 
     def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
@@ -47,6 +48,12 @@ class Execution:
         try:
             is_first_resume, state.is_newly_attached = state.is_newly_attached, False
             if is_first_resume and motion is Motion.CONTINUE and not alone and self._run_into_breakpoint():
+                return
+            if self._trapped_thread and motion is Motion.CONTINUE and not alone and not state.forking_thread:
+                trapped, self._trapped_thread = self._trapped_thread, None
+                self._lock_other_threads(False)
+                # gdb refuses to queue a signal that it does not pass, and passing this one would pass our own traps.
+                self._gdb.console("signal SIGTRAP", f"--thread {trapped}")
                 return
             if state.forking_thread and thread not in (None, state.forking_thread):
                 self._finish_fork(state.forking_thread)
@@ -101,19 +108,22 @@ class Execution:
         while self._state.state is State.RUNNING:
             if not deadline.remaining():
                 raise DebuggerTimeout(f"the program did not stop in {seconds:g} s")
-            self._send_stop_signal()
+            self.send_signal(signal.SIGSTOP)
             self.wait(_SECONDS_BETWEEN_STOP_REQUESTS)
 
-    def _send_stop_signal(self) -> None:
+    def send_signal(self, number: int) -> None:
         if self._state.current_pid:
             with suppress(ProcessLookupError):
-                os.kill(self._state.current_pid, signal.SIGSTOP)
+                os.kill(self._state.current_pid, number)
+
+    def pass_trap(self, thread: int) -> None:
+        self._trapped_thread = thread
 
     def _stop_call(self) -> bool:
         """Stop a function that an expression has called, if one is running."""
         is_executing = self._state.state is State.STOPPED and procfs.is_executing(self._state.current_pid)
         if is_executing:
-            self._send_stop_signal()
+            self.send_signal(signal.SIGSTOP)
         return is_executing
 
     def wait(self, seconds: float) -> bool:
@@ -144,6 +154,5 @@ class Execution:
         if self._state.state is State.STOPPED:
             self._gdb.send("-target-detach")
             # A request to stop may still be pending, if the process had stopped by itself first.
-            with suppress(ProcessLookupError):
-                os.kill(self._state.current_pid, signal.SIGCONT)
+            self.send_signal(signal.SIGCONT)
             self._state.set_state(State.EXITED)

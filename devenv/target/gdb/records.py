@@ -2,7 +2,9 @@
 
 import functools
 import os
+import re
 from pathlib import Path
+from typing import Any
 
 from devenv.target.events import ExitStatus, StopEvent, StopReason
 from devenv.target.gdb.mi import Fields
@@ -10,6 +12,10 @@ from devenv.target.values import UNKNOWN_FUNCTION, BreakpointLocation, Frame, Fr
 
 _REASONS = {
     "breakpoint-hit": StopReason.BREAKPOINT,
+    "watchpoint-trigger": StopReason.WATCHPOINT,
+    "read-watchpoint-trigger": StopReason.WATCHPOINT,
+    "access-watchpoint-trigger": StopReason.WATCHPOINT,
+    "watchpoint-scope": StopReason.WATCHPOINT_ENDED,
     "end-stepping-range": StopReason.STEP_ENDED,
     "function-finished": StopReason.STEP_ENDED,
     "signal-received": StopReason.SIGNAL,
@@ -17,6 +23,8 @@ _REASONS = {
     "fork": StopReason.FORK,
     "vfork": StopReason.VFORK,
 }
+# gdb reports this only as text.
+_CONDITION_ERROR = re.compile(r"Error in testing (?:breakpoint )?condition[^\n]*:\n(.+)")
 
 
 def frame_options(frame: FrameId | None) -> str:
@@ -61,16 +69,30 @@ def exit_status(fields: Fields) -> ExitStatus | None:
     return ExitStatus(int(fields.get("exit-code", "0"), 8))
 
 
+def _watchpoint_number(fields: Fields) -> str:
+    described = _first(fields.get("wpt") or fields.get("hw-rwpt") or fields.get("hw-awpt") or {})
+    return str(described.get("number") or _first(fields.get("wpnum", "")))
+
+
+def _first(field: Any) -> Any:
+    """A stop that has several causes repeats its fields, which are then parsed as lists."""
+    return field[0] if isinstance(field, list) else field
+
+
 def stop_event(fields: Fields, console: str) -> StopEvent:
     signal = fields.get("signal-name", "")
-    reason = _REASONS.get(str(fields.get("reason")), StopReason.OTHER)
+    reason = _REASONS.get(str(_first(fields.get("reason"))), StopReason.OTHER)
+    is_watched = reason in (StopReason.WATCHPOINT, StopReason.WATCHPOINT_ENDED)
+    condition_error = _CONDITION_ERROR.search(console)
     if signal.startswith("CUDA_EXCEPTION"):
         reason = StopReason.DEVICE_FAULT
     return StopEvent(
         reason,
         int(fields.get("thread-id", 0)),
         native_frame(fields.get("frame", {})),
-        breakpoint=fields.get("bkptno", ""),
+        breakpoint=_watchpoint_number(fields) if is_watched else fields.get("bkptno", ""),
+        condition_error=condition_error[1] if condition_error else "",
+        watched_values=tuple(_first(fields.get("value", {})).values()) if is_watched else (),
         signal=signal,
         signal_meaning=fields.get("signal-meaning", ""),
         child_pid=int(fields.get("newpid", 0)),

@@ -33,6 +33,8 @@ class ProcessState:
         self.forking_thread: int | None = None
         self.is_newly_attached = False
         self.breakpoints: dict[str, NativeBreakpoint] = {}
+        # The number of the last one that a console command has made.
+        self.newest_breakpoint = ""
         self.loaded: dict[Path, None] = {}
         self.children_started = 0
         self.failed_calls: list[FailedCall] = []
@@ -83,6 +85,9 @@ class ProcessState:
             self.threads.pop(int(fields["id"]), None)
         elif name == "library-loaded":
             self.loaded[self._cwd / fields["target-name"]] = None
+        elif name == "breakpoint-created":
+            point = records.native_breakpoint(fields["bkpt"])
+            self.breakpoints[point.number], self.newest_breakpoint = point, point.number
         elif name == "breakpoint-modified":
             self._on_breakpoint(records.native_breakpoint(fields["bkpt"]))
 

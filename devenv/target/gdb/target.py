@@ -10,15 +10,26 @@ from devenv.log import suppress
 from devenv.target import mappings, procfs
 from devenv.target.errors import CommandRefused
 from devenv.target.events import ExitStatus, StopEvent
-from devenv.target.gdb import cuda, records
+from devenv.target.gdb import calls, cuda, records
 from devenv.target.gdb.breakpoints import GdbBreakpoints
 from devenv.target.gdb.execution import Execution
 from devenv.target.gdb.mi import MiConnection, quote
 from devenv.target.gdb.state import ProcessState
+from devenv.target.gdb.text_comparison import TextComparison
 from devenv.target.gdb.variables import GdbVariables
 from devenv.target.mappings import FileMapping
 from devenv.target.protocol import State, TargetOptions
-from devenv.target.values import UNKNOWN_FUNCTION, DeviceFault, FailedCall, Frame, FrameId, NativeFrame, Stop, Thread
+from devenv.target.values import (
+    UNKNOWN_FUNCTION,
+    CallSite,
+    DeviceFault,
+    FailedCall,
+    Frame,
+    FrameId,
+    NativeFrame,
+    Stop,
+    Thread,
+)
 
 # How long a function that an expression calls may run, in a person's session.
 _CALL_SECONDS = 5
@@ -33,11 +44,14 @@ class GdbTarget(Execution):
         super().__init__(gdb, state)
         self._options = options
         self._described_threads: set[int] = set()
-        self.breakpoints = GdbBreakpoints(gdb, state)
         if options.is_interactive:
-            self.variables = GdbVariables(gdb, _CALL_SECONDS, self.prepare_call)
+            rewrite = TextComparison(gdb).rewrite
+            self.breakpoints = GdbBreakpoints(gdb, state, rewrite)
+            self.variables = GdbVariables(gdb, _CALL_SECONDS, self.prepare_call, rewrite)
         else:
-            self.variables = GdbVariables(gdb, None, lambda: None)
+            # A check gives gdb what an editor's own adapter would.
+            self.breakpoints = GdbBreakpoints(gdb, state, str)
+            self.variables = GdbVariables(gdb, None, lambda: None, str)
 
     @property
     def pid(self) -> int:
@@ -126,6 +140,9 @@ class GdbTarget(Execution):
             else:
                 break
         return stack
+
+    def calls_on_line(self, thread: int) -> list[CallSite]:
+        return calls.on_line(self._gdb, thread)
 
     def describe(self, stop: StopEvent, depth: int) -> Stop:
         # gdb has selected the stop's frame, unless other threads have run alone since.

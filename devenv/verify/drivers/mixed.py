@@ -21,6 +21,8 @@ class MixedDriver(AdapterDriver):
             "cwd": str(launch.cwd),
             "env": {**dict.fromkeys(os.environ), **launch.env},
             "console": "internalConsole",
+            "stopOnEntry": False,
+            "devenvNativeFunctions": True,
         }
         self.connect(os.environ, self.output)
         self.resources.callback(self._disconnect)

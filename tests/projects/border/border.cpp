@@ -60,12 +60,37 @@ extern "C" long exported(long n) {
     return n + 1;  // exported
 }
 
+struct Shape {
+    std::string name;
+    const char *unit;
+    long sides[2];
+};
+static long visits = 0;
+
+static long visit() {
+    return ++visits;  // visit
+}
+
+static PyObject *measure(PyObject *, PyObject *argument) {
+    Shape shape{PyUnicode_AsUTF8(argument), "cm", {3, 4}};
+    Shape *pointer = &shape;
+    long area = 0;
+    for (int turn = 0; turn < 3; turn++) {  // turns
+        area += pointer->sides[0] * pointer->sides[1];  // area
+    }
+    return PyLong_FromLong(twice(area) + visit());  // measured
+}
+
 static PyMethodDef methods[] = {
     {"scale", scale, METH_O}, {"apply", apply, METH_O}, {"spin", spin, METH_NOARGS}, {"fail", fail, METH_NOARGS},
-    {"unlocked", unlocked, METH_NOARGS}, {"crash", crash, METH_NOARGS}, {},
+    {"unlocked", unlocked, METH_NOARGS}, {"crash", crash, METH_NOARGS}, {"measure", measure, METH_O}, {},
 };
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "border", nullptr, -1, methods};
 
 PyMODINIT_FUNC PyInit_border() {
-    return PyModule_Create(&definition);  // init
+    PyObject *module = PyModule_Create(&definition);  // init
+#ifdef Py_GIL_DISABLED
+    PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
+    return module;
 }
