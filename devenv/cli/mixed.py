@@ -36,6 +36,13 @@ def dap(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeO
 def trace(
     context: typer.Context,
     command: CommandWords = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE|FUNCTION", help="List only the calls from or into it. Repeatable."),
+    ] = None,
+    skip_imports: Annotated[
+        bool, typer.Option("--skip-imports", help="Leave out the calls made during imports.")
+    ] = False,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
     as_json: JsonFlag = False,
@@ -48,11 +55,15 @@ def trace(
     invocation = invocation_of(context)
     plan, environment, _ = invocation.choose(profile, runtime, auto=SYSTEM.runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
-    calls, status = trace(plan, environment, command, Path.cwd(), invocation.terminal)
+    calls, status = trace(
+        plan, environment, command, Path.cwd(), invocation.terminal, only=only or (), skip_imports=skip_imports
+    )
     if as_json:
         print_json({"version": 1, "status": status, "calls": [_call_as_json(call, plan.root) for call in calls]})
     elif calls:
         _print_calls(calls, plan.root)
+    elif only or skip_imports:
+        invocation.terminal.warn("no call is left to list; without `--only` and `--skip-imports` all are listed")
     else:
         invocation.terminal.warn("no line of Python entered a native function with debug information; run `devenv up`")
     return status

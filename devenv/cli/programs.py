@@ -1,4 +1,8 @@
-"""`run`, `shell` and `debug`. Each becomes its program, so signals, the terminal and the exit status are that one's."""
+"""`run`, `shell` and `debug`.
+
+Each becomes its program, so signals, the terminal and the exit status are that one's. The mixed debugger is the
+exception, since it is devenv itself.
+"""
 
 import logging
 import os
@@ -78,16 +82,22 @@ def debug(
     command: CommandWords = None,
     at: Annotated[list[str] | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
     target: TargetOption = None,
-    debugger: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gdb or lldb.")] = None,
+    debugger: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb, or mixed for both languages.")
+    ] = None,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
-) -> None:
-    """Debug a command at gdb's or lldb's prompt, or at pdb's for a line of Python. It rebuilds nothing."""
-    from devenv.commands.debug import prepare
+) -> int:
+    """Debug a command at a prompt: gdb's or lldb's, pdb's for a line of Python, or one for both. It builds nothing."""
+    from devenv.commands.debug import at_mixed_prompt, is_mixed, prepare
 
     invocation = invocation_of(context)
     plan, environment, _ = invocation.choose(profile, runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
+    if is_mixed(debugger):
+        return at_mixed_prompt(
+            plan, environment, invocation.terminal, cwd=Path.cwd(), words=command, target=target, breakpoints=at or ()
+        )
     program = prepare(
         plan,
         environment,

@@ -44,7 +44,7 @@ class Location:
             if int(match[2]) == 0:
                 raise ValueError("lines count from 1")
             return cls(file=match[1], line=int(match[2]))
-        if not _is_function_name(text):
+        if not is_function_name(text):
             raise ValueError(f"`{text}` is not {FORMS}")
         return cls(function=text.strip())
 
@@ -78,7 +78,7 @@ class Location:
         return found[0]
 
 
-def _is_function_name(text: str) -> bool:
+def is_function_name(text: str) -> bool:
     # C++'s `operator/` has a slash, and is no path.
     is_file = ("/" in text or text.endswith(_FILE_SUFFIXES)) and "operator" not in text
     has_single_colon = ":" in text.replace("::", "")

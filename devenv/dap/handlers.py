@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from devenv.dap import presentation, requests
-from devenv.dap.console import DebugConsole
 from devenv.dap.editor import Editor
 from devenv.dap.framing import Message
 from devenv.dap.inspection import Inspection
-from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
 from devenv.mixed.session import EVIDENCE_DEPTH, Session, ShownStop
 from devenv.mixed.step_targets import StepTarget
+from devenv.mixed.streams import CapturedStreams
 from devenv.mixed.watchpoints import Watchpoint, WatchRequest
+from devenv.mixed.workspace import Workspace
 from devenv.target.errors import CommandRefused
 from devenv.target.protocol import Access, Catch, Motion
 from devenv.target.values import Stop
@@ -37,7 +37,7 @@ class Launched:
     arguments: requests.LaunchArguments
     program: Program
     # None if the program has one of the editor's terminals.
-    console: DebugConsole | None
+    console: CapturedStreams | None
 
 
 class EditorSession:
@@ -199,12 +199,7 @@ class EditorSession:
 
     def on_threads(self, arguments: requests.Arguments) -> Message:
         numbered = self._numbered_threads().items()
-        return {"threads": [{"id": number, "name": self._thread_name(owner)} for number, owner in numbered]}
-
-    def _thread_name(self, owner: ProcessThread) -> str:
-        thread, pid = owner.thread, owner.process.target.pid
-        name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
-        return name if owner.process is self.process else f"{name} of process {pid}"
+        return {"threads": [{"id": number, "name": owner.name(self.process)} for number, owner in numbered]}
 
     def on_stackTrace(self, arguments: requests.StackTrace) -> Message:
         return self._inspection.stack(self._thread(arguments.threadId), arguments)

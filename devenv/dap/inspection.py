@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from devenv.dap import presentation, requests
-from devenv.dap.console import DebugConsole
 from devenv.dap.framing import Message
 from devenv.dap.presentation import Handles
 from devenv.mixed import step_targets, variables, watchpoints
@@ -13,6 +12,7 @@ from devenv.mixed.process import ProcessThread
 from devenv.mixed.session import Session
 from devenv.mixed.stack import StackFrame
 from devenv.mixed.step_targets import StepTarget
+from devenv.mixed.streams import CapturedStreams
 from devenv.mixed.variables import Purpose
 from devenv.mixed.watchpoints import Watchable
 from devenv.target.errors import CommandRefused
@@ -45,7 +45,7 @@ class _Parent:
 class Inspection:
     """Gives out numbers for frames and values, which last until `clear`."""
 
-    def __init__(self, session: Session, client: requests.Initialize, console: DebugConsole | None) -> None:
+    def __init__(self, session: Session, client: requests.Initialize, console: CapturedStreams | None) -> None:
         self._session = session
         self._client = client
         self._console = console
@@ -55,6 +55,7 @@ class Inspection:
         # By their `dataId`, which an editor sends again at later stops.
         self.watchable: dict[str, Watchable] = {}
         self._data_numbers = itertools.count(1)
+        self._sources: list[str] = []
 
     def clear(self) -> None:
         for handles in (self._frames, self._parents, self.step_targets):
@@ -75,8 +76,28 @@ class Inspection:
     def stack(self, owner: ProcessThread, arguments: requests.StackTrace) -> Message:
         frames = self._session.stack(owner)
         page = frames[arguments.startFrame :][: arguments.levels or None]
-        listed = [presentation.of_frame(self._frames.add((owner, frame)), frame, self._client) for frame in page]
+        listed = []
+        references = {}
+        for frame in page:
+            if frame.file not in references:
+                references[frame.file] = self._source_reference(owner, frame)
+            number = self._frames.add((owner, frame))
+            listed.append(presentation.of_frame(number, frame, references[frame.file], self._client))
         return {"stackFrames": listed, "totalFrames": len(frames)}
+
+    def _source_reference(self, owner: ProcessThread, frame: StackFrame) -> int:
+        """The number for a source that only the program has, or else 0. The same text keeps its number."""
+        text = "" if frame.is_glue else variables.source_in_memory(self._session.evaluator, owner, frame)
+        if not text:
+            return 0
+        if text not in self._sources:
+            self._sources.append(text)
+        return self._sources.index(text) + 1
+
+    def on_source(self, arguments: requests.SourceText) -> Message:
+        if not 1 <= arguments.sourceReference <= len(self._sources):
+            raise CommandRefused("the program has no source for that frame")
+        return {"content": self._sources[arguments.sourceReference - 1], "mimeType": "text/x-python"}
 
     def on_scopes(self, arguments: requests.InFrame) -> Message:
         frame = self._frame(arguments.frameId)

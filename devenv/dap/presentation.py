@@ -52,14 +52,17 @@ def of_watchpoint(point: Watchpoint) -> Message:
     return fields if point.number else {**fields, "message": point.message}
 
 
-def of_frame(number: int, frame: StackFrame, client: Initialize) -> Message:
+def of_frame(number: int, frame: StackFrame, source_reference: int, client: Initialize) -> Message:
+    """A `source_reference` other than 0 asks for the text of a file that is not on disk."""
     fields: Message = {"id": number, "name": frame.function, "line": 0, "column": 0}
-    if os.path.isfile(frame.file):
-        source = {"name": os.path.basename(frame.file), "path": frame.file}
+    if source_reference or os.path.isfile(frame.file):
+        source: Message = {"name": os.path.basename(frame.file), "path": frame.file}
+        if source_reference:
+            source["sourceReference"] = source_reference
         if frame.is_glue:
             source["presentationHint"] = "deemphasize"
         fields |= {"line": client.their_line(frame.line), "column": client.first_column, "source": source}
-    if not frame.is_python:
+    if frame.pc:
         fields["instructionPointerReference"] = hex(frame.pc)
     if frame.is_glue:
         fields["presentationHint"] = "subtle"

@@ -181,6 +181,10 @@ class DataBreakpointInfo(InFrame):
     variablesReference: int = 0
 
 
+class SourceText(Arguments):
+    sourceReference: int
+
+
 class SetVariable(Arguments):
     variablesReference: int
     name: str
@@ -210,6 +214,7 @@ ARGUMENTS: dict[str, type[Arguments]] = {
     "threads": Arguments,
     "exceptionInfo": AnyThread,
     "stackTrace": StackTrace,
+    "source": SourceText,
     "scopes": InFrame,
     "variables": Variables,
     "evaluate": Evaluate,

@@ -17,16 +17,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
-from devenv.dap import console, presentation, requests
+from devenv.dap import presentation, requests, terminal
 from devenv.dap.child_sessions import Offers, Relay
 from devenv.dap.editor import Editor, Incoming, error_text
 from devenv.dap.framing import Message
 from devenv.dap.handlers import EditorSession, Launched
-from devenv.dap.workspace import Workspace
 from devenv.launch.entry import Launch
 from devenv.launch.requests import MIXED_TYPE
 from devenv.mixed.process import DebuggedProcess
 from devenv.mixed.program import Program, ProgramOptions
+from devenv.mixed.streams import CapturedStreams
+from devenv.mixed.workspace import Workspace
 from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.inbox import Inbox
 from devenv.target.protocol import State
@@ -202,7 +203,7 @@ class Server:
         debug_console = None
         redirections = self._borrow_terminal(launch, arguments, scratch)
         if redirections is None:
-            debug_console = console.DebugConsole(scratch, self._show_output)
+            debug_console = CapturedStreams(scratch, self._show_output)
             redirections = debug_console.redirections
             if not self._client.supportsANSIStyling:
                 launch = dataclasses.replace(launch, env={**launch.env, "TERM": "dumb"})
@@ -213,7 +214,7 @@ class Server:
             program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
         self._launched = Launched(self._client, launch, arguments, program, debug_console)
         if debug_console is None:
-            console.forward_signals(scratch, program.signal_foreground)
+            terminal.forward_signals(scratch, program.signal_foreground)
         self._loaded_binaries = lambda: program.loaded
         self._open_session(self._editor, program.root)
         # Neovim has a type of its own for each workspace's adapter, and that starts only the entries that it knows.
@@ -235,7 +236,7 @@ class Server:
 
         can_borrow = self._workspace.has_terminals and self._client.supportsRunInTerminalRequest
         if can_borrow and arguments.console == "integratedTerminal":
-            return console.borrow_terminal(scratch, run)
+            return terminal.borrow_terminal(scratch, run)
         return None
 
     def _open_session(self, editor: Editor, process: DebuggedProcess) -> None:

@@ -108,6 +108,7 @@ class PythonStop(AgentMessage):
     """A thread has stopped in Python code."""
 
     reason: Literal["breakpoint", "step", "call", "pause", "exception"]
+    # Where the breakpoint or the syntax error is.
     file: str = ""
     line: int = 0
     # The ids of the breakpoints, or the number of the step.
@@ -122,8 +123,6 @@ class PythonStop(AgentMessage):
 @dataclass(frozen=True)
 class LineReached(AgentMessage):
     """A line of the user's Python is about to run for the first time."""
-
-    file: str
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,10 @@ class Glue:
     def has_file(self, file: str) -> bool:
         return self._matches(file) or not _is_source(file)
 
+    def has_python_file(self, file: str) -> bool:
+        """Python need not be on disk, as a Jupyter cell is not."""
+        return file.startswith("<") or self._matches(file)
+
     def is_system(self, binary: Path) -> bool:
         """Whether a binary surely has none of the user's functions. Their own are often in site-packages."""
         return {"site-packages", "dist-packages"}.isdisjoint(binary.parts) and self._matches(str(binary))

@@ -100,3 +100,9 @@ class ProcessThread:
 
     process: DebuggedProcess
     thread: Thread
+
+    def name(self, seen_from: DebuggedProcess) -> str:
+        """What to call it in the session of a process."""
+        thread, pid = self.thread, self.process.target.pid
+        name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
+        return name if self.process is seen_from else f"{name} of process {pid}"

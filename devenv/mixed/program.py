@@ -86,6 +86,8 @@ class ProgramOptions:
     redirections: str
     follow_children: bool = True
     reports_lines: bool = False
+    # The lines that run during an import are not reported.
+    skips_imports: bool = False
 
 
 class Program(contextlib.ExitStack):
@@ -154,13 +156,13 @@ class Program(contextlib.ExitStack):
     @property
     def is_native(self) -> bool:
         """Whether the program is a binary other than Python."""
-        binary = startup.argv(self.launch)[0]
-        return binary == startup.find_program(self.launch.program, self.launch) and not as_python([binary, "-c", ""])
+        program = startup.find_program(startup.command(self.launch)[0], self.launch)
+        return startup.is_binary(program) and not as_python([program, "-c", ""])
 
     @property
     def flag_against_agent(self) -> str | None:
         """An option of the program's Python that makes it ignore PYTHONPATH or `sitecustomize`."""
-        command = as_python([self.launch.program, *self.launch.args])
+        command = as_python(startup.command(self.launch))
         return next((flag for flag in command.flags if _ISOLATING_FLAG.match(flag)), None) if command else None
 
     @property
@@ -308,6 +310,7 @@ class Program(contextlib.ExitStack):
             glue=self.glue.parts,
             root=self.glue.root,
             reports_lines=self._options.reports_lines,
+            skips_imports=self._options.skips_imports,
             follows_children=self._options.follow_children,
         )
         config = self._controller_of(process).agent_config(hello.pid)

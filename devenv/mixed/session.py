@@ -51,10 +51,16 @@ class ShownStop:
     event: StopEvent | None = None
     # At a watchpoint: what has happened to the value.
     change: str = ""
+    syntax_error: StackFrame | None = None
 
     @property
     def owner(self) -> ProcessThread:
         return ProcessThread(self.context.process, self.context.thread)
+
+    @property
+    def is_uncaught(self) -> bool:
+        """Whether it is for a Python exception, whose frames have all returned."""
+        return self.reason == "exception" and self.event is None
 
 
 class SessionListener(Protocol):
@@ -134,8 +140,9 @@ class Session:
             self._stacks = {thread: frames for thread, frames in self._stacks.items() if thread == stop.owner}
             evaluator.others_ran = False
         if owner not in self._stacks:
-            if owner == stop.owner and stop.context.traceback and (interpreter := process.interpreter):
+            if owner == stop.owner and stop.is_uncaught and (interpreter := process.interpreter):
                 frames = stack.of_traceback(interpreter, stop.context.traceback, process.glue, process.python_folder)
+                frames = [stop.syntax_error, *frames] if stop.syntax_error else frames
             else:
                 frames = process.stack(owner.thread, show_glue=self._show_glue)
             self._stacks[owner] = frames
@@ -159,7 +166,7 @@ class Session:
         """Let the program run on, or step one of its threads."""
         if self.stop is None:
             return
-        if owner and kind is not Motion.CONTINUE and not self.stop.context.traceback:
+        if owner and kind is not Motion.CONTINUE and not self.stop.is_uncaught:
             frames = [frame for frame in self.stack(owner) if frame.line or frame.level == 0]
             if into and into.call is not None:
                 self._step = Step(owner.process, owner.thread, Motion.STEP_OVER, frames, into.call)
@@ -316,7 +323,7 @@ class Session:
     def _on_python_stop(self, process: DebuggedProcess, stop: PythonStop) -> ShownStop | None:
         """The stop to show, unless the user no longer wants it. The thread is then sent on its way."""
         # A child may have stopped for its parent's session, in which the same breakpoint has another id.
-        points = self.breakpoints.stopping_at(stop.file, stop.line, stop.functions)
+        points = self.breakpoints.stopping_at(stop.file, stop.line, stop.functions) if stop.numbers else []
         points = [point for point in points if point.id in stop.numbers] or points
         step = self._step if self._step and self._step.number in stop.numbers else None
         reason: Reason | None = None
@@ -338,7 +345,10 @@ class Session:
                     point.bound_line = point.python_line = stop.line
                     self._listener.on_breakpoint_changed(point)
             context = StopContext(process, thread, stop.link, traceback=stop.traceback)
-            return ShownStop(context, reason, tuple(point.id for point in points), stop.exception)
+            if reason == "exception":
+                marker = stack.of_syntax_error(stop.file, stop.line) if stop.file else None
+                return ShownStop(context, reason, exception=stop.exception, syntax_error=marker)
+            return ShownStop(context, reason, tuple(point.id for point in points))
         if process.agent:
             process.agent.configure(stop.link, self.agent_config(stop.pid))
         stop.link.leave()

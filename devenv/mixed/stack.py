@@ -37,6 +37,8 @@ class StackFrame:
     address: int = 0
     level: int = 0
     pc: int = 0
+    # It only marks the location of a syntax error, and has no variables.
+    is_marker: bool = False
 
     @property
     def is_python(self) -> bool:
@@ -75,7 +77,7 @@ def _real_path(folder: Path, name: str) -> str:
 
 def _from_python(frame: PythonFrame, glue: Glue, folder: Path) -> StackFrame:
     file = _real_path(folder, frame.file)
-    return StackFrame(frame.function, file, frame.line, glue.has_file(file), frame.entered_at, frame.address)
+    return StackFrame(frame.function, file, frame.line, glue.has_python_file(file), frame.entered_at, frame.address)
 
 
 def of_traceback(
@@ -87,6 +89,10 @@ def of_traceback(
             _from_python(interpreter.frame(address)._replace(line=line), glue, folder) for address, line in traceback
         ]
     return []
+
+
+def of_syntax_error(file: str, line: int) -> StackFrame:
+    return StackFrame("<syntax error>", file, line, is_glue=False, is_marker=True)
 
 
 def _is_agents(frame: StackFrame) -> bool:

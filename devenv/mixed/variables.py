@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import functools
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -52,6 +53,8 @@ class Scope:
 
 
 def scopes(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> list[Scope]:
+    if frame.is_marker:
+        return []
     if not frame.is_python:
         return [Scope("Locals", _NativeFrameValues(owner, frame).locals)]
     values = _PythonFrameValues(evaluator, owner.process, frame)
@@ -62,6 +65,8 @@ def scopes(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> lis
 
 
 def _values(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> "_PythonFrameValues | _NativeFrameValues":
+    if frame.is_marker:
+        raise CommandRefused("this file did not compile, so it has no variables")
     return _PythonFrameValues(evaluator, owner.process, frame) if frame.is_python else _NativeFrameValues(owner, frame)
 
 
@@ -88,6 +93,14 @@ def completions(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame, t
             names = _values(evaluator, owner, frame).names(typed["owner"])
     shows_private = start.startswith("_")
     return start, [name for name in names if name.startswith(start) and (shows_private or not name.startswith("_"))]
+
+
+def source_in_memory(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> str:
+    """The text of a Python frame's file where only the program has it, as for a Jupyter cell. Otherwise it is empty."""
+    if frame.is_python and not os.path.isfile(frame.file):
+        with suppress(CommandRefused):
+            return str(evaluator.ask(owner.process, "source", frame=frame.address))
+    return ""
 
 
 class _NativeFrameValues:

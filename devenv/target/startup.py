@@ -23,14 +23,23 @@ def argv(launch: Launch) -> list[str]:
     """The command with a binary first. A script or shim starts through `env`, and the debugger follows its exec."""
     if not launch.cwd.is_dir():
         raise UsageError(f"`{launch.name}` runs in {launch.cwd}, which is not a folder", hint="fix its `cwd`")
-    if launch.program == _ENV and launch.args and not re.match(r"-|\w+=", launch.args[0]):
-        find_program(launch.args[0], launch)
+    find_program(command(launch)[0], launch)
     program = find_program(launch.program, launch)
-    with open(program, "rb") as stream:
-        is_binary = stream.read(4) == b"\x7fELF"
-    if is_binary:
+    if is_binary(program):
         return [program, *launch.args]
     return [_ENV, program, *launch.args]
+
+
+def is_binary(program: str) -> bool:
+    with open(program, "rb") as stream:
+        return stream.read(4) == b"\x7fELF"
+
+
+def command(launch: Launch) -> list[str]:
+    """The command as the user wrote it, without an `env` that only finds its program."""
+    if launch.program == _ENV and launch.args and not re.match(r"-|\w+=", launch.args[0]):
+        return list(launch.args)
+    return [launch.program, *launch.args]
 
 
 def find_program(name: str, launch: Launch) -> str:

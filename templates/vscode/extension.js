@@ -45,9 +45,16 @@ async function provideDefinition(document, position) {
   return new vscode.Location(vscode.Uri.file(path.resolve(cwd, found.file)), new vscode.Position(found.line - 1, 0));
 }
 
+// The debug console would open in front of the terminal that has the program's output.
+function resolveDebugConfiguration(folder, configuration) {
+  const hasTerminal = configuration.console === "integratedTerminal";
+  return hasTerminal ? { internalConsoleOptions: "neverOpen", ...configuration } : configuration;
+}
+
 exports.activate = (context) => {
   context.subscriptions.push(
     vscode.languages.registerDefinitionProvider({ language: "python", scheme: "file" }, { provideDefinition }),
+    vscode.debug.registerDebugConfigurationProvider("devenv", { resolveDebugConfiguration }),
     vscode.debug.registerDebugAdapterDescriptorFactory("devenv", {
       createDebugAdapterDescriptor(session) {
         const cwd = session.workspaceFolder?.uri.fsPath ?? session.configuration.cwd ?? process.cwd();

@@ -13,7 +13,12 @@ from tests.support import PROJECTS, Workspace, conda_tools, python_spec
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t")
 # For the files that CI does not run on 3.11 and 3.12. The other Pythons are in the slow tier.
-PYTHONS_IN_CI = {"test_stepping.py": PYTHONS, "test_cpython.py": PYTHONS, "test_children.py": ("3.12",)}
+PYTHONS_IN_CI = {
+    "test_stepping.py": PYTHONS,
+    "test_cpython.py": PYTHONS,
+    **dict.fromkeys(("test_children.py", "test_commands.py", "test_breakpoints.py"), ("3.12",)),
+    **dict.fromkeys(("test_values.py", "test_signals.py", "test_prompt.py"), ("3.12",)),
+}
 
 
 def pytest_itemcollected(item):

@@ -201,3 +201,14 @@ def test_an_older_python_is_refused_by_name_and_native_code_still_stops(toolchai
         refusal = editor.adapter.inbox.take(lambda message: "cannot debug" in str(message.get("body")))
         assert not refusal["body"]["breakpoint"]["verified"]
         assert "cannot debug cpython 3.9" in editor.adapter.console.text
+
+
+@pytest.mark.parametrize(("program", "callers"), [("broken.py", []), ("main.py", ["<module>"])])
+def test_a_syntax_error_stops_at_its_line(editor, border, program, callers):
+    border.write("broken.py", "a = 1\nb = = 2  # wrong\n")
+    editor.script("import broken\n")
+    editor.run(program=program)
+    assert (editor.stopped(), editor.names()) == ("wrong", ["<syntax error>", *callers])
+    assert editor.stop["text"].startswith("SyntaxError: ")
+    assert editor.call("scopes", frameId=editor.frame("<syntax error>"))["scopes"] == []
+    assert (editor.step("next"), editor.stop["exitCode"]) == ("exited", 1)

@@ -1,6 +1,8 @@
 """`verify --debugger mixed` and `trace`, with each binding system."""
 
 import json
+import signal
+import time
 
 import pytest
 
@@ -41,6 +43,41 @@ def test_trace_lists_each_call_site_once(border):
     done = border.devenv("trace", "--json", *RUN, status=5, input="typed\n")
     calls = [(call["python"]["line"], call["native"]["function"]) for call in json.loads(done.stdout)["calls"]]
     assert (calls, done.stderr) == ([(1, "PyInit_border"), (3, "scale"), (6, "apply"), (5, "scale")], "typed\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "listed"),
+    [
+        (["--skip-imports"], [(1, "scale"), (3, "measure"), (5, "scale")]),
+        (["--only", "work", "--only", "lib.py"], [(2, "PyInit_border"), (3, "scale"), (3, "measure")]),
+        (["--only", "scale", "--skip-imports"], [(1, "scale"), (5, "scale")]),
+    ],
+)
+def test_trace_lists_what_is_selected(border, options, listed):
+    border.write("lib.py", "import json\nimport border\nborder.scale(1)\n")
+    border.write(
+        "main.py",
+        "import lib; lib.border.scale(2)\ndef work():\n    lib.border.measure('a')\nwork()\nlib.border.scale(3)",
+    )
+    calls = border.report("trace", *options, *RUN)["calls"]
+    assert [(call["python"]["line"], call["native"]["function"]) for call in calls] == listed
+
+
+def test_trace_refuses_a_file_that_does_not_exist(border):
+    assert "no file absent.py" in border.devenv("trace", "--only", "absent.py", *RUN, status=2).stderr
+
+
+@pytest.mark.parametrize(("waits", "cleans_up"), [("time.sleep(600)", True), ("border.spin()", False)])
+def test_an_interrupted_trace_prints_what_it_has(border, waits, cleans_up):
+    body = f"    border.scale(1)\n    print('ready', flush=True); {waits}\n"
+    border.write("main.py", f"import border, time\ntry:\n{body}finally:\n    print('cleaned' + ' up')\n")
+    with border.start("trace", *RUN) as tracing:
+        assert tracing.stderr.readline() == "ready\n"
+        time.sleep(0.5)
+        tracing.send_signal(signal.SIGINT)
+        listed, said = tracing.communicate(timeout=60)
+    assert (tracing.returncode, "cleaned up" in said) == (130, cleans_up)
+    assert "main.py:3  border.scale(1)\n    scale  border.cpp:" in listed
 
 
 def test_pybind11(tmp_path):

@@ -146,3 +146,17 @@ def test_children_without_a_count_and_by_filter(editor):
     assert editor.children(names["some"], filter="named") == editor.children(scope, filter="indexed") == {}
     assert list(editor.children(scope, filter="named")) == ["some", "many"]
     assert editor.children(names["many"])["..."]["value"] == "only the first 10,000 are listed"
+
+
+def test_a_source_that_only_the_program_has(editor):
+    cell = "def cell():\n    return border.scale(1)\n"
+    editor.script(
+        f"import border, linecache\ncell, name = {cell!r}, '/absent/ipykernel_1/2.py'\n"
+        "linecache.cache[name] = (len(cell), None, cell.splitlines(True), name)\n"
+        "exec(compile(cell, name, 'exec'))\nexec(compile('cell()', '/absent/unknown.py', 'exec'))\n"
+    )
+    editor.run((CPP, "scale"))
+    editor.stopped()
+    _, known, unknown, _ = editor.frames()
+    assert editor.call("source", sourceReference=known["source"]["sourceReference"])["content"] == cell
+    assert (known["line"], "source" in unknown) == (2, False)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,8 @@ SETTINGS = {
     "extensions.ignoreRecommendations": True,
     "editor.minimap.enabled": False,
     "chat.disableAIFeatures": True,
+    # Otherwise a terminal's text is not in the page.
+    "terminal.integrated.gpuAcceleration": "off",
 }
 
 
@@ -142,3 +145,30 @@ def test_f5_and_f11_go_from_python_into_cpp_and_back(shapes, tmp_path, chromium)
         page.keyboard.press("F12")
         expect(page.locator(".tab.active")).to_contain_text("geometry.cpp")
         expect(page.locator(".statusbar")).to_contain_text("Ln 5")
+
+
+@pytest.mark.slow
+def test_a_compile_error_the_first_output_and_set_value(shapes, tmp_path, chromium):
+    shapes.edit("src/geometry.cpp", "box / 2", "absent / 2")
+    with vs_code(shapes, tmp_path, chromium) as page:
+        open_at(page, "geometry.cpp", "src/geometry.cpp:11")
+        wait_until(lambda: toggles_a_breakpoint(page), 60)
+        page.keyboard.press("F5")
+        page.get_by_role("button", name="Show Errors").click(timeout=120_000)
+        expect(page.locator(".markers-panel")).to_contain_text(re.compile(r"geometry.cpp.*absent.*Ln 10"))
+        page.screenshot(path=tmp_path / "error.png")
+
+        shapes.edit("src/geometry.cpp", "absent / 2", "box / 2")
+        page.keyboard.press("F5")
+        result = page.locator(".debug-variables .monaco-list-row", has_text="result")
+        expect(result).to_be_visible(timeout=120_000)
+        result.click()
+        page.keyboard.press("F2")
+        page.locator(".debug-variables input").fill("1234")
+        page.keyboard.press("Enter")
+        expect(result).to_contain_text("1234")
+        page.keyboard.press("F5")
+        terminal = page.locator(".terminal-wrapper.active .xterm-rows")
+        expect(terminal).to_contain_text("1234")
+        expect(terminal).to_be_visible()
+        expect(terminal).not_to_contain_text("/bin/sh")

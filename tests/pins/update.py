@@ -34,6 +34,7 @@ TOOLS = [
     ("actionlint",),
     ("code-server",),
     ("cuda-gdb 13.2.* h*",),
+    ("eigen",),
     ("nodejs=22",),
     ("podman", "runc"),
     *((python_spec(name),) for name in ("3.9", "3.10", "3.11", "3.13", "3.14", "3.15", "3.13t", "3.14t")),

@@ -34,6 +34,10 @@ if TYPE_CHECKING:
 _COROUTINE = 0x80 | 0x200
 
 
+def _is_importing(frame: FrameType) -> bool:
+    return any(each.f_code.co_filename.startswith("<frozen importlib") for each in values.outwards(frame))
+
+
 class Agent:
     """The agent of one process. `folder` holds its code and devenv's socket."""
 
@@ -42,6 +46,7 @@ class Agent:
         self._glue: tuple[str, ...] = ()
         self._root = "/"
         self._reports_lines = False
+        self._skips_imports = False
         self._reported_lines: set[tuple[str, int]] = set()
         self.breakpoints = Breakpoints()
         # The frames that have entered a function with a breakpoint, and have not reached its first line.
@@ -89,10 +94,13 @@ class Agent:
 
     # What devenv asks.
 
-    def _on_start(self, glue: tuple[str, ...], root: str, reports_lines: bool, follows_children: bool) -> None:
+    def _on_start(
+        self, glue: tuple[str, ...], root: str, reports_lines: bool, skips_imports: bool, follows_children: bool
+    ) -> None:
         import warnings
 
-        self._glue, self._root, self._reports_lines = glue, root, reports_lines
+        self._glue, self._root = glue, root
+        self._reports_lines, self._skips_imports = reports_lines, skips_imports
         # The listener alone would make every `fork` warn.
         warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
         if not follows_children:
@@ -198,8 +206,9 @@ class Agent:
         step, is_users = self._step, self._is_users(path)
         if self._reports_lines and is_users and (path, line) not in self._reported_lines:
             self._reported_lines.add((path, line))
-            with self._server.holding_signals(frame):
-                self._server.converse("line", file=path)
+            if not (self._skips_imports and _is_importing(frame)):
+                with self._server.holding_signals(frame):
+                    self._server.converse("line")
         if step and step["tid"] == _thread.get_native_id():
             if frame in self.stepped_frames:
                 # A statement of several lines goes on until the call that the step is for.
@@ -260,5 +269,8 @@ class Agent:
             locations.insert(0, (values.address_of(traceback.tb_frame), traceback.tb_lineno))
             traceback = traceback.tb_next
         described = (type(error).__name__, values.plain_text(error))
-        self._stop(None, "exception", exception=described, traceback=tuple(locations))
+        file, line = "", 0
+        if isinstance(error, SyntaxError) and isinstance(error.filename, str) and os.path.isfile(error.filename):
+            file, line = os.path.realpath(error.filename), int(error.lineno or 1)
+        self._stop(None, "exception", exception=described, traceback=tuple(locations), file=file, line=line)
         self._inspection.traceback_frames = []

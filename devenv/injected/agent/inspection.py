@@ -31,6 +31,7 @@ class Inspection:
             "assign": self._assign,
             "names": self._names,
             "calls": self._calls,
+            "source": self._source,
         }
 
     def forget_values(self) -> None:
@@ -67,6 +68,13 @@ class Inspection:
         from . import passive
 
         return passive.names_in(owner, self._frame(frame))
+
+    def _source(self, frame: int) -> str:
+        """What `linecache` has of a frame's file. IPython, doctest and others put their code there."""
+        import linecache
+
+        found = self._frame(frame)
+        return "".join(linecache.getlines(found.f_code.co_filename, found.f_globals))
 
     def _calls(self, frame: int) -> list[CallSite]:
         """The calls that the frame's current line has yet to make, in their order. Python 3.10 does not tell."""

@@ -34,6 +34,7 @@ class ObjectLayout(NamedTuple):
     object_size: int = 16
     type_name: int = 24
     type_flags: int = 168
+    type_base: int = 256
     float_value: int = 16
     cell_value: int = 16
     long_digits: int = 24

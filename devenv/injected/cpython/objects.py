@@ -6,6 +6,8 @@ import itertools
 import struct
 from collections.abc import Iterator
 
+from . import ndarrays
+from .arrays import OBJECT, Array, number_text
 from .layouts import Build, object_layout
 from .memory import MOST_ITEMS, POINTER_SIZE, Memory, Unreadable
 
@@ -13,6 +15,7 @@ _LONGEST_TEXT = 1000
 _ITEMS_SHOWN = 20
 _DEEPEST = 3
 _MOST_DIGITS = 400
+_MOST_BASES = 20
 _DIGIT_BITS = 30
 _TYPE_FLAG = 1 << 31
 # The flags by which a type says that it is or extends a built-in one.
@@ -67,6 +70,18 @@ class Objects:
             return name
         flags = self._flags(self._type(address))
         return next((kind for flag, kind in _KINDS.items() if flags & flag), name)
+
+    def array(self, address: int) -> Array | None:
+        """Where its elements are, if the object is a numpy array."""
+        self.type_name(address)
+        type_address = self._type(address)
+        for _ in range(_MOST_BASES):
+            if not type_address:
+                break
+            if self._name(type_address) == ndarrays.TYPE_NAME:
+                return ndarrays.read(self.memory, self.layout, address)
+            type_address = self.memory.number(type_address + self.layout.type_base)
+        return None
 
     def integer(self, address: int) -> int:
         size = self.memory.number(address + self.layout.object_size, signed=True)
@@ -174,7 +189,17 @@ class Objects:
             return "None"
         if kind in _BRACKETS:
             return self._container_text(address, kind, parents)
+        if array := self.array(address):
+            return self._array_text(address, array, parents)
         return f"<{kind} at {address:#x}>"
+
+    def _array_text(self, address: int, array: Array, parents: tuple[int, ...]) -> str:
+        def element_text(element: int) -> str:
+            if array.dtype != OBJECT:
+                return number_text(self.memory, element, array.dtype, is_big_endian=array.is_big_endian)
+            return "..." if parents else self.text(self.memory.number(element), (address,))
+
+        return array.text(self.type_name(address).removeprefix("numpy."), element_text)
 
     def _container_text(self, address: int, kind: str, parents: tuple[int, ...]) -> str:
         shown = []

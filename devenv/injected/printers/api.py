@@ -37,7 +37,8 @@ class Item(NamedTuple):
 class CppType(NamedTuple):
     """A C or C++ class, or a pointer to one.
 
-    `names` are the class's own and its bases'. `member` is the type of its first data member.
+    `names` are the class's own, with and then without typedefs, and its bases'. `member` is the type of its first data
+    member.
     """
 
     names: Sequence[str]
@@ -54,6 +55,8 @@ class Recognised(NamedTuple):
 
     kind: int
     is_indirect: bool
+    # For the item.
+    size: int = 0
 
 
 class StoppedProgram(Protocol):

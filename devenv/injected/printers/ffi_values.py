@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 
 from ..cpython.memory import Unreadable
+from . import dlpack
 from .api import C_INT_MASK, CppType, Item, Recognised, StoppedProgram
 from .ffi_types import POINTER_SIZE, ObjectField, TypeTable
 
@@ -67,15 +68,6 @@ class _Map:
     BLOCK_SIZE = BLOCK_HEADER + SLOTS_PER_BLOCK * SLOT_SIZE
 
 
-class _Tensor:
-    """Offsets in `DLTensor`."""
-
-    DEVICE = 8
-    DIMENSIONS = 16
-    DTYPE = 20
-    SHAPE = 24
-
-
 class _Scratch:
     """Offsets in the memory that a call to `ffi.ReprPrint` uses, and its size."""
 
@@ -89,8 +81,6 @@ class _Scratch:
 
 _STD_STRING_SIZE = 32
 _FLOAT_FORMATS = {2: "<e", 4: "<f"}
-_DTYPES = {0: "int", 1: "uint", 2: "float", 3: "handle", 4: "bfloat", 5: "complex", 6: "bool"}
-_DEVICES = {1: "cpu", 2: "cuda", 3: "cuda_host", 4: "opencl", 7: "vulkan", 8: "metal", 10: "rocm", 14: "oneapi"}
 
 # The kind of item for each C++ class: one that a pointer points to, one that holds a pointer, and a plain value.
 _POINTED_CLASSES = {"tvm::ffi::Object": OBJECT, "DLTensor": TENSOR}
@@ -295,9 +285,9 @@ class FfiValues:
         if kind == FLOAT:
             return repr(struct.unpack(_FLOAT_FORMATS.get(size, "<d"), read(address, size))[0])
         if kind == DTYPE:
-            return self._dtype_text(address)
+            return dlpack.dtype_text(self.memory, address)
         if kind == DEVICE:
-            return self._device_text(address)
+            return dlpack.device_text(self.memory, address)
         if kind == TENSOR:
             return self._tensor_text(address)
         if kind == POINTER:
@@ -315,24 +305,11 @@ class FfiValues:
             raise Unreadable("not a shape")
         return str(self._unpack(f"<{dimensions}q", address)) if dimensions else "()"
 
-    def _dtype_text(self, address: int) -> str:
-        code, bits, lanes = self._unpack("<BBH", address)
-        if not lanes:
-            return "void"
-        name = _DTYPES.get(code, f"dtype{code}_")
-        if name not in ("handle", "bool"):
-            name += str(bits)
-        return name if lanes == 1 else f"{name}x{lanes}"
-
-    def _device_text(self, address: int) -> str:
-        code, number = self._unpack("<II", address)
-        name = _DEVICES.get(code, f"device{code}")
-        return f"{name}:{number}"
-
     def _tensor_text(self, address: int) -> str:
         number = self.memory.number
-        shape = self._shape_text(number(address + _Tensor.SHAPE), number(address + _Tensor.DIMENSIONS, 4))
-        dtype, device = self._dtype_text(address + _Tensor.DTYPE), self._device_text(address + _Tensor.DEVICE)
+        shape = self._shape_text(number(address + dlpack.SHAPE), number(address + dlpack.DIMENSIONS, 4))
+        dtype = dlpack.dtype_text(self.memory, address + dlpack.DTYPE)
+        device = dlpack.device_text(self.memory, address + dlpack.DEVICE)
         return f"Tensor(shape={shape}, dtype={dtype}, device={device})"
 
     def _unpack(self, layout: str, address: int) -> tuple[int, ...]:

@@ -56,7 +56,7 @@ class _Program:
 
 def _names(kind: Any) -> Iterator[str]:
     """The names of a class, with and without typedefs, and those of its bases."""
-    yield from filter(None, (kind.name, kind.strip_typedefs().name))
+    yield from (kind.name or "", kind.strip_typedefs().name or "")
     for field in kind.strip_typedefs().fields():
         if field.is_base_class:
             yield from _names(field.type)
@@ -93,7 +93,7 @@ def _item(value: Any) -> Item | None:
     address = int(value.address)
     if recognised.is_indirect:
         address = _Program().memory.number(address)
-    return Item(recognised.kind, address)
+    return Item(recognised.kind, address, recognised.size)
 
 
 class _Printer:

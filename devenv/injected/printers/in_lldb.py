@@ -94,7 +94,7 @@ def _item(value: Any) -> Item | None:
         return None
     if recognised.is_indirect:
         return Item(recognised.kind, value.GetData().GetAddress(lldb.SBError(), 0))
-    return Item(recognised.kind, value.GetLoadAddress())
+    return Item(recognised.kind, value.GetLoadAddress(), recognised.size)
 
 
 def summary(value: Any, _: object) -> str:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 
 from .api import Printer, Printers
+from .cpp_arrays import CppArrays
+from .elements import Elements
 from .ffi_values import FfiValues
 from .python_values import PythonValues
 
@@ -14,7 +16,7 @@ _DEBUGGER_API = re.compile(r"\b(?:import |from |__)(gdb|lldb)(?:\b|_init_module)
 
 OPTIONAL: dict[str, type[Printer]] = {"tvm-ffi": FfiValues}
 PRINTERS = Printers()
-PRINTERS.enabled.append(PythonValues)
+PRINTERS.enabled += [PythonValues, CppArrays, Elements]
 
 
 def enable(name: str, debugger: str, load: Callable[[str], object]) -> None:

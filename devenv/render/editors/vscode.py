@@ -20,6 +20,21 @@ from devenv.render.writer import Edit
 
 _our_entry = partial(prefixed_name, key="name", prefix=PREFIX)
 _our_task = partial(prefixed_name, key="label", prefix=PREFIX)
+# devenv indents a compiler's message. meson names a file from its build folder, which is below the workspace.
+_FILE = r"(?:\.\./)*([^\s:][^:]*)"
+ERROR_PATTERNS = (
+    # gcc and clang.
+    [{"regexp": rf"^\s*{_FILE}:(\d+):(\d+): (?:fatal )?error: (.+)$", "file": 1, "line": 2, "column": 3, "message": 4}],
+    # Cython, which does not say `error`.
+    [{"regexp": r"^\s*(?:\.\./)*([^\s:][^:]*\.p(?:yx|xd|xi)):(\d+):(\d+): (.+)$", "file": 1, "line": 2, "message": 4}],
+    # nvcc.
+    [{"regexp": rf"^\s*{_FILE}\((\d+)\): (?:catastrophic )?error[^:]*: (.+)$", "file": 1, "line": 2, "message": 3}],
+    # rustc.
+    [
+        {"regexp": r"^\s*error(?:\[\w+\])?: (.+)$", "message": 1},
+        {"regexp": rf"^\s*--> {_FILE}:(\d+):(\d+)$", "file": 1, "line": 2, "column": 3},
+    ],
+)
 
 
 def is_used(root: Path) -> bool:
@@ -82,10 +97,16 @@ def _our_mixed_entry_for_any_gdb(item: Any) -> str | None:
 
 
 def _update_tasks(document: JsonDocument) -> None:
-    build = _task(BUILD_TASK, "build", group="build", problemMatcher="$gcc", presentation={"reveal": "silent"})
+    matchers = [_problem_matcher(patterns) for patterns in ERROR_PATTERNS]
+    build = _task(BUILD_TASK, "build", group="build", problemMatcher=matchers, presentation={"reveal": "silent"})
     verify = _task(VERIFY_TASK, "verify", group="test", problemMatcher=[], dependsOn=BUILD_TASK)
     document.set_default("version", "2.0.0")
     document.sync("tasks", [build, verify], _our_task)
+
+
+def _problem_matcher(patterns: object) -> dict[str, object]:
+    """It is written out, since the named ones, such as `$gcc`, come with other extensions."""
+    return {"owner": "devenv", "severity": "error", "fileLocation": ["autoDetect", WORKSPACE], "pattern": patterns}
 
 
 def _task(label: str, command: str, **more: object) -> dict[str, object]:

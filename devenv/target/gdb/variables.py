@@ -97,7 +97,7 @@ class GdbVariables:
         return Storage(int(address[0], 16), int(self.evaluate(frame, f"sizeof({expression})")))
 
     def members(self, frame: FrameId, expression: str) -> list[str]:
-        typed = f"output {expression}"
+        typed = f"print {expression}"
         listed = self._gdb.try_send(f"-complete {frame_options(frame)} {quote(typed)}").get("matches", ())
         return [name for match in listed if (name := match.removeprefix(typed)).isidentifier()]
 

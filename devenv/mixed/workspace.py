@@ -1,9 +1,8 @@
-"""What the debug adapter needs from the rest of devenv."""
+"""What the debug adapter and the prompt need from the rest of devenv."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
-from devenv.dap.framing import Message
 from devenv.launch.entry import Launch
 from devenv.mixed.breakpoints import Breakpoint
 from devenv.mixed.glue import Glue
@@ -20,7 +19,7 @@ class Workspace(Protocol):
     @property
     def has_rust(self) -> bool: ...
 
-    def launch(self, arguments: Message) -> Launch: ...
+    def launch(self, arguments: dict[str, Any]) -> Launch: ...
 
     def warning(self) -> str | None: ...
 

@@ -1,36 +1,22 @@
-"""The program's input and output: in the editor's debug console, or in a terminal that the editor opens."""
+"""Carries the input and output of a program that has no terminal of its own."""
 
 import codecs
+import contextlib
 import os
 import select
 import shlex
-import signal
+import shutil
+import tempfile
 import threading
-import time
 import tty
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from devenv.log import suppress
 
-_SECONDS_FOR_A_TERMINAL = 20
-# It runs in the editor's terminal, and lasts until the adapter closes `hold`. It is the terminal's foreground job, so
-# it passes on the signals of the keyboard.
-_TERMINAL_SCRIPT = f"""\
-cd "${{0%/*}}" || exit
-exec 3>signals 4<hold
-printf '\\033[H\\033[2J\\033[3J'
-trap 'echo {signal.SIGINT:d} >&3; again=1' INT
-trap 'echo {signal.SIGQUIT:d} >&3; again=1' QUIT
-trap '' TSTP
-tty > terminal.new && mv terminal.new terminal
-again=1
-while [ "$again" ]; do again=; read -r line <&4; done
-"""
 
-
-class DebugConsole:
-    """Carries the program's output to the debug console, and lines that are typed there to its input.
+class CapturedStreams:
+    """Passes the program's output to `show`, with its stream's name, and typed lines to its input.
 
     Its stdout is a terminal, so that C's stdio does not hold lines back.
     """
@@ -74,27 +60,22 @@ class DebugConsole:
             os.write(self._input, f"{line}\n".encode())
 
 
-def borrow_terminal(folder: Path, run: Callable[[list[str]], None]) -> str | None:
-    """Has the editor run a command that names its terminal, and then waits for our end. Returns the redirections."""
-    name, script = folder / "terminal", folder / "program"
-    for pipe in ("hold", "signals"):
-        os.mkfifo(folder / pipe)
-        os.open(folder / pipe, os.O_RDWR)
-    script.write_text(_TERMINAL_SCRIPT)
-    run(["/bin/sh", str(script)])
-    deadline = time.monotonic() + _SECONDS_FOR_A_TERMINAL
-    while not name.exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    device = name.read_text().strip() if name.exists() else ""
-    return f"<>{shlex.quote(device)} >&0 2>&0" if device.startswith("/dev/") else None
+@contextlib.contextmanager
+def own_streams() -> Iterator[str]:
+    """Redirections that give the program our input, and our stderr for all its output. stdout is for the result."""
+    with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
+        given, taken = Path(scratch, "input"), Path(scratch, "output")
+        for pipe in (given, taken):
+            os.mkfifo(pipe)
 
+        def copy(source: int | Path, destination: int | Path) -> None:
+            with suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb", 0) as writer:
+                shutil.copyfileobj(reader, writer)
 
-def forward_signals(folder: Path, send: Callable[[int], None]) -> None:
-    """Call `send` in the background with each signal that is typed in the terminal of `borrow_terminal`."""
-    typed = (folder / "signals").open()
-
-    def forward() -> None:
-        for line in typed:
-            send(int(line))
-
-    threading.Thread(target=forward, daemon=True).start()
+        copiers = [
+            threading.Thread(target=copy, args=ends, daemon=True) for ends in ((os.dup(0), given), (taken, os.dup(2)))
+        ]
+        for copier in copiers:
+            copier.start()
+        yield f"<{shlex.quote(str(given))} >{shlex.quote(str(taken))} 2>&1"
+        copiers[1].join(timeout=2)

@@ -1,0 +1,1 @@
+"""The mixed debugger at a terminal's prompt."""
