@@ -41,11 +41,11 @@ def trace(
 
 def _file(name: str, *folders: Path) -> str | None:
     """The real path of the file that `--only` names, or None if it names a function."""
-    if location.is_function_name(name):
-        return None
     for folder in folders:
         if (folder / name).is_file():
             return str((folder / name).resolve())
+    if location.is_function_name(name):
+        return None
     raise UsageError(
         f"--only: there is no file {name} in {folders[0]}", hint="give a file's path, or a function's name"
     )

@@ -46,6 +46,8 @@ class Breakpoint:
     request: BreakpointRequest
     id: int = field(default_factory=next_breakpoint_id)
     is_python: bool = False
+    # It is on a function, and the native debugger has refused it.
+    is_python_only: bool = False
     # The hits at which it stops, if not all.
     hits: range | None = None
     # Why a Python breakpoint that has a `bound_line` cannot be hit in this run.
@@ -75,7 +77,7 @@ class Breakpoint:
 
     @property
     def is_native(self) -> bool:
-        return (self.file is None or not self.is_python) and not self.is_refused
+        return (self.file is None or not self.is_python) and not self.is_refused and not self.is_python_only
 
     @property
     def is_verified(self) -> bool:
@@ -128,7 +130,8 @@ class Breakpoints:
             point.refuse(f"breakpoint-refused: {error}")
             return point
         if file is None:
-            point.is_python = self._python_functions and _PYTHON_NAME.fullmatch(request.function) is not None
+            is_python_name = self._python_functions and _PYTHON_NAME.fullmatch(request.function) is not None
+            point.is_python = is_python_name and not _syntax_error(request.condition)
             point.message = "No library with this function is loaded yet"
             if point.is_python:
                 point.message += ", and no Python function of this name has been called"
@@ -219,7 +222,12 @@ class Breakpoints:
                 native = target.breakpoints.add(point.file, point.line, point.function, condition)
             except CommandRefused as error:
                 # Another process may have a library in which it makes sense.
-                if not any(point in others for others in self._numbers.values()):
+                if any(point in others for others in self._numbers.values()):
+                    continue
+                if point.is_python:
+                    point.is_python_only = True
+                    point.message = f"No Python function of this name has been called, and in native code: {error}"
+                else:
                     point.refuse(f"breakpoint-refused: {error}")
                 continue
             numbers[point] = native.number
@@ -229,11 +237,14 @@ class Breakpoints:
                 changed.append(point)
         return changed
 
-    def count_hit(self, target: Target, point: Breakpoint) -> None:
-        """After a stop, have the debugger pass the hits before the next that is wanted."""
-        if point.hits:
-            number = self._numbers[target][point]
-            target.breakpoints.skip(number, hit_counts.to_skip(point.hits, target.breakpoints.get(number).hits))
+    def count_hit(self, target: Target, point: Breakpoint) -> bool:
+        """After a stop, have the debugger pass the hits before the next that is wanted. Returns whether this one is."""
+        if point.hits is None:
+            return True
+        number = self._numbers[target][point]
+        so_far = target.breakpoints.get(number).hits
+        target.breakpoints.skip(number, hit_counts.to_skip(point.hits, so_far))
+        return so_far in point.hits
 
     def addresses_in(self, target: Target) -> InheritedBreakpoints:
         numbers = self._numbers.get(target, {})
@@ -301,7 +312,14 @@ def _bind_in_python(point: Breakpoint, file: Path) -> None:
         point.bound_line = min((line for line in lines if line >= point.line), default=None)
     if point.bound_line is None:
         point.refuse("no-code-at-line: neither this line nor any after it has code")
+    if error := _syntax_error(point.request.condition):
+        point.refuse(f"breakpoint-refused: the condition is not Python: {error}")
+
+
+def _syntax_error(condition: str) -> str | None:
+    """Why a condition is not Python."""
     try:
-        compile(point.request.condition.strip() or "True", "condition", "eval")
+        compile(condition.strip() or "True", "condition", "eval")
     except SyntaxError as error:
-        point.refuse(f"breakpoint-refused: the condition is not Python: {error.msg}")
+        return error.msg
+    return None

@@ -67,6 +67,11 @@ class DebuggedProcess:
     def stack(self, thread: Thread, *, show_glue: bool = False) -> list[StackFrame]:
         return stack.merged(self.target, thread, self.interpreter, self.glue, self.python_folder, show_glue=show_glue)
 
+    def runs_agent(self, thread: Thread) -> bool:
+        """Whether the innermost Python code of a thread is the agent's."""
+        interpreter = self.interpreter
+        return interpreter is not None and any(map(stack.is_agents, interpreter.stack(thread.tid)[:1]))
+
     def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
         self._take_forks()
         self.target.resume(motion, thread, alone=alone)

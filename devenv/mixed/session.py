@@ -373,8 +373,8 @@ class Session:
             shown = ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
         elif caught := self._exceptions.caught(target, event):
             shown = ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
-        elif event.reason in (StopReason.WATCHPOINT, StopReason.WATCHPOINT_ENDED):
-            shown = self._on_watchpoint(StopContext(process, thread), event)
+        elif watched := self._on_watchpoints(StopContext(process, thread), event):
+            shown = watched
         elif point := self.breakpoints.numbered(target, event.breakpoint):
             shown = self._on_native_breakpoint(context, point, event)
         elif event.breakpoint and event.breakpoint == self._entry_breakpoint and process is self._program.root:
@@ -385,7 +385,8 @@ class Session:
 
     def _on_native_breakpoint(self, context: StopContext, point: Breakpoint, event: StopEvent) -> ShownStop | None:
         target = context.process.target
-        self.breakpoints.count_hit(target, point)
+        if not self.breakpoints.count_hit(target, point) or self._is_namesake(context, point, event):
+            return None
         if point.is_in_kernel and not self._accepts(point, target.describe(event, EVIDENCE_DEPTH)):
             return None
         if event.condition_error:
@@ -395,19 +396,22 @@ class Session:
             return None
         return ShownStop(context, "breakpoint" if point.file else "function breakpoint", (point.id,), event=event)
 
-    def _on_watchpoint(self, context: StopContext, event: StopEvent) -> ShownStop | None:
+    def _is_namesake(self, context: StopContext, point: Breakpoint, event: StopEvent) -> bool:
+        """Whether a function breakpoint has stopped in the interpreter's `main`, or in a call that the agent makes."""
+        if point.file or context.can_run_python:
+            return False
+        is_pythons_main = point.is_python and event.frame.source.function == "main" and not self._program.is_native
+        return is_pythons_main or context.process.runs_agent(context.thread)
+
+    def _on_watchpoints(self, context: StopContext, event: StopEvent) -> ShownStop | None:
         """The thread is in the middle of a line, where Python may not run."""
         target = context.process.target
-        point = self.watchpoints.numbered(target, event.breakpoint)
-        if point is None or point.request.value is None:
+        for ended in self.watchpoints.end(target, event.ended_watchpoints):
+            self._listener.on_watchpoint_ended(ended)
+        point = self.watchpoints.numbered(target, event.watchpoint)
+        if point is None or target.breakpoints.get(point.number).hits not in point.hits:
             return None
-        name = point.request.value.name
-        if event.reason is StopReason.WATCHPOINT_ENDED:
-            point.number, point.message = "", f"The function that had `{name}` has returned"
-            self._listener.on_watchpoint_ended(point)
-            return None
-        if target.breakpoints.get(point.number).hits not in point.hits:
-            return None
+        name = point.name
         values = event.watched_values
         change = f"`{name}` changed from {values[0]} to {values[1]}" if values[1:] else f"`{name}` is {''.join(values)}"
         return ShownStop(context, "data breakpoint", (point.id,), event=event, change=change)

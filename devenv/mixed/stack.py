@@ -95,12 +95,12 @@ def of_syntax_error(file: str, line: int) -> StackFrame:
     return StackFrame("<syntax error>", file, line, is_glue=False, is_marker=True)
 
 
-def _is_agents(frame: StackFrame) -> bool:
+def is_agents(frame: StackFrame | PythonFrame) -> bool:
     return any(part in frame.file for part in _AGENT_FILES)
 
 
 def _calls_the_program(frame: StackFrame) -> bool:
-    return frame.function.endswith(_CALLS_THE_PROGRAM) and _is_agents(frame)
+    return frame.function.endswith(_CALLS_THE_PROGRAM) and is_agents(frame)
 
 
 def merged(
@@ -118,12 +118,12 @@ def merged(
     """
     python = [_from_python(frame, glue, folder) for frame in interpreter.stack(thread.tid)] if interpreter else []
     innermost = itertools.takewhile(lambda frame: not _calls_the_program(frame), python)
-    in_agent = [index for index, frame in enumerate(innermost) if _is_agents(frame)]
+    in_agent = [index for index, frame in enumerate(innermost) if is_agents(frame)]
     agent_entered_at = 0
     if in_agent:
         agent_entered_at = python[in_agent[-1]].stack_pointer
         python = python[in_agent[-1] + 1 :]
-    python = [frame for frame in python if not frame.file.startswith("<frozen") and not _is_agents(frame)]
+    python = [frame for frame in python if not frame.file.startswith("<frozen") and not is_agents(frame)]
 
     native = [from_native(frame, glue) for frame in target.frames(thread.id, _DEEPEST)]
     native = [frame for frame in native if show_glue or not frame.is_glue or (frame.level == 0 and not in_agent)]

@@ -75,6 +75,10 @@ class Watchpoint:
     hits: range = range(1, hit_counts.NEVER)
     message: str = ""
 
+    @property
+    def name(self) -> str:
+        return self.request.value.name if self.request.value else ""
+
 
 class Watchpoints:
     """All the watchpoints of one session."""
@@ -122,8 +126,15 @@ class Watchpoints:
             point.message = f"breakpoint-refused: {error}"
         return point
 
+    def end(self, target: Target, numbers: Sequence[str]) -> list[Watchpoint]:
+        """Take note of the watchpoints that a debugger has removed, since their function has returned."""
+        ended = [point for number in numbers if (point := self.numbered(target, number))]
+        for point in ended:
+            point.number, point.message = "", f"The function that had `{point.name}` has returned"
+        return ended
+
     def numbered(self, target: Target, number: str) -> Watchpoint | None:
         for point in self._points:
-            if point.number == number and point.request.value and point.request.value.target is target:
+            if number and point.number == number and point.request.value and point.request.value.target is target:
                 return point
         return None

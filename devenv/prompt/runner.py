@@ -1,6 +1,7 @@
 """Runs the program from one prompt to the next, and reports what happens on the way."""
 
 import functools
+import logging
 import signal
 import time
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from devenv.mixed.workspace import Workspace
 from devenv.prompt import text
 from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.protocol import Catch, Motion
+
+_logger = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 1
 
@@ -34,6 +37,8 @@ class Runner:
 
     def run(self, motion: Motion, thread: ProcessThread | None) -> None:
         """Return at the next stop, or at the program's end. Ctrl+C pauses it. A first step stops on entry."""
+        while self._program.inbox.poll(lambda event: isinstance(event, interrupts.Interrupt), 0):
+            _logger.debug("a Ctrl+C came too late for the last run")
         with interrupts.as_events(self._program.inbox, signal.SIGINT):
             if self.session.has_started:
                 self.session.resume(motion, thread)

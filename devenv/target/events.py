@@ -12,8 +12,6 @@ from devenv.target.values import NativeBreakpoint, NativeFrame
 class StopReason(enum.Enum):
     BREAKPOINT = enum.auto()
     WATCHPOINT = enum.auto()
-    # The function whose variable was watched has returned, and the watchpoint is gone.
-    WATCHPOINT_ENDED = enum.auto()
     STEP_ENDED = enum.auto()
     SIGNAL = enum.auto()
     DEVICE_FAULT = enum.auto()
@@ -35,8 +33,11 @@ class StopEvent:
     breakpoint: str = ""
     # Why the breakpoint's condition could not be evaluated, which makes it stop.
     condition_error: str = ""
-    # At a watchpoint: the value, after the old one if it has changed.
+    # The number of a watchpoint, and its value, after the old one if that has changed. A breakpoint may be hit too.
+    watchpoint: str = ""
     watched_values: tuple[str, ...] = ()
+    # The watchpoints that are gone, since the function whose variables they watched has returned.
+    ended_watchpoints: tuple[str, ...] = ()
     signal: str = ""
     signal_meaning: str = ""
     child_pid: int = 0

@@ -55,6 +55,14 @@ def test_a_string_is_compared_with_a_literal(editor, condition, stops_at):
     assert editor.adapter.console.text == ""
 
 
+def test_a_class_with_no_printer_is_compared_by_its_own_operator(editor):
+    editor.script("import border\nfor name in ('inch', 'metre'):\n    border.count(name)\n")
+    editor.begin()
+    editor.set(CPP, "counted", condition='unit == "m"')
+    editor.call("configurationDone")
+    assert (values_at_stops(editor, "<module>", "name"), editor.adapter.console.text) == ("'metre'", "")
+
+
 def test_a_condition_that_cannot_be_evaluated_says_so(editor):
     editor.script("import border\nborder.measure('box')  # call\n")
     editor.begin()
@@ -97,6 +105,27 @@ def test_function_breakpoints_in_both_languages(editor):
     assert (editor.frames()[0]["name"], editor.step("continue")) == ("dumps", "exited")
 
 
+@pytest.mark.parametrize(
+    ("function", "condition"),
+    [
+        ("main", ""),
+        ("main", "len(__name__) > 1"),
+        # The agent calls libc's function of this name.
+        ("connect", ""),
+        ("twice", "n > 1 && n < 3"),
+        ("twice", "n == 2"),
+    ],
+)
+def test_a_function_breakpoint_passes_the_namesakes_that_are_not_meant(editor, function, condition):
+    definitions = "".join(f"def {name}():\n    pass\n" for name in ("main", "connect", "twice"))
+    editor.script(f"import border\n{definitions}main(), connect(), twice(), border.scale(1), border.scale(2)\n")
+    editor.begin()
+    editor.call("setFunctionBreakpoints", breakpoints=[{"name": function, "condition": condition}])
+    editor.call("configurationDone")
+    assert editor.stopped() == ("twice" if function == "twice" else "pass")
+    assert (editor.names()[:1], editor.step("continue")) == ([function], "exited")
+
+
 def test_a_check_of_a_native_function_does_not_stop_in_its_python_namesake(border):
     border.write("main.py", "import border\ndef scale(): pass\nscale()\n")
     assert border.check("scale", "--debugger", "mixed", "--", "python", "main.py")["verdict"] == "missed"
@@ -127,6 +156,16 @@ def test_a_watchpoint_on_a_local_ends_with_its_function(editor):
     assert (editor.names(), editor.evaluate("measure", "area")) == (["measure", "<module>"], "36")
     assert editor.step("continue") == "exited"
     assert "The function that had `area` has returned" in editor.adapter.console.text
+
+
+def test_a_breakpoint_where_two_watchpoints_end(editor):
+    editor.script("import border\nborder.count('m')\n")
+    editor.run((CPP, "counts"), (CPP, "counted"))
+    editor.stopped()
+    frame = editor.frame("count_twice")
+    watch(editor, *(editor.call("dataBreakpointInfo", frameId=frame, name=name) for name in ("first", "second")))
+    assert [editor.step("continue") for _ in range(3)][-1] == "counted"
+    assert editor.adapter.console.text.count("has returned") == 2
 
 
 def test_a_watchpoint_on_a_global_lasts_until_it_is_removed(editor):

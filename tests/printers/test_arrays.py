@@ -47,10 +47,10 @@ def test_numpy_arrays(bare, toolchain, numpy):
     bare.write("main.py", f"import plain, numpy as np\nplain.scale([{', '.join(NUMPY)}])\n")
     with Editor(bare) as editor:
         editor.begin()
-        editor.call("setFunctionBreakpoints", breakpoints=[{"name": "python_scale"}])
+        editor.call("setFunctionBreakpoints", breakpoints=[{"name": "py_scale"}])
         editor.call("configurationDone")
         editor.stopped()
-        shown = list(editor.children(editor.locals("scale")["arg"]).values())
+        shown = list(editor.children(editor.locals("py_scale")["arg"]).values())
         assert [array["value"] for array in shown] == list(NUMPY.values())
 
         def elements(array, **page):

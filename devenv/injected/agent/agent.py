@@ -198,17 +198,24 @@ class Agent:
             self._stop(frame, "breakpoint", file=path, line=line, numbers=numbers, functions=functions)
         elif self._step or self._is_pausing or self._reports_lines:
             self._on_line_without_breakpoint(frame, path, line)
-        if points or self._is_gate_closed or code.co_name in self.breakpoints.by_function:
+        if (
+            points
+            or self._is_gate_closed
+            or code.co_name in self.breakpoints.by_function
+            or self._is_unreported(path, line)
+        ):
             return True
         return bool(self._step or self._is_pausing) and (self._is_users(path) or self.wants_lines(code))
 
+    def _is_unreported(self, path: str, line: int) -> bool:
+        return self._reports_lines and (path, line) not in self._reported_lines and self._is_users(path)
+
     def _on_line_without_breakpoint(self, frame: FrameType, path: str, line: int) -> None:
         step, is_users = self._step, self._is_users(path)
-        if self._reports_lines and is_users and (path, line) not in self._reported_lines:
+        if self._is_unreported(path, line) and not (self._skips_imports and _is_importing(frame)):
             self._reported_lines.add((path, line))
-            if not (self._skips_imports and _is_importing(frame)):
-                with self._server.holding_signals(frame):
-                    self._server.converse("line")
+            with self._server.holding_signals(frame):
+                self._server.converse("line")
         if step and step["tid"] == _thread.get_native_id():
             if frame in self.stepped_frames:
                 # A statement of several lines goes on until the call that the step is for.

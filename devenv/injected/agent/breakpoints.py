@@ -36,6 +36,7 @@ class Breakpoint:
         self._condition: expressions.Condition | None = None
         self._stopping_hits = range(*fields["hits"]) if fields["hits"] else None
         self._hits = 0
+        self._has_failed = False
 
     def is_due(self, frame: FrameType, log: Callable[[FrameType, str], None]) -> bool:
         """Whether it stops the program here. A log point prints its message instead."""
@@ -47,8 +48,11 @@ class Breakpoint:
             except Exception as error:
                 if shelter.is_from_signal_handler(error):
                     raise
-                log(frame, f"The condition `{text}` failed: {values.explain(error)}")
-                return True
+                if not (self.function and self._has_failed):
+                    log(frame, f"The condition `{text}` failed: {values.explain(error)}")
+                self._has_failed = True
+                # One on a function may be meant for a native function of the same name.
+                return not self.function
         self._hits += 1
         if self._stopping_hits is not None and self._hits not in self._stopping_hits:
             return False

@@ -74,7 +74,9 @@ class Inspection:
         import linecache
 
         found = self._frame(frame)
-        return "".join(linecache.getlines(found.f_code.co_filename, found.f_globals))
+        file, names = found.f_code.co_filename, found.f_globals
+        # Given a module's globals, it has the loader read that module, whatever the file.
+        return "".join(linecache.getlines(file, names if names.get("__file__") == file else None))
 
     def _calls(self, frame: int) -> list[CallSite]:
         """The calls that the frame's current line has yet to make, in their order. Python 3.10 does not tell."""

@@ -15,7 +15,7 @@ _REASONS = {
     "watchpoint-trigger": StopReason.WATCHPOINT,
     "read-watchpoint-trigger": StopReason.WATCHPOINT,
     "access-watchpoint-trigger": StopReason.WATCHPOINT,
-    "watchpoint-scope": StopReason.WATCHPOINT_ENDED,
+    "watchpoint-scope": StopReason.WATCHPOINT,
     "end-stepping-range": StopReason.STEP_ENDED,
     "function-finished": StopReason.STEP_ENDED,
     "signal-received": StopReason.SIGNAL,
@@ -69,20 +69,22 @@ def exit_status(fields: Fields) -> ExitStatus | None:
     return ExitStatus(int(fields.get("exit-code", "0"), 8))
 
 
-def _watchpoint_number(fields: Fields) -> str:
-    described = _first(fields.get("wpt") or fields.get("hw-rwpt") or fields.get("hw-awpt") or {})
-    return str(described.get("number") or _first(fields.get("wpnum", "")))
+def _triggered_watchpoint(fields: Fields) -> str:
+    return str(_first(fields.get("wpt") or fields.get("hw-rwpt") or fields.get("hw-awpt") or {}).get("number", ""))
+
+
+def _each(field: Any) -> list[Any]:
+    """A stop that has several causes repeats its fields, which are then parsed as lists."""
+    return field if isinstance(field, list) else [field]
 
 
 def _first(field: Any) -> Any:
-    """A stop that has several causes repeats its fields, which are then parsed as lists."""
-    return field[0] if isinstance(field, list) else field
+    return _each(field)[0]
 
 
 def stop_event(fields: Fields, console: str) -> StopEvent:
     signal = fields.get("signal-name", "")
     reason = _REASONS.get(str(_first(fields.get("reason"))), StopReason.OTHER)
-    is_watched = reason in (StopReason.WATCHPOINT, StopReason.WATCHPOINT_ENDED)
     condition_error = _CONDITION_ERROR.search(console)
     if signal.startswith("CUDA_EXCEPTION"):
         reason = StopReason.DEVICE_FAULT
@@ -90,9 +92,11 @@ def stop_event(fields: Fields, console: str) -> StopEvent:
         reason,
         int(fields.get("thread-id", 0)),
         native_frame(fields.get("frame", {})),
-        breakpoint=_watchpoint_number(fields) if is_watched else fields.get("bkptno", ""),
+        breakpoint=_first(fields.get("bkptno", "")),
         condition_error=condition_error[1] if condition_error else "",
-        watched_values=tuple(_first(fields.get("value", {})).values()) if is_watched else (),
+        watchpoint=_triggered_watchpoint(fields),
+        watched_values=tuple(_first(fields.get("value", {})).values()),
+        ended_watchpoints=tuple(_each(fields.get("wpnum", []))),
         signal=signal,
         signal_meaning=fields.get("signal-meaning", ""),
         child_pid=int(fields.get("newpid", 0)),

@@ -15,7 +15,7 @@ _NAME = r"[A-Za-z_]\w*"
 _OPERAND = rf"\**(?:{_NAME}|\(\*{_NAME}\))(?:(?:\.|->|::){_NAME}|\[[^\][]*\]|\(\))*"
 # A literal that is in no comparison is matched too, so that nothing inside it is.
 _COMPARISON = re.compile(
-    rf"(?<![\w.>)\]$])(?P<left>{_OPERAND})\s*(?P<operator>[=!]=)\s*(?P<literal>{_LITERAL})"
+    rf"(?<![\w.>)\]$%])(?P<left>{_OPERAND})\s*(?P<operator>[=!]=)\s*(?P<literal>{_LITERAL})"
     rf"|(?P<first>{_LITERAL})(?:\s*(?P<reversed>[=!]=)\s*(?P<right>{_OPERAND})(?![\w(]))?"
 )
 

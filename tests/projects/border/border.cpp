@@ -81,9 +81,26 @@ static PyObject *measure(PyObject *, PyObject *argument) {
     return PyLong_FromLong(twice(area) + visit());  // measured
 }
 
+struct Unit {
+    const char *name;
+    bool operator==(const char *other) const { return name[0] == other[0]; }
+};
+
+static void count_twice() {
+    volatile long first = 0, second = 0;
+    first = second = 1;  // counts
+}
+
+static PyObject *count(PyObject *, PyObject *argument) {
+    Unit unit{PyUnicode_AsUTF8(argument)};
+    count_twice();
+    return PyBool_FromLong(unit == "m");  // counted
+}
+
 static PyMethodDef methods[] = {
     {"scale", scale, METH_O}, {"apply", apply, METH_O}, {"spin", spin, METH_NOARGS}, {"fail", fail, METH_NOARGS},
-    {"unlocked", unlocked, METH_NOARGS}, {"crash", crash, METH_NOARGS}, {"measure", measure, METH_O}, {},
+    {"unlocked", unlocked, METH_NOARGS}, {"crash", crash, METH_NOARGS}, {"measure", measure, METH_O},
+    {"count", count, METH_O}, {},
 };
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "border", nullptr, -1, methods};
 
