@@ -119,3 +119,19 @@ def test_ctrl_c_in_the_editors_terminal(editor):
         assert (editor.stopped(), editor.stop["exitCode"]) == ("exited", 0)
         editor.call("disconnect")
         terminal.expect(pexpect.EOF)
+
+
+def test_the_status_of_a_program_that_ends_while_gdb_still_resumes_its_threads(editor):
+    # gdb shares one processor with the program, and gets it only when the program does not want it.
+    editor.script("""
+import border, os, threading, time
+for _ in range(50):
+    threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+gdb, processor = os.getppid(), {min(os.sched_getaffinity(0))}
+os.sched_setaffinity(gdb, processor), os.sched_setaffinity(0, processor)
+os.sched_setscheduler(gdb, os.SCHED_IDLE, os.sched_param(0))
+os._exit(border.scale(3))  # exit
+""")
+    editor.run("exit")
+    assert (editor.stopped(), editor.step("stepIn"), editor.evaluate("scale", "argument")) == ("exit", "scale", "3")
+    assert (editor.step("continue"), editor.stop["exitCode"], editor.adapter.console.text) == ("exited", 7, "")

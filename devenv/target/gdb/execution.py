@@ -23,6 +23,7 @@ _COMMANDS = {
 # gdb may be reading a large library's symbols when it is asked to stop the program.
 _SECONDS_TO_STOP = 120
 _SECONDS_BETWEEN_STOP_REQUESTS = 0.5
+_SECONDS_TO_REPORT_AN_EXIT = 2
 
 
 class Execution:
@@ -62,11 +63,26 @@ class Execution:
             self._lock_other_threads(alone)
             self._gdb.send(f"{_COMMANDS[motion]} --thread {thread}" if thread else _COMMANDS[motion])
         except CommandRefused:
-            # gdb does not notice that a stopped process was killed.
-            if not procfs.has_ended(state.current_pid):
+            if not self._has_ended_unnoticed():
                 raise
-            state.exit_status = state.exit_status or ExitStatus(signal="SIGKILL")
-            state.set_state(State.EXITED)
+
+    def _has_ended_unnoticed(self) -> bool:
+        """After gdb has refused to resume the process: whether that is because it has ended. It is then EXITED.
+
+        One that exits while gdb is still resuming its threads is reported a moment later. One that was killed while it
+        was stopped may never be.
+        """
+        state = self._state
+        if procfs.is_held(state.current_pid):
+            return False
+        with state.changed:
+            if state.changed.wait_for(lambda: state.state is State.EXITED, _SECONDS_TO_REPORT_AN_EXIT):
+                return True
+        if not procfs.has_ended(state.current_pid):
+            return False
+        state.exit_status = state.exit_status or ExitStatus(signal="SIGKILL")
+        state.set_state(State.EXITED)
+        return True
 
     def _run_into_breakpoint(self) -> bool:
         """If the process was attached to at a breakpoint, resume it so that it stops there. `continue` would not."""
