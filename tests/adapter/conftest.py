@@ -12,18 +12,19 @@ from tests.adapter.client import Editor
 from tests.support import PROJECTS, Workspace, conda_tools, python_spec
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t")
-# For the files that CI does not run on 3.11 and 3.12. The other Pythons are in the slow tier.
+# The Pythons on which CI runs a test, by its name or else its file's. For any other it is 3.12. The rest is slow.
 PYTHONS_IN_CI = {
-    "test_stepping.py": PYTHONS,
+    "test_into_native_code_and_out_again": PYTHONS,
+    "test_a_callback_steps_back_into_python": PYTHONS,
     "test_cpython.py": PYTHONS,
-    **dict.fromkeys(("test_children.py", "test_commands.py", "test_breakpoints.py"), ("3.12",)),
-    **dict.fromkeys(("test_values.py", "test_signals.py", "test_prompt.py"), ("3.12",)),
+    "test_stepping.py": ("3.11", "3.12", "3.13", "3.14"),
+    "test_stops.py": ("3.11", "3.12"),
 }
 
 
 def pytest_itemcollected(item):
     python = item.callspec.params.get("built") if hasattr(item, "callspec") else None
-    if python and python not in PYTHONS_IN_CI.get(item.path.name, ("3.11", "3.12")):
+    if python and python not in PYTHONS_IN_CI.get(item.originalname, PYTHONS_IN_CI.get(item.path.name, ("3.12",))):
         item.add_marker(pytest.mark.slow)
 
 
