@@ -135,3 +135,13 @@ def test_a_condition_need_fit_only_one_function_of_its_line(bare, debugger):
     assert (check["verdict"], check["values"]) == ("hit", {"n": "2"})
     check = bare.check("two.cpp:2", "--debugger", debugger, "--condition", "absent == 2", "--", "./a.out")
     assert codes(check) == ["breakpoint-refused"]
+
+
+@pytest.mark.slow
+def test_lldb_has_the_right_stack_just_after_the_loader_ran(bare):
+    """Under load, lldb keeps the loader's frame in about one run of ten."""
+    bare.write("quick.cpp", "\nint main() { return 0; }\n")
+    bare.devenv("run", "g++", "-g", "quick.cpp")
+    for _ in range(25):
+        check = bare.check("quick.cpp:2", "--debugger", "lldb", "--", "./a.out")
+        assert (check["verdict"], check["stack"][0]["function"]) == ("hit", "main")

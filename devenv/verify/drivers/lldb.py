@@ -82,7 +82,31 @@ class LldbDriver(AdapterDriver):
             self.run.children += 1
             # A child that is not followed would inherit the trap.
             self._command(f"breakpoint delete {self._fork_breakpoint}")
-        return self.waiting if self.breakpoint_id in hit else []
+        if self.breakpoint_id not in hit:
+            return []
+        if self._discard_stale_frames():
+            # lldb has tried the condition in the wrong frame, and it stops when that fails.
+            return [check for check in self.waiting if not self._condition_is_false(check)]
+        return self.waiting
+
+    def _discard_stale_frames(self) -> bool:
+        """Make lldb read the stack again if its top frame is not where the thread is. Returns whether it was stale.
+
+        On a busy machine, lldb 21 can keep the top frame of its own last stop, in the dynamic loader.
+        """
+        self.read_frames(1)
+        cached = self._stop_address
+        counter = re.search(r"= (0x[0-9a-f]+)", self._command("register read pc"))
+        if not counter or int(counter[1], 16) == cached:
+            return False
+        # This changes nothing in the program, and lldb drops a thread's frames when a register is written.
+        self._command(f"register write pc {counter[1]}")
+        self.read_frames(1)
+        return self._stop_address != cached
+
+    def _condition_is_false(self, check: PendingCheck) -> bool:
+        condition = self.condition(check)
+        return bool(condition) and self.evaluate(f"!({condition})").text == "true"
 
     @property
     def _stop_address(self) -> int:
