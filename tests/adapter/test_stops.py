@@ -93,7 +93,9 @@ def test_a_crash_has_the_merged_stack_and_values_that_are_only_read(editor, pyth
 
 @pytest.mark.parametrize("rival", [False, True])
 def test_without_the_gil_python_runs_only_if_nobody_else_has_it(editor, python, rival):
-    busy = "threading.Thread(target=sum, args=[range(10**12)], daemon=True).start()" if rival else "None"
+    # Summing a range never leaves C, and so keeps the GIL. A free-threaded Python could not even collect garbage then.
+    numbers = "(n for n in range(10**12))" if python.endswith("t") else "range(10**12)"
+    busy = f"threading.Thread(target=sum, args=[{numbers}], daemon=True).start()" if rival else "None"
     later = f"threading.Timer(0.02, lambda: {busy}).start()"
     editor.script(f"{VALUES}work(lambda: ({later}, border.unlocked()))")
     editor.run((CPP, "without the GIL"))

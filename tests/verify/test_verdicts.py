@@ -138,10 +138,11 @@ def test_a_condition_need_fit_only_one_function_of_its_line(bare, debugger):
 
 
 @pytest.mark.slow
-def test_lldb_has_the_right_stack_just_after_the_loader_ran(bare):
+@pytest.mark.parametrize("debugger", ["lldb"], indirect=True)
+def test_the_stack_is_right_just_after_the_loader_ran(bare, debugger):
     """Under load, lldb keeps the loader's frame in about one run of ten."""
     bare.write("quick.cpp", "\nint main() { return 0; }\n")
     bare.devenv("run", "g++", "-g", "quick.cpp")
     for _ in range(25):
-        check = bare.check("quick.cpp:2", "--debugger", "lldb", "--", "./a.out")
+        check = bare.check("quick.cpp:2", "--debugger", debugger, "--", "./a.out")
         assert (check["verdict"], check["stack"][0]["function"]) == ("hit", "main")
