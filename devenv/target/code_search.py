@@ -14,6 +14,7 @@ _DEVICE_CODE_SECTIONS = (".nv_fatbin", ".hip_fatbin")
 _C_LIBRARY = re.compile(r"(libc|libm|ld-linux[\w-]*)\.so\.\d")
 # A JIT compiler calls this to tell a debugger of new code.
 _JIT_HOOK = "__jit_debug_register_code"
+_CPYTHON_SECTION = ".PyRuntime"
 
 
 def is_accelerator_library(path: Path) -> bool:
@@ -41,6 +42,9 @@ def loads_code_at_run_time(path: Path) -> bool:
     binary = Binary(path)
     if not binary.sections.isdisjoint(_DEVICE_CODE_SECTIONS):
         return True
+    # CPython has the hook since 3.15, for a JIT whose code has no native source.
+    if _CPYTHON_SECTION in binary.sections:
+        return False
     return any(_JIT_HOOK.encode() in binary.content(table) for table in (".dynstr", ".strtab"))
 
 
