@@ -21,7 +21,7 @@ _DEEPEST = 3000
 # The files of the agent's own frames, and of the expressions that it evaluates.
 _AGENT_FILES = ("/_devenv_agent/", "<expression>", "<statement>")
 # The agent's function that calls the program's signal handlers.
-_CALLS_THE_PROGRAM = "run_signal_handlers"
+_CALLS_THE_PROGRAM = "call_signal_handler"
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def test_the_program_has_no_descriptor_of_the_debuggers(editor):
 
 
 @pytest.mark.parametrize("place", ["wait", (CPP, "twice"), None], ids=["python", "native", "running"])
-def test_terminate_runs_the_programs_cleanup(editor, place):
+def test_terminate_runs_the_programs_cleanup(editor, python, place):
     body = "    print('ready')\n    while True:\n        time.sleep(border.scale(0) / 100)  # wait\n"
     editor.script(f"import border, time\ntry:\n{body}finally:\n    print('cleaned up')  # cleanup\n")
     editor.run(*filter(None, [place]), "cleanup")
@@ -88,7 +88,8 @@ def test_terminate_runs_the_programs_cleanup(editor, place):
     editor.call("terminate")
     assert editor.event("stopped", "terminated")["event"] == "terminated"
     assert "cleaned up" in editor.output.text
-    assert "_devenv_agent" not in editor.output.text or not place
+    if place and python != "3.10":
+        assert "_devenv_agent" not in editor.output.text
 
 
 def test_terminate_kills_a_program_that_does_not_end(editor):

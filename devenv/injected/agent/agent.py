@@ -66,6 +66,7 @@ class Agent:
         # While one thread is stopped, others wait for this lock at their next line, so that none keeps the GIL.
         self._gate = _thread.allocate_lock()
         self._is_gate_closed = False
+        self._room_to_recurse = shelter.RoomToRecurse()
         self._server = RequestServer(folder, {"start": self._on_start, "set": self._on_set, **self._inspection.actions})
         self._hooks = hooks.install(self)
 
@@ -77,6 +78,7 @@ class Agent:
     def _after_fork(self) -> None:
         self._server.forget_threads()
         self._gate, self._is_gate_closed = _thread.allocate_lock(), False
+        self._room_to_recurse = shelter.RoomToRecurse()
         self._say_hello()
 
     def _say_hello(self) -> None:
@@ -241,7 +243,7 @@ class Agent:
             self._server.converse("log", text=text)
 
     def _stop(self, frame: FrameType | None, reason: str, **fields: Any) -> None:
-        with self._server.holding_signals(frame), self._gate, shelter.room_to_recurse():
+        with self._room_to_recurse, self._server.holding_signals(frame), self._gate:
             has_other_threads = len(sys._current_frames()) > 1 + self._server.helper_count
             if has_other_threads:
                 self._is_gate_closed = True

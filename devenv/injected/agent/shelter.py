@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
-import contextlib
+import _thread
 import ctypes
 import sys
 from collections.abc import Callable, Iterator
@@ -19,6 +19,7 @@ _FAULTS = (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL, _sig
 _SA_RESTART = 0x10000000
 _EXTRA_FRAMES = 200
 _libc = ctypes.CDLL(None)
+_Handler = Callable[[int, FrameType | None], object]
 
 
 class _SignalAction(ctypes.Structure):
@@ -49,7 +50,7 @@ def _replace_handler(number: int, handler: object) -> None:
         _libc.sigaction(number, ctypes.byref(action), None)
 
 
-def _handlers() -> dict[int, Callable[[int, FrameType | None], object]]:
+def _handlers() -> dict[int, _Handler]:
     return {number: handler for number in _PROGRAMS_SIGNALS if callable(handler := _signal.getsignal(number))}
 
 
@@ -84,18 +85,25 @@ class HeldSignals:
                     _replace_handler(number, handler)
         finally:
             self._is_holding = False
-        self.run_signal_handlers()
+        self._run_handlers()
 
-    def run_signal_handlers(self) -> None:
-        """`mixed/stack.py` knows this function by its name: what it calls is the program's code."""
+    def _run_handlers(self) -> None:
         if not self._arrived:
             return
         number = self._arrived.pop(0)
         try:
             # Breakpoints are off inside a hook, unless it calls this way.
-            sys.call_tracing(self._handlers[number], (number, self._frame))
+            sys.call_tracing(call_signal_handler, (self._handlers[number], number, self._frame))
         finally:
-            self.run_signal_handlers()
+            self._run_handlers()
+
+
+def call_signal_handler(handler: _Handler, number: int, frame: FrameType | None) -> None:
+    """`mixed/stack.py` knows this function by its name: what it calls is the program's code."""
+    if sys.version_info[:2] == (3, 11):
+        # There, `call_tracing` allows tracing, but only this turns it on.
+        sys.settrace(sys.gettrace())
+    handler(number, frame)
 
 
 def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
@@ -120,15 +128,25 @@ def hide_agent_frames(error: BaseException) -> None:
     error.__traceback__ = kept
 
 
-@contextlib.contextmanager
-def room_to_recurse() -> Iterator[None]:
-    """Raise the recursion limit for a while. One thread at a time may use this."""
-    limit = sys.getrecursionlimit()
-    # If this frame is too deep to put the limit back, it fails now.
-    sys.setrecursionlimit(limit)
-    sys.setrecursionlimit(limit + _EXTRA_FRAMES)
-    try:
-        yield
-    finally:
-        if sys.getrecursionlimit() == limit + _EXTRA_FRAMES:
-            sys.setrecursionlimit(limit)
+class RoomToRecurse:
+    """A context that raises the recursion limit for as long as any thread is inside it."""
+
+    def __init__(self) -> None:
+        self._lock = _thread.allocate_lock()
+        self._users = 0
+        self._limit = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = sys.getrecursionlimit()
+                # If this frame is too deep to put the limit back, it fails now.
+                sys.setrecursionlimit(self._limit)
+                sys.setrecursionlimit(self._limit + _EXTRA_FRAMES)
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users and sys.getrecursionlimit() == self._limit + _EXTRA_FRAMES:
+                sys.setrecursionlimit(self._limit)
