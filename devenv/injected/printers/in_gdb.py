@@ -49,9 +49,9 @@ class _Program:
     def call(self, function: str, *arguments: int) -> int:
         cast = f"unsigned long (*)({', '.join(['unsigned long'] * len(arguments))})"
         expression = f"(({cast}) {function})({', '.join(map(str, arguments))})"
-        # The frame may be in another language.
-        printed = gdb.execute(f"with language c -- output/u {expression}", to_string=True)
-        return int(printed.split()[-1])
+        # The frame may be in another language, and then gdb prints a warning beside the result.
+        printed = gdb.execute(f'with language c -- printf "result: %lu\\n", {expression}', to_string=True)
+        return int(printed.partition("result: ")[2].split()[0])
 
 
 def _names(kind: Any) -> Iterator[str]:
