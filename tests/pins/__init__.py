@@ -43,11 +43,13 @@ def real_alias() -> str | None:
 
 
 def _repodata(subdir: str) -> bytes:
+    """The pinned index. Another platform's is this one's under that name, which can be locked but not installed."""
+    pinned = "noarch" if subdir == "noarch" else conda.current_platform()
     index = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}}
     for record in map(json.loads, CONDA_PACKAGES.read_text().splitlines()):
-        if record["subdir"] == subdir:
+        if record["subdir"] == pinned:
             section = "packages.conda" if record["fn"].endswith(".conda") else "packages"
-            index[section][record["fn"]] = record
+            index[section][record["fn"]] = record | {"subdir": subdir}
     return json.dumps(index).encode()
 
 

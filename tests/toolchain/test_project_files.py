@@ -3,7 +3,6 @@
 import pytest
 
 from devenv.toolchain import conda, lockfile
-from tests import pins
 from tests.support import Workspace
 from tests.toolchain import index
 
@@ -153,9 +152,8 @@ def test_an_unknown_platform_is_refused(app):
 
 @pytest.mark.slow
 def test_lock_for_another_platform(app):
-    """The pins have only this machine's platform, so it solves from the real channel."""
+    """The other platform's conda index is a stand-in, since the pins have only this machine's."""
     package(app, "app", "dependencies = ['six; platform_machine == \"aarch64\"']\n")
-    app.env["CONDA_CHANNEL_ALIAS"] = pins.real_alias()
     app.devenv("lock", "--platform", "linux-aarch64", "--platform", "linux-64")
     sections = lockfile.read(app.root / "devenv.toml.lock").profiles["native-debug"]
     for platform, locked in sections.items():
