@@ -40,6 +40,8 @@ stepping:
     - /usr/lib/
     - /usr/local/include/
     - /usr/local/cuda
+    - /targets/x86_64-linux/include/
+    - /targets/sbsa-linux/include/
     - /include/python3
     - /include/c++/
     - /include/pybind11/

@@ -48,7 +48,7 @@ def verify(
 ) -> Status:
     """Prove that breakpoints hit: the configured ones, or the one given. It never builds."""
     from devenv.commands.verify import verify
-    from devenv.launch.make import PREFIX
+    from devenv.launch import names, read
     from devenv.verify.planning import Overrides
 
     invocation = invocation_of(context)
@@ -83,7 +83,7 @@ def verify(
     if reason and not environment.kind.uses_lock and not launch:
         invocation.terminal.done("plan", f"runtime {environment.kind.runtime}, since {reason}")
     # An editor runs an entry of the user's where the editor is.
-    if not launch or launch.startswith(PREFIX):
+    if not launch or launch.startswith(names.PREFIX) or names.full_name(read.entries(plan.root).get(launch)):
         invocation.exit_if_forwarded(plan, environment)
     given = (check, command) if at else None
     overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations)

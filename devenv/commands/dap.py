@@ -2,14 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from devenv.build import freshness
 from devenv.build.provenance import BuildState
 from devenv.config import rust
-from devenv.config.debuggers import DEBUGGERS
+from devenv.config.debuggers import DEBUGGERS, Debugger
 from devenv.config.location import ResolvedLocation
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
@@ -52,16 +51,16 @@ def index_large_binaries(plan: Plan, environment: Environment, progress: Progres
             index.functions(path, glue(plan, environment))
 
 
-def under_gdb(launcher: Launcher, command: Sequence[str], cwd: Path, feature: str, name: str | None = None) -> Launch:
-    """A command's launch under the gdb with this `name`, or under one that suits. Errors name the `feature`."""
-    asked = DEBUGGERS.get(name or "")
-    if name and not (asked and asked.speaks_mi):
-        usable = (debugger.name for debugger in DEBUGGERS.values() if debugger.can_host_mixed)
+def _gdb_named(name: str | None, launcher: Launcher) -> Debugger:
+    """The gdb for the key `debugger` of a launch request."""
+    if not name:
+        return launcher.gdb
+    asked = DEBUGGERS.get(name)
+    if asked is None or not asked.speaks_mi:
+        usable = (debugger.name for debugger in DEBUGGERS.values() if debugger.speaks_mi)
         raise UsageError(f"`debugger` cannot be {name}", hint=f"choose from {', '.join(usable)}")
-    if asked and not asked.is_vendors and launcher.native.refuses_mixed:
-        # Entries of a CUDA profile name gdb, and it may be absent.
-        asked = None
-    return launcher.for_command(command, cwd, launcher.gdb_for(feature, asked))
+    # The host-only entries of a CUDA profile name gdb, and it may be absent.
+    return launcher.host_gdb if launcher.gdb.has_gpu_focus and not asked.is_vendors else asked
 
 
 class AdapterWorkspace:
@@ -92,7 +91,7 @@ class AdapterWorkspace:
         if entry.program and not (cwd / entry.program).exists():
             raise UsageError(f"there is no program {cwd / entry.program}", hint="fix `program`")
         launcher = Launcher(self._plan, self._environment, self._progress)
-        launch = under_gdb(launcher, command, cwd, "the mixed debugger", entry.debugger)
+        launch = launcher.for_command(command, cwd, _gdb_named(entry.debugger, launcher))
         env = {**launch.env, **entry.from_file(root), **entry.env}
         # The editor's PATH is the host's, and the environment's own programs come first in any case.
         if entry.env.get("PATH") and self._environment.kind.is_forwarded:

@@ -41,7 +41,7 @@ def at_mixed_prompt(
 
     locations = _locations(breakpoints, cwd, plan.root)
     launcher = Launcher(plan, environment, progress)
-    gdb = launcher.gdb_for("the mixed debugger")
+    gdb = launcher.gdb
     if words:
         launch = launcher.for_command(words, cwd, gdb)
     else:

@@ -53,5 +53,5 @@ def _lock_other_platform(
         # With no earlier versions of its own, it prefers this machine's.
         packages = uv.resolve(inputs, packages or own.python, with_development=not own.python.without_development)
     locking.store(plan, Section(conda=toolchain, python=packages), platform)
-    pinned = f"{len(toolchain.packages)} conda and {count(len(packages.packages), 'Python package')}"
+    pinned = f"{len(toolchain.all_packages)} conda and {count(len(packages.packages), 'Python package')}"
     progress.done("lock", f"{pinned} for {platform}")

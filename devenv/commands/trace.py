@@ -31,7 +31,8 @@ def trace(
     selection = tracing.Selection(skip_imports, frozenset(files.values()), frozenset(only - files.keys()))
     try:
         with streams.own_streams() as redirections:
-            launch = dap.under_gdb(Launcher(plan, environment, progress), words, cwd, "`trace`")
+            launcher = Launcher(plan, environment, progress)
+            launch = launcher.for_command(words, cwd, launcher.host_gdb)
             if warning := freshness.warning(plan, environment):
                 progress.warn(warning)
             return tracing.trace(launch, dap.glue(plan, environment), redirections, selection, progress.warn)

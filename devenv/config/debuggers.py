@@ -3,6 +3,9 @@
 import dataclasses
 from dataclasses import dataclass
 
+# The processors that the mixed debugger is written for, as `platform.machine` names them.
+MIXED_PROCESSORS = ("x86_64", "aarch64")
+
 
 @dataclass(frozen=True)
 class Debugger:
@@ -13,10 +16,10 @@ class Debugger:
     driver: str
     stops_in_native_code: bool = True
     stops_in_python: bool = False
-    # It is gdb, or a vendor's build of gdb.
+    # It is gdb, or a vendor's build of gdb. The mixed debugger and `trace` run on top of such a one.
     speaks_mi: bool = False
-    # The mixed debugger and `trace` can run on top of it.
-    can_host_mixed: bool = False
+    # It shows a GPU thread by moving its focus there, and no other debugger can stop in its vendor's kernels.
+    has_gpu_focus: bool = False
     # It comes with a vendor's toolkit. Where a machine lacks it, gdb debugs the host's code.
     is_vendors: bool = False
     # A shell script that it needs to have been sourced, by its path from a folder above the program.
@@ -25,6 +28,8 @@ class Debugger:
     script_loads_printers: bool = False
     # conda-forge has it under this name, so a lock can hold it.
     is_lockable: bool = False
+    # The programs of that package which editors run.
+    other_programs: tuple[str, ...] = ()
     # It refuses a script as the program of a launch entry.
     loads_only_binaries: bool = False
     # It must be told which object file holds the kernel before the program starts.
@@ -50,30 +55,23 @@ class Debugger:
     def is_python_only(self) -> bool:
         return not self.stops_in_native_code
 
-    @property
-    def refuses_mixed(self) -> bool:
-        """Whether it is a build of gdb that the mixed debugger cannot run on."""
-        return self.speaks_mi and not self.can_host_mixed
-
 
 GDB = Debugger(
     "gdb",
     driver="gdb",
     speaks_mi=True,
-    can_host_mixed=True,
     is_lockable=True,
     loads_only_binaries=True,
     can_batch=True,
     follow_children_setting="set follow-fork-mode child",
     run_python_args=("-nx", "-batch", "-ex", "python {code}"),
 )
-# On a GPU it stops and resumes only the whole process, and the mixed debugger has to run one thread alone.
 CUDA_GDB = dataclasses.replace(
     GDB,
     name="cuda-gdb",
     is_vendors=True,
     script_loads_printers=True,
-    can_host_mixed=False,
+    has_gpu_focus=True,
     can_batch_kernels=True,
     # It would follow the driver's helper process.
     follow_children_setting="",
@@ -86,6 +84,7 @@ LLDB = Debugger(
     "lldb",
     driver="lldb",
     is_lockable=True,
+    other_programs=("lldb-dap",),
     loads_only_binaries=True,
     follows_every_child=False,
     follow_children_setting="settings set target.process.follow-fork-mode child",

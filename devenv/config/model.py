@@ -80,7 +80,12 @@ Texts = tuple[Text, ...]
 Name = Annotated[Text, _matching(r"\w[\w .+-]*", "a name of letters, digits, spaces and . + - _")]
 EnvName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "an environment variable's name")]
 Env = dict[EnvName, Text]
-PythonVersion = Annotated[Text, _matching(r"3\.\d+(\.\d+)?", 'a Python version such as "3.12"')]
+PythonVersion = Annotated[
+    Text,
+    _matching(
+        r"3\.(\d+(\.\d+)?|(1[3-9]|[2-9]\d)(\.\d+)?t)", 'a Python version such as "3.12", or "3.14t" from 3.13 on'
+    ),
+]
 CondaSpec = Annotated[Text, _matching(r"[A-Za-z0-9_][\w.-]*([ =<>!~\[].*)?", "a conda package such as `zlib>=1.3`")]
 Channel = Annotated[Text, _matching(r"\w[\w./-]*", "a channel's name; its address comes from `channel_alias`")]
 Version = Annotated[Text, _matching(r"\d+(\.\d+)*", 'a version such as "12.4"')]

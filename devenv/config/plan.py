@@ -134,7 +134,7 @@ class Plan:
     def python(self) -> str:
         """The Python version to install: that of the settings, or the first that every project allows."""
         chosen = self.settings.toolchain.python
-        return self._first_allowed((chosen,) if chosen else _PYTHONS, "")
+        return self._first_allowed((chosen.removesuffix("t"),) if chosen else _PYTHONS, "")
 
     def python_within(self, wanted: SpecifierSet, file: Path) -> str:
         """The first Python version that a file of the project's asks for, and that every project allows."""

@@ -1,6 +1,7 @@
 """Translates between one editor session and the mixed debugger: requests into calls, and stops into events."""
 
 import functools
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from devenv.target.values import Stop
 
 # After `terminate`, the program has this long to run its `finally` blocks and exit handlers.
 _SECONDS_TO_TERMINATE = 3
+_GPU_THREAD_COMMAND = re.compile(r"\s*(?:-exec +)?cuda +(?P<coordinates>[a-z]+ *[\d(].*)")
 _ACCESS_TYPES = {"write": Access.WRITE, "read": Access.READ, "readWrite": Access.READ_OR_WRITE}
 _NATIVE_EXCEPTION_FILTERS = {"throw": Catch.THROW, "panic": Catch.RUST_PANIC}
 
@@ -54,7 +56,7 @@ class EditorSession:
         self._workspace = workspace
         self._launched = launched
         accepts = functools.partial(workspace.accepts_stop, launched.launch)
-        breakpoints = Breakpoints(launched.launch.env, python_functions=not launched.arguments.devenvNativeFunctions)
+        breakpoints = Breakpoints(launched.launch, python_functions=not launched.arguments.devenvNativeFunctions)
         self.session = Session(launched.program, breakpoints, self, accepts, show_glue=launched.arguments.showGlue)
         self._thread_numbers: dict[ProcessThread, int] = {}
         self._inspection = Inspection(self.session, launched.client, launched.console)
@@ -65,7 +67,7 @@ class EditorSession:
         """The body of the response, and what to do once that has been sent."""
         self._after_response = None
         name = f"on_{request.command.replace('/', '_')}"
-        body = getattr(self._inspection if hasattr(Inspection, name) else self, name)(request.arguments)
+        body = getattr(self if hasattr(self, name) else self._inspection, name)(request.arguments)
         return body, self._after_response
 
     # Events.
@@ -203,6 +205,17 @@ class EditorSession:
 
     def on_stackTrace(self, arguments: requests.StackTrace) -> Message:
         return self._inspection.stack(self._thread(arguments.threadId), arguments)
+
+    def on_evaluate(self, arguments: requests.Evaluate) -> Message:
+        command = _GPU_THREAD_COMMAND.fullmatch(arguments.expression)
+        if command is None or arguments.context != "repl" or self.session.stop is None:
+            return self._inspection.on_evaluate(arguments)
+        owner = self.session.move_to_gpu_thread(command["coordinates"])
+        self._inspection.clear()
+        # A new stop is what makes every editor read the threads, the stack and the values again.
+        stop = {"reason": "goto", "description": "Paused", "threadId": self._number(owner), "allThreadsStopped": True}
+        self._after_response = lambda: self.editor.event("stopped", **stop)
+        return {"result": owner.name(self.process), "variablesReference": 0}
 
     def on_exceptionInfo(self, arguments: requests.AnyThread) -> Message:
         name, description = self.session.stop.exception if self.session.stop else ("", "")

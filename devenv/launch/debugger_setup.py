@@ -2,10 +2,11 @@
 
 import functools
 import json
+import platform
 from dataclasses import dataclass
 
 from devenv import data
-from devenv.config.debuggers import DEBUGGERS, GDB
+from devenv.config.debuggers import DEBUGGERS, GDB, MIXED_PROCESSORS
 from devenv.config.model import Debug
 from devenv.config.variables import WORKSPACE
 from devenv.launch.entry import SetupCommand
@@ -30,13 +31,8 @@ class DebuggerSetup:
 
     @property
     def mixed_comes_first(self) -> bool:
-        """False where the mixed debugger cannot stop in the profile's kernels, and the native entry can."""
-        return DEBUGGERS[self.gdb].can_host_mixed
-
-    @property
-    def gdb_for_mixed(self) -> str | None:
-        """The gdb that a mixed entry has to name, or None if the mixed debugger can run on the profile's."""
-        return None if self.mixed_comes_first else GDB.name
+        """False on a processor that the mixed debugger is not written for."""
+        return platform.machine() in MIXED_PROCESSORS
 
     @property
     def printer_commands(self) -> list[str]:

@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from devenv.config.debuggers import DEBUGPY
+from devenv.config.debuggers import DEBUGGERS, DEBUGPY, GDB, MIXED
 from devenv.config.model import TargetSettings
 from devenv.config.plan import Plan
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.kinds import ENTRY_KINDS
+from devenv.launch.names import PREFIX
 from devenv.launch.runs import TargetResolver
 from devenv.launch.tools import INHERITED_PATH, Tools
 from devenv.launch.vscode_keys import Entry, cppdbg_in_container
 
-# An entry or a task is devenv's if its name begins with this.
-PREFIX = "devenv: "
 BUILD_TASK = f"{PREFIX}build"
 VERIFY_TASK = f"{PREFIX}verify"
 IN_CONTAINER = "(native, in the container)"
@@ -55,6 +54,11 @@ class Entries:
             path = path.replace(INHERITED_PATH, self.setup.tools.path)
         keys = cppdbg_in_container(self._resolver.native(target), self.setup, path)
         return {"name": f"{PREFIX}{name} {IN_CONTAINER}", **keys, "preLaunchTask": BUILD_TASK}
+
+    def on_host_only(self, name: str, target: TargetSettings) -> Entry | None:
+        """In a CUDA profile, the mixed entry under plain gdb. Kernels run at full speed there, and do not stop."""
+        entry = self.launch(name, target, MIXED.name) if DEBUGGERS[self.setup.gdb].has_gpu_focus else None
+        return entry and entry | {"name": f"{PREFIX}{name} (Python + native, host only)", "debugger": GDB.name}
 
     def simulated(self, name: str, target: TargetSettings, packages: Collection[str]) -> Iterator[Entry]:
         """An entry for each simulator that the environment has. Its name says that it is not the device."""

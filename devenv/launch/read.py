@@ -5,6 +5,7 @@ from typing import Any
 
 from devenv import jsonc, textfile
 from devenv.errors import UsageError, suggest
+from devenv.launch import names
 from devenv.launch.context import LaunchContext
 from devenv.launch.entry import Launch
 from devenv.launch.types import ENTRY_TYPES, BaseEntry, as_usage_errors
@@ -32,8 +33,17 @@ def objects_in_list(root: Path, key: str) -> list[dict[str, Any]]:
 
 
 def entries(root: Path) -> dict[str, Entry]:
-    """The workspace's launch entries, by name."""
-    return {str(entry.get("name")): entry for entry in objects_in_list(root, "configurations")}
+    """The workspace's launch entries, by name. One of devenv's has its full name, and is found under either."""
+    found: dict[str, Entry] = {}
+    for entry in objects_in_list(root, "configurations"):
+        if full_name := names.full_name(entry):
+            found[full_name] = {key: value for key, value in entry.items() if key != "presentation"} | {
+                "name": full_name
+            }
+            found.setdefault(entry["name"], found[full_name])
+        else:
+            found[str(entry.get("name"))] = entry
+    return found
 
 
 def launch(entry: Entry, context: LaunchContext) -> Launch:

@@ -21,12 +21,9 @@ def for_debugpy(run: PythonRun) -> dict[str, Any]:
     return {**_python_keys(run), "justMyCode": False}
 
 
-def for_mixed(run: PythonRun, gdb: str | None) -> dict[str, Any]:
-    """The request for `devenv dap`. With no `gdb`, the adapter chooses one."""
-    request = _python_keys(run)
-    if gdb:
-        request["debugger"] = gdb
-    return request
+def for_mixed(run: PythonRun) -> dict[str, Any]:
+    """The request for `devenv dap`."""
+    return _python_keys(run)
 
 
 def _python_keys(run: PythonRun) -> dict[str, Any]:

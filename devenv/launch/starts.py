@@ -65,7 +65,7 @@ def debugpy(run: PythonRun, setup: DebuggerSetup, context: LaunchContext) -> Deb
 
 def mixed(run: PythonRun, setup: DebuggerSetup, context: LaunchContext) -> DebuggerStart:
     """Starts `devenv dap`."""
-    options = _options({"type": requests.MIXED_TYPE, **requests.for_mixed(run, setup.gdb_for_mixed)})
+    options = _options({"type": requests.MIXED_TYPE, **requests.for_mixed(run)})
     return DebuggerStart(MIXED.name, (*DEVENV, "dap"), run.interpreter, options=options)
 
 

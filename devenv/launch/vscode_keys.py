@@ -137,4 +137,4 @@ def debugpy_attach(setup: DebuggerSetup) -> Entry:
 
 def mixed(run: PythonRun, setup: DebuggerSetup) -> Entry:
     """An entry for devenv's own extension."""
-    return {"type": requests.MIXED_TYPE, **requests.for_mixed(run, setup.gdb_for_mixed)}
+    return {"type": requests.MIXED_TYPE, **requests.for_mixed(run)}

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import CodeType
 
 from devenv.config.debuggers import DEBUGGERS
+from devenv.launch.entry import Launch
 from devenv.log import suppress
 from devenv.mixed import hit_counts
 from devenv.mixed.agent_client import PythonBreakpoint
@@ -92,10 +93,11 @@ class Breakpoint:
 
 
 class Breakpoints:
-    """All the breakpoints of one session. `environ` is the program's, which may turn on a simulator for kernels."""
+    """All the breakpoints of one session. The `launch` has the debugger, and may turn on a simulator for kernels."""
 
-    def __init__(self, environ: Mapping[str, str], *, python_functions: bool = True) -> None:
-        self._environ = environ
+    def __init__(self, launch: Launch, *, python_functions: bool = True) -> None:
+        self._environ = launch.env
+        self._debugger = launch.tool
         self._python_functions = python_functions
         self._no_agent = ""
         self._other_copies: Mapping[str, str] = {}
@@ -144,12 +146,14 @@ class Breakpoints:
             _bind_in_python(point, file)
         elif kernel and kernel.vendor:
             point.is_in_kernel = True
-            debugger = DEBUGGERS[VENDORS[kernel.vendor].DEBUGGER]
-            if debugger.refuses_mixed:
+            needed = DEBUGGERS[VENDORS[kernel.vendor].DEBUGGER]
+            if needed.has_gpu_focus and needed is not self._debugger:
                 point.refuse(
-                    "breakpoint-refused: the mixed debugger cannot stop in a CUDA kernel."
-                    f" Use the target's `(native)` entry, which runs {debugger.name}"
+                    f"breakpoint-refused: {self._debugger.name} cannot stop in a CUDA kernel."
+                    f" Use the profile `cuda-debug`, and an entry that runs {needed.name}"
                 )
+            elif needed.has_gpu_focus:
+                point.message = "No kernel with this line is loaded on the GPU yet"
         return point
 
     # Python.
@@ -266,6 +270,9 @@ class Breakpoints:
         before = (point.bound_line, point.message)
         states = [each.breakpoints.get(numbers[point]) for each, numbers in self._numbers.items() if point in numbers]
         lines = [location.source.line for state in states for location in state.locations]
+        if point.is_in_kernel and self._debugger.has_gpu_focus:
+            # Until the kernel is on the GPU, cuda-gdb moves the breakpoint to a later line of the host's code.
+            lines = [line for line in lines if line == point.line]
         point.bound_line = point.line if point.line in lines else min(lines, default=point.python_line)
         point.has_invalid_condition = point.bound_line is None and any(state.has_invalid_condition for state in states)
         if point.has_invalid_condition:

@@ -1,6 +1,7 @@
 """Gets an agent to answer a request while the program is stopped, whatever state it has stopped in.
 
-One thread runs alone to answer. If it waits for long, as for a lock, the other threads take short turns.
+One thread runs alone to answer. If it waits for long, as for a lock, the other threads take short turns. Under
+cuda-gdb all threads run, so a request is made only where the stopped thread itself answers it.
 """
 
 import contextlib
@@ -79,6 +80,7 @@ class Evaluator:
     def _request(self, process: DebuggedProcess, send: Callable[[AgentLink], int], *, is_evaluation: bool) -> Any:
         try:
             with self._server(process, is_evaluation) as (link, servers):
+                self.others_ran |= not process.target.can_run_alone
                 number = send(link)
                 answer = self._run_until(process, servers, Answer, lambda answer: answer.number == number)
         finally:
@@ -103,6 +105,10 @@ class Evaluator:
             raise UnsafeToRun("an earlier evaluation has not finished")
         if is_stopped_process and stop.has_crashed:
             raise UnsafeToRun("the program has crashed")
+        if is_stopped_process and stop.thread.is_on_gpu:
+            raise UnsafeToRun("the kernel would run on too")
+        if not process.target.can_run_alone and process.target.waiting_threads():
+            raise UnsafeToRun("another thread, which waits at a stop, would run on too")
         if is_stopped_process and stop.link:
             yield stop.link, lambda: [stop.thread]
             return
@@ -118,6 +124,8 @@ class Evaluator:
             with interpreter.exception_hidden(stop.thread.tid), self._in_signal_handler(agent) as link:
                 yield link, lambda: [stop.thread]
             return
+        if not process.target.can_run_alone:
+            raise UnsafeToRun("cuda-gdb would let the stopped thread run on too")
         if agent.listener is None or (is_evaluation and holder not in (None, *agent.helper_tids)):
             raise UnsafeToRun("another thread, which is stopped, holds the GIL")
         helper = self._worker(process, agent, agent.listener) if is_evaluation else agent.listener
@@ -221,6 +229,9 @@ class Evaluator:
             if stop.reason is StopReason.SIGNAL and not process.rewind_trap(stop):
                 agent.is_stuck = True
                 raise CommandRefused(f"it crashed the program with {stop.signal}")
+        if not process.target.can_run_alone and process.target.waiting_threads():
+            agent.is_stuck = True
+            raise CommandRefused("another thread has stopped, so it runs on when you continue")
         if process.target.state is State.EXITED or not servers:
             raise CommandRefused("the program has ended")
         process.resume(thread=servers[turn % len(servers)].id, alone=True)
@@ -228,6 +239,8 @@ class Evaluator:
     def _give_turns(self, process: DebuggedProcess, servers: list[Thread]) -> None:
         """Run each other thread for a moment. One that is at a stop stays there."""
         target = process.target
+        if not target.can_run_alone:
+            return
         self.others_ran = True
         resting = [*servers, self._stop.thread] if process is self._stop.process else servers
         for thread in target.threads():

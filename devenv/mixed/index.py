@@ -4,6 +4,7 @@ import bisect
 import functools
 import marshal
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from devenv import languages
@@ -20,7 +21,8 @@ from devenv.toolchain import cache_folders
 # A function: the offset of its first line's code, and the file and line of its head. A tuple is quick to cache.
 Function = tuple[int, str, int]
 
-_FORMAT = 3
+_FORMAT = 4
+_DEVICE_STUB = re.compile(r"_ZL?(?P<length>\d+)(?P<rest>__device_stub_.*)")
 _ONLY_ATTRIBUTE = re.compile(rb"\s*#\[(?!.*\bfn\b)")
 # A smaller binary is read faster than a cache is worth keeping.
 _CACHED_FROM = 1 << 18
@@ -76,13 +78,28 @@ def _read(binary: Binary, glue: Glue) -> dict[int, Function]:
     base = binary.first_address
     found: dict[int, Function] = {}
     attribute_lines = functools.cache(_attribute_lines)
+    stubs = _kernel_stubs(name for name, _ in symbols.values())
     for start, own_rows in rows.items():
         symbol = symbols[start][0]
+        if symbol in stubs:
+            continue
         first_address, first_line, file = own_rows[0]
         # Optimised glue may have the user's code inlined. Only Cython's functions begin outside their source.
         begins_in_source = first_address == start or "__pyx_" in symbol
         if begins_in_source and not glue.passes(symbol) and first_line not in attribute_lines(file):
             found[start - base] = (_body(start, own_rows, symbol) - base, file, first_line)
+    return found
+
+
+def _kernel_stubs(symbols: Iterable[str]) -> set[str]:
+    """The host functions that nvcc writes under the names of kernels. Each calls one whose name holds its symbol."""
+    found = set()
+    for stub in filter(None, map(_DEVICE_STUB.match, symbols)):
+        symbol = stub["rest"][: int(stub["length"])].removeprefix("__device_stub_")
+        found.add(symbol)
+        # A kernel that is `extern "C"` has a plain symbol.
+        if plain := re.match(r"_Z(\d+)(.*)", symbol):
+            found.add(plain[2][: int(plain[1])])
     return found
 
 

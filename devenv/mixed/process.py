@@ -8,7 +8,7 @@ from devenv.injected.cpython.frames import Interpreter
 from devenv.injected.cpython.memory import Unreadable
 from devenv.injected.cpython.opening import open_interpreter
 from devenv.log import suppress
-from devenv.mixed import stack
+from devenv.mixed import kernels, stack
 from devenv.mixed.agent_client import AgentClient
 from devenv.mixed.glue import Glue
 from devenv.mixed.stack import StackFrame
@@ -16,7 +16,7 @@ from devenv.mixed.traps import Traps
 from devenv.target.arch import Processor
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.protocol import Motion, Target
-from devenv.target.values import Thread
+from devenv.target.values import FrameId, Thread
 
 
 class DebuggedProcess:
@@ -54,17 +54,26 @@ class DebuggedProcess:
         return Path(self.agent.hello.cwd) if self.agent else self.target.working_folder()
 
     def threads(self) -> list["ProcessThread"]:
-        """The program's own threads, without the agent's."""
+        """The program's own threads, without the agent's. At a stop in a kernel, the GPU thread comes last."""
         hidden = self.agent.helper_tids if self.agent else set()
-        return [ProcessThread(self, thread) for thread in self.target.threads() if thread.tid not in hidden]
+        return [ProcessThread(self, thread) for thread in self._all_threads() if thread.tid not in hidden]
+
+    def _all_threads(self) -> list[Thread]:
+        on_gpu = self.target.gpu.thread if self.target.gpu else None
+        return [*self.target.threads(), on_gpu] if on_gpu else self.target.threads()
 
     def thread(self, number: int) -> Thread | None:
-        return next((thread for thread in self.target.threads() if thread.id == number), None)
+        return next((thread for thread in self._all_threads() if thread.id == number), None)
 
     def thread_with_tid(self, tid: int) -> Thread | None:
         return next((thread for thread in self.target.threads() if thread.tid == tid), None)
 
     def stack(self, thread: Thread, *, show_glue: bool = False) -> list[StackFrame]:
+        if thread.is_on_gpu:
+            frames = kernels.frames_on_gpu(self.target, self.glue, show_glue=show_glue)
+            if launcher := kernels.find_launcher(self.target):
+                frames += kernels.frames_on_host(launcher, self.stack(launcher.thread, show_glue=show_glue))
+            return frames
         return stack.merged(self.target, thread, self.interpreter, self.glue, self.python_folder, show_glue=show_glue)
 
     def runs_agent(self, thread: Thread) -> bool:
@@ -106,8 +115,15 @@ class ProcessThread:
     process: DebuggedProcess
     thread: Thread
 
+    def frame_id(self, frame: StackFrame) -> FrameId:
+        """Selects a native frame of its stack."""
+        return FrameId((frame.launcher or self.thread).id, frame.level)
+
     def name(self, seen_from: DebuggedProcess) -> str:
         """What to call it in the session of a process."""
         thread, pid = self.thread, self.process.target.pid
-        name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
+        if thread.is_on_gpu:
+            name = thread.name
+        else:
+            name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
         return name if self.process is seen_from else f"{name} of process {pid}"

@@ -41,6 +41,8 @@ _COMMAND_SECONDS = 120
 _SECONDS_TO_HAND_OVER = 5
 # It may follow other options that take no value.
 _ISOLATING_FLAG = re.compile(r"-[bBdiOPqsuvx]*[EIS]")
+# The host thread then waits in a launch, so its stack says which line has launched the kernel.
+_WITH_GPU = {"CUDA_LAUNCH_BLOCKING": "1"}
 
 
 class Controller(Protocol):
@@ -99,9 +101,9 @@ class Program(contextlib.ExitStack):
     def __init__(self, launch: Launch, glue: Glue, inbox: Inbox[object], options: ProgramOptions) -> None:
         super().__init__()
         processor = arch.current()
-        if processor is None or not processor.supports_stepping:
+        if processor is None:
             hint = "use the native or the Python entry"
-            raise UsageError("stepping between Python and native code needs x86-64", hint=hint)
+            raise UsageError("stepping between Python and native code needs x86-64 or aarch64", hint=hint)
         self.launch = launch
         self.inbox = inbox
         self.glue = glue
@@ -123,7 +125,8 @@ class Program(contextlib.ExitStack):
         scratch = self._options.scratch
         agent_folder, script = scratch / "agent", scratch / "start"
         path = os.pathsep.join(filter(None, (str(agent_folder), launch.env.get("PYTHONPATH"))))
-        with_agent = dataclasses.replace(launch, env={**launch.env, "PYTHONPATH": path})
+        defaults = _WITH_GPU if launch.tool.has_gpu_focus else {}
+        with_agent = dataclasses.replace(launch, env={**defaults, **launch.env, "PYTHONPATH": path})
         startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
         stack.enter_context(agent_server.listening(agent_folder, self.inbox))
         options = TargetOptions(
@@ -136,6 +139,7 @@ class Program(contextlib.ExitStack):
             is_interactive=True,
             # Even a child that is not followed must be rid of the traps of a Step In.
             stops_at_forks=True,
+            has_gpu=launch.tool.has_gpu_focus,
         )
         needs_debugger = self._needs_debugger if self._options.follow_children else None
         return stack.enter_context(tree.launch(Start(launch, script), options, self.inbox.put, needs_debugger))

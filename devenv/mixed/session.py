@@ -7,7 +7,7 @@ in the meantime waits, and is shown in place of the next resume.
 import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -17,6 +17,7 @@ from devenv.mixed.agent_server import PythonStop
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints, log_text
 from devenv.mixed.evaluation import Evaluator, StopContext
 from devenv.mixed.exceptions import NativeExceptions
+from devenv.mixed.kernel_stepping import KernelStep
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
@@ -27,7 +28,7 @@ from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.protocol import Catch, Motion, State
-from devenv.target.values import NativeBreakpoint, Stop
+from devenv.target.values import GPU_THREAD, NativeBreakpoint, Stop
 
 # A pause prefers a line of Python, where everything can be evaluated, if one comes this soon.
 _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
@@ -51,7 +52,8 @@ class ShownStop:
     event: StopEvent | None = None
     # At a watchpoint: what has happened to the value.
     change: str = ""
-    syntax_error: StackFrame | None = None
+    # It goes on top of the stack, for an error whose line no frame is at.
+    marker: StackFrame | None = None
 
     @property
     def owner(self) -> ProcessThread:
@@ -61,6 +63,16 @@ class ShownStop:
     def is_uncaught(self) -> bool:
         """Whether it is for a Python exception, whose frames have all returned."""
         return self.reason == "exception" and self.event is None
+
+
+def _crash(context: StopContext, event: StopEvent) -> ShownStop:
+    """The stop for a signal or a GPU fault. A warp runs on for a moment after a fault, and may have left its line."""
+    marker = None
+    if event.reason is StopReason.DEVICE_FAULT:
+        origin, here = context.process.target.device_fault(event).frame, event.frame.source
+        if origin.file and (origin.file, origin.line) != (here.file, here.line):
+            marker = stack.marker("GPU fault", str(origin.file), origin.line)
+    return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event, marker=marker)
 
 
 class SessionListener(Protocol):
@@ -142,10 +154,9 @@ class Session:
         if owner not in self._stacks:
             if owner == stop.owner and stop.is_uncaught and (interpreter := process.interpreter):
                 frames = stack.of_traceback(interpreter, stop.context.traceback, process.glue, process.python_folder)
-                frames = [stop.syntax_error, *frames] if stop.syntax_error else frames
             else:
                 frames = process.stack(owner.thread, show_glue=self._show_glue)
-            self._stacks[owner] = frames
+            self._stacks[owner] = [stop.marker, *frames] if stop.marker and owner == stop.owner else frames
         return self._stacks[owner]
 
     def set_breakpoints(self, path: str | None, requests: Sequence[BreakpointRequest]) -> list[Breakpoint]:
@@ -167,14 +178,26 @@ class Session:
         if self.stop is None:
             return
         if owner and kind is not Motion.CONTINUE and not self.stop.is_uncaught:
-            frames = [frame for frame in self.stack(owner) if frame.line or frame.level == 0]
-            if into and into.call is not None:
+            frames = [frame for frame in self.stack(owner) if (frame.line or frame.level == 0) and not frame.is_marker]
+            if owner.thread.is_on_gpu:
+                self._step = KernelStep(owner.process, owner.thread, kind, frames)
+            elif into and into.call is not None:
                 self._step = Step(owner.process, owner.thread, Motion.STEP_OVER, frames, into.call)
             else:
                 self._step = Step(owner.process, owner.thread, kind, frames)
         self._leave_stop()
         for process in list(self.processes):
             self.on_change(process)
+
+    def move_to_gpu_thread(self, coordinates: str) -> ProcessThread:
+        """At a stop in a kernel, show another of its threads, as in `block 1 thread 5`."""
+        stop = self.stop
+        if stop is None or not stop.context.thread.is_on_gpu or stop.context.process.target.gpu is None:
+            raise CommandRefused("the program is not stopped in a CUDA kernel")
+        stop.context.process.target.gpu.move_to(coordinates)
+        self._stacks.pop(stop.owner, None)
+        self.stop = replace(stop, marker=None)
+        return next(each for each in self.threads() if each == stop.owner)
 
     def pause(self) -> None:
         if self.stop is not None:
@@ -196,6 +219,7 @@ class Session:
             # A stop of the program's own came first. If that is not shown, the pause is tried again.
             self.pause_deadline = time.monotonic() + _SECONDS_TO_PAUSE_IN_PYTHON / 10 if threads else None
             return
+        threads.sort(key=lambda each: not each.thread.is_on_gpu)
         for each in threads[:_THREADS_SEARCHED_AT_A_PAUSE]:
             innermost = each.process.stack(each.thread)[:2]
             if any(frame.is_users_native_code for frame in innermost):
@@ -318,7 +342,7 @@ class Session:
             self.on_change(process)
         else:
             is_users = not step.innermost_frame().is_glue
-            self._show(ShownStop(StopContext(process, step.thread, can_run_python=is_users), "step"))
+            self._show(ShownStop(StopContext(process, step.last_thread, can_run_python=is_users), "step"))
 
     def _on_python_stop(self, process: DebuggedProcess, stop: PythonStop) -> ShownStop | None:
         """The stop to show, unless the user no longer wants it. The thread is then sent on its way."""
@@ -346,8 +370,8 @@ class Session:
                     self._listener.on_breakpoint_changed(point)
             context = StopContext(process, thread, stop.link, traceback=stop.traceback)
             if reason == "exception":
-                marker = stack.of_syntax_error(stop.file, stop.line) if stop.file else None
-                return ShownStop(context, reason, exception=stop.exception, syntax_error=marker)
+                marker = stack.marker("syntax error", stop.file, stop.line) if stop.file else None
+                return ShownStop(context, reason, exception=stop.exception, marker=marker)
             return ShownStop(context, reason, tuple(point.id for point in points))
         if process.agent:
             process.agent.configure(stop.link, self.agent_config(stop.pid))
@@ -356,9 +380,9 @@ class Session:
 
     def _on_native_stop(self, process: DebuggedProcess, event: StopEvent) -> ShownStop | None:
         """The stop to show, if it is for the user."""
-        target, thread = process.target, process.thread(event.thread)
+        target, thread = process.target, process.thread(GPU_THREAD if event.is_on_gpu else event.thread)
         step = self._step if self._step and self._step.process is process else None
-        if thread is None:
+        if thread is None or (step and step.passes(event)):
             return None
         if trap := process.rewind_trap(event):
             if step and step.on_trap(thread.id, *trap):
@@ -369,8 +393,7 @@ class Session:
         if event.signal == signal.SIGTRAP.name and target.handles_signal(thread, signal.SIGTRAP):
             target.pass_trap(thread.id)
         elif event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
-            context = StopContext(process, thread, has_crashed=True)
-            shown = ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event)
+            shown = _crash(StopContext(process, thread, has_crashed=True), event)
         elif caught := self._exceptions.caught(target, event):
             shown = ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
         elif watched := self._on_watchpoints(StopContext(process, thread), event):

@@ -37,8 +37,10 @@ class StackFrame:
     address: int = 0
     level: int = 0
     pc: int = 0
-    # It only marks the location of a syntax error, and has no variables.
+    # It only marks the location of a syntax error or a GPU fault, and has no variables.
     is_marker: bool = False
+    # In a GPU thread's stack: the host thread that this frame is of.
+    launcher: Thread | None = None
 
     @property
     def is_python(self) -> bool:
@@ -91,8 +93,8 @@ def of_traceback(
     return []
 
 
-def of_syntax_error(file: str, line: int) -> StackFrame:
-    return StackFrame("<syntax error>", file, line, is_glue=False, is_marker=True)
+def marker(name: str, file: str, line: int) -> StackFrame:
+    return StackFrame(f"<{name}>", file, line, is_glue=False, is_marker=True)
 
 
 def is_agents(frame: StackFrame | PythonFrame) -> bool:

@@ -22,6 +22,8 @@ class StepTarget:
 
 def on_line(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> list[StepTarget]:
     """The calls that a thread's innermost frame has yet to make on its line, in their order."""
+    if owner.thread.is_on_gpu:
+        return []
     if frame.is_python:
         lines = source_lines(Path(frame.file)) if Path(frame.file).is_file() else []
         calls = evaluator.ask(owner.process, "calls", frame=frame.address)

@@ -13,7 +13,7 @@ from devenv.target.errors import CommandRefused
 from devenv.target.events import StopEvent, StopReason
 from devenv.target.mappings import binary_at
 from devenv.target.protocol import Catch, Motion
-from devenv.target.values import FrameId, NativeFrame, Thread
+from devenv.target.values import GPU_THREAD, FrameId, NativeFrame, Thread
 
 _STEP_NUMBERS = itertools.count(1)
 
@@ -50,6 +50,9 @@ class Step:
         self._ending_breakpoints: list[str] = []
         self._return_breakpoint = ""
         self._load_catchpoint = ""
+        self._stops_at_launches = False
+        # Set once the step has ended in a kernel.
+        self._frame_on_gpu: StackFrame | None = None
 
     @property
     def for_agent(self) -> PythonStep:
@@ -74,6 +77,12 @@ class Step:
         self.process.traps.disarm()
         numbers = (*self._ending_breakpoints, self._return_breakpoint, self._load_catchpoint)
         self._target.breakpoints.delete(*filter(None, numbers))
+        if self._stops_at_launches and self._target.gpu:
+            self._target.gpu.stop_at_launches(False)
+
+    def passes(self, stop: StopEvent) -> bool:
+        """Whether the step goes past this stop, even though it is at one of the user's breakpoints."""
+        return False
 
     def on_trap(self, thread: int, entry: int, body: int) -> bool:
         """A thread has been rewound to the entry of one of the user's functions. Returns whether the step has ended."""
@@ -95,17 +104,33 @@ class Step:
         """Take note of a stop that the user has no reason to see."""
         if stop.reason is StopReason.LIBRARY_LOADED and self._load_catchpoint:
             self.process.traps.arm()
-        if stop.thread == self.thread.id:
+        if stop.is_on_gpu:
+            self._on_gpu_stop(stack.from_native(stop.frame, self.process.glue))
+        elif stop.thread == self.thread.id:
             self._stopped_in = stop.frame
             self._has_arrived |= stop.reason is StopReason.STEP_ENDED
 
+    def _on_gpu_stop(self, frame: StackFrame) -> None:
+        # A framework's kernels stop at their entries too.
+        if self._stops_at_launches and not frame.is_glue:
+            self._frame_on_gpu = frame
+
+    @property
+    def last_thread(self) -> Thread:
+        """The thread in which the step has ended."""
+        return (self._frame_on_gpu and self.process.thread(GPU_THREAD)) or self.thread
+
     def innermost_frame(self) -> StackFrame:
-        """Where the thread is now."""
+        """Where the step is now."""
+        if self._frame_on_gpu:
+            return self._frame_on_gpu
         return stack.from_native(self._stopped_in or self._target.frames(self.thread.id, 1)[0], self.process.glue)
 
     def advance(self) -> bool:
         """Resume the stopped process, unless the step has ended. Returns whether it has."""
         has_arrived, self._has_arrived = self._has_arrived, False
+        if self._frame_on_gpu:
+            return True
         if self.process.thread(self.thread.id) is None:
             self._motion = Motion.CONTINUE
         elif not self._has_begun:
@@ -136,6 +161,9 @@ class Step:
         if self.kind is Motion.STEP_IN:
             self._load_catchpoint = self._target.breakpoints.catch(Catch.LIBRARY_LOAD)
             self.process.traps.arm()
+            if self._target.gpu:
+                self._target.gpu.stop_at_launches(True)
+                self._stops_at_launches = True
 
     def _break_at_call(self) -> None:
         if self._call is not None:
@@ -159,11 +187,14 @@ class Step:
 
     def _resume(self) -> None:
         self._stopped_in = None
-        if self._motion is not Motion.CONTINUE:
-            with suppress(CommandRefused):
-                self.process.resume(self._motion, self.thread.id)
-                return
-        self.process.resume()
+        if self._motion is Motion.CONTINUE or not self._try_resume(self._motion, self.thread.id):
+            self.process.resume()
+
+    def _try_resume(self, motion: Motion, thread: int) -> bool:
+        with suppress(CommandRefused):
+            self.process.resume(motion, thread)
+            return True
+        return False
 
     def _advance_native_step(self, has_arrived: bool) -> bool:
         assert self._top is not None

@@ -14,12 +14,12 @@ from devenv.target.protocol import Target
 class _LibraryTraps:
     """The traps of one library. They are set with one read and one write of the span that holds all of them."""
 
-    def __init__(self, base: int, functions: dict[int, index.Function], trap: int) -> None:
+    def __init__(self, base: int, functions: dict[int, index.Function], trap: bytes) -> None:
         self.base = base
         self.functions = functions
         self._trap = trap
         self._first = min(functions)
-        self._size = max(functions) + 1 - self._first
+        self._size = max(functions) + len(trap) - self._first
         self._original = b""
         self._with_traps = b""
 
@@ -32,7 +32,7 @@ class _LibraryTraps:
         if current != self._original:
             with_traps = bytearray(current)
             for entry in self.functions:
-                with_traps[entry - self._first] = self._trap
+                with_traps[self._span(entry)] = self._trap
             self._original, self._with_traps = current, bytes(with_traps)
         memory.write(self.base + self._first, self._with_traps)
 
@@ -44,21 +44,24 @@ class _LibraryTraps:
         # gdb has set or removed breakpoints of its own in the meantime, and those must stay as they are.
         restored = bytearray(current)
         for entry in self.functions:
-            restored[entry - self._first] = self._original[entry - self._first]
+            restored[self._span(entry)] = self._original[self._span(entry)]
         memory.write(self.base + self._first, bytes(restored))
 
     def remove(self, memory: Memory, entry: int) -> None:
-        offset = entry - self.base - self._first
-        memory.write(entry, self._original[offset : offset + 1])
+        memory.write(entry, self._original[self._span(entry - self.base)])
+
+    def _span(self, function: int) -> slice:
+        """The bytes that the trap of the function at this offset covers."""
+        return slice(function - self._first, function - self._first + len(self._trap))
 
 
 class Traps:
-    """The traps of one process, on a processor whose trap instruction is one byte."""
+    """The traps of one process."""
 
     def __init__(self, target: Target, glue: Glue, processor: Processor) -> None:
         self._target = target
         self._glue = glue
-        (self._trap,) = processor.trap
+        self._trap = processor.trap
         # None for a binary that has none of the user's functions.
         self._libraries: dict[tuple[Path, int], _LibraryTraps | None] = {}
         self._armed: list[_LibraryTraps] = []

@@ -21,7 +21,7 @@ from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.stack import StackFrame
 from devenv.target import cython
 from devenv.target.errors import CommandRefused
-from devenv.target.values import Frame, FrameId, Variable
+from devenv.target.values import Frame, Variable
 
 # An expression that begins so is a command for the native debugger.
 _COMMAND_PREFIX = "-exec "
@@ -66,7 +66,7 @@ def scopes(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> lis
 
 def _values(evaluator: Evaluator, owner: ProcessThread, frame: StackFrame) -> "_PythonFrameValues | _NativeFrameValues":
     if frame.is_marker:
-        raise CommandRefused("this file did not compile, so it has no variables")
+        raise CommandRefused("this frame only marks the line of the error, and has no variables")
     return _PythonFrameValues(evaluator, owner.process, frame) if frame.is_python else _NativeFrameValues(owner, frame)
 
 
@@ -106,7 +106,7 @@ def source_in_memory(evaluator: Evaluator, owner: ProcessThread, frame: StackFra
 class _NativeFrameValues:
     def __init__(self, owner: ProcessThread, frame: StackFrame) -> None:
         self._target = owner.process.target
-        self._frame = FrameId(owner.thread.id, frame.level)
+        self._frame = owner.frame_id(frame)
         self._source = Frame(frame.function, Path(frame.file) if frame.file else None, frame.line)
 
     def locals(self, start: int, count: int) -> list[Variable]:

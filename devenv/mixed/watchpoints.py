@@ -41,13 +41,15 @@ def watchable(owner: ProcessThread, frame: StackFrame, text: str) -> Watchable:
     """What an expression names. Raises CommandRefused if that cannot be watched."""
     if frame.is_python:
         raise CommandRefused("only a variable of native code can be watched")
-    target, frame_id = owner.process.target, FrameId(owner.thread.id, frame.level)
+    if owner.thread.is_on_gpu and not frame.launcher:
+        raise CommandRefused("a variable on a GPU cannot be watched")
+    target, frame_id = owner.process.target, owner.frame_id(frame)
     expression = cython.c_expression(text, target.variables.names(frame_id))
     with target.variables.without_calls():
         storage = target.variables.storage(frame_id, expression)
     is_local = False
     with suppress(CommandRefused):
-        callers_part = target.stack_pointer(FrameId(owner.thread.id, frame.level + 1))
+        callers_part = target.stack_pointer(FrameId(frame_id.thread, frame.level + 1))
         is_local = target.stack_pointer(frame_id) - _RED_ZONE_BYTES <= storage.address < callers_part
     found = Watchable(text, target, frame_id, expression, storage, is_local)
     if len(found.words) > _REGISTERS:

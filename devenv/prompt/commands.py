@@ -248,6 +248,12 @@ class Prompt(cmd.Cmd):
         self._thread, self._level = numbered[number], 0
         self._select(next((level for level, frame in enumerate(self._frames) if not frame.is_glue), 0))
 
+    def do_cuda(self, argument: str) -> None:
+        """cuda block BLOCK thread THREAD: at a stop in a CUDA kernel, select another GPU thread. Either one will do."""
+        self._thread, self._level = self._session.move_to_gpu_thread(argument), 0
+        self._say(self._thread.name(seen_from=self._session.processes[0]))
+        self._select(0)
+
     # Values.
 
     def do_print(self, argument: str) -> None:

@@ -31,7 +31,7 @@ class Runner:
         self._program = program
         self._workspace = workspace
         accepts = functools.partial(workspace.accepts_stop, program.launch)
-        self.session = Session(program, Breakpoints(program.launch.env), self, accepts, show_glue=False)
+        self.session = Session(program, Breakpoints(program.launch), self, accepts, show_glue=False)
         program.assign(program.root, self.session)
         self.session.set_exceptions(uncaught=True, native={Catch.RUST_PANIC} if workspace.has_rust else set())
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -52,15 +53,22 @@ def folder(plan: Plan) -> PurePath:
 def _toolchains(plan: Plan) -> str:
     """The text of `toolchain.json`: the locked conda packages of each platform."""
     sections = lockfile.read(plan.lock_path).profiles.get(plan.profile, {})
-    toolchains = {
-        platform: {
-            "id": conda.toolchain_id(section.conda),
-            "megabytes": round(sum(package.size for package in section.conda.packages) / 1e6),
-            "packages": [p.model_dump(include={"channel", "subdir", "file", "sha256"}) for p in section.conda.packages],
-        }
-        for platform, section in sections.items()
+    return json.dumps({platform: _toolchain(section.conda) for platform, section in sections.items()}, indent=1) + "\n"
+
+
+def _toolchain(lock: lockfile.CondaLock) -> dict[str, object]:
+    def listed(packages: Sequence[lockfile.CondaPackage]) -> list[dict[str, str]]:
+        return [package.model_dump(include={"channel", "subdir", "file", "sha256"}) for package in packages]
+
+    described: dict[str, object] = {
+        "id": conda.toolchain_id(lock),
+        "megabytes": round(sum(package.size for package in lock.all_packages) / 1e6),
+        "packages": listed(lock.packages),
     }
-    return json.dumps(toolchains, indent=1) + "\n"
+    if lock.debuggers:
+        links = conda.debugger_programs(lock)
+        described["debuggers"] = {"folder": conda.DEBUGGERS_PREFIX, "packages": listed(lock.debuggers), "links": links}
+    return described
 
 
 def files(plan: Plan) -> dict[str, bytes]:

@@ -17,7 +17,7 @@ def settings_file(plan: Plan, systems: Sequence[str], vendored: Sequence[str] = 
     """The file's text. `systems` are the build systems found, and `vendored` the folders of other projects."""
     values = {
         "profile": plan.profile,
-        "python": Origins(plan, conda.platform_name()).python,
+        "python": Origins(plan, conda.platform_name()).python_name,
         "extras": sorted(name for project in plan.projects for name in project.metadata.extras),
         "groups": sorted(name for project in plan.projects for name in project.pyproject.groups),
         "editable": list(

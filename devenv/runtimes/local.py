@@ -36,7 +36,7 @@ def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress
     packages = python_packages.lock_and_install(plan, environment, toolchain, previous, policy, progress)
     after = Section(conda=toolchain, python=packages)
     locking.store(plan, after)
-    pinned = f"{len(toolchain.packages)} conda and {count(len(packages.packages), 'Python package')}"
+    pinned = f"{len(toolchain.all_packages)} conda and {count(len(packages.packages), 'Python package')}"
     outcome = "as in" if after == before else "written to"
     progress.done("lock", f"{pinned}, {outcome} {display_path(plan.lock_path, plan.root)}")
 

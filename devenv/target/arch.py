@@ -1,8 +1,11 @@
 """Everything that depends on the processor: trap instructions, registers, system calls and call instructions."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+# As capstone gives one: its address, size, mnemonic and operands.
+_Instruction = tuple[int, int, str, str]
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,6 @@ class Processor:
     syscall_arguments: tuple[int, ...]
     prctl: int
     tgkill: int
-    # Whether the mixed debugger's stepping and `where` are written for it.
-    supports_stepping: bool = False
 
 
 X86_64 = Processor(
@@ -38,7 +39,6 @@ X86_64 = Processor(
     syscall_arguments=(14, 13, 12),
     prctl=157,
     tgkill=234,
-    supports_stepping=True,
 )
 AARCH64 = Processor(
     trap=b"\x00\x00\x20\xd4",
@@ -62,14 +62,36 @@ def current() -> Processor | None:
 
 
 def call_targets(code: bytes, address: int, *, with_pointers: bool = False) -> Iterator[int]:
-    """The address that each direct call in a piece of x86-64 code leads to, and if asked each address that it takes."""
+    """The address that each direct call in a piece of this machine's code leads to, and if asked each that it takes."""
     import capstone
 
-    disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    if current() is AARCH64:
+        disassembler, find = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM), _aarch64_targets
+    else:
+        disassembler, find = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64), _x86_targets
     disassembler.skipdata = True
-    for start, size, mnemonic, operand in disassembler.disasm_lite(code, address):
-        if mnemonic == "call" and operand.startswith("0x"):
-            yield int(operand, 16)
-        elif with_pointers and mnemonic == "lea" and "[rip " in operand:
-            offset = operand.partition("[rip ")[2].removesuffix("]").replace(" ", "")
+    return find(disassembler.disasm_lite(code, address), with_pointers)
+
+
+def _x86_targets(instructions: Iterable[_Instruction], with_pointers: bool) -> Iterator[int]:
+    for start, size, mnemonic, operands in instructions:
+        if mnemonic == "call" and operands.startswith("0x"):
+            yield int(operands, 16)
+        elif with_pointers and mnemonic == "lea" and "[rip " in operands:
+            offset = operands.partition("[rip ")[2].removesuffix("]").replace(" ", "")
             yield start + size + int(offset, 0)
+
+
+def _aarch64_targets(instructions: Iterable[_Instruction], with_pointers: bool) -> Iterator[int]:
+    """An address takes two instructions: `adrp` puts its page in a register, and `add` adds the rest."""
+    pages: dict[str, int] = {}
+    for _, _, mnemonic, operands in instructions:
+        *registers, last = operands.split(", ")
+        if not last.startswith("#"):
+            continue
+        if mnemonic == "bl" or (with_pointers and mnemonic == "adr"):
+            yield int(last[1:], 0)
+        elif mnemonic == "adrp":
+            pages[registers[0]] = int(last[1:], 0)
+        elif with_pointers and mnemonic == "add" and registers[-1] in pages:
+            yield pages[registers[-1]] + int(last[1:], 0)

@@ -76,6 +76,8 @@ class TargetOptions:
     # For a person's session: only crashes stop the program, and a call in an expression runs alone, for a short time.
     is_interactive: bool = False
     stops_at_forks: bool = False
+    # The debugger is cuda-gdb, and the target is to have a `gpu`.
+    has_gpu: bool = False
 
 
 class State(enum.Enum):
@@ -138,6 +140,8 @@ class BreakpointTable(Protocol):
     def disable(self, *numbers: str) -> None:
         """Turn off breakpoints, or single locations."""
 
+    def enable(self, *numbers: str) -> None: ...
+
     def delete(self, *numbers: str) -> None: ...
 
     def delete_all(self) -> None:
@@ -177,6 +181,20 @@ class VariableReader(Protocol):
     def release(self) -> None: ...
 
 
+class Gpu(Protocol):
+    """The GPU of a process under cuda-gdb."""
+
+    @property
+    def thread(self) -> Thread | None:
+        """The thread in focus, if the process has stopped in a kernel. The target's methods take its `id` too."""
+
+    def move_to(self, coordinates: str) -> None:
+        """Move the focus, as in `block 1 thread 5`. Raises CommandRefused if no such thread is running."""
+
+    def stop_at_launches(self, is_wanted: bool) -> None:
+        """Stop at the entry of every kernel, or no longer."""
+
+
 class Target(Protocol):
     """One process under one debugger, or one core file."""
 
@@ -196,6 +214,9 @@ class Target(Protocol):
     def variables(self) -> VariableReader: ...
 
     @property
+    def gpu(self) -> Gpu | None: ...
+
+    @property
     def loaded(self) -> list[Path]:
         """Every program and library that the process has loaded so far."""
 
@@ -210,6 +231,10 @@ class Target(Protocol):
 
     def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
         """Start the process, or let it run on. With `alone`, all threads but this one stay stopped."""
+
+    @property
+    def can_run_alone(self) -> bool:
+        """Whether `alone` works. Where it does not, every thread runs."""
 
     def interrupt(self, seconds: float = ...) -> None:
         """Stop the process if it runs. It may make a stop of its own first, which `take_stop` then has."""

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 UNKNOWN_FUNCTION = "??"
+# The `id` of the GPU thread that the debugger has its focus on. No thread of the host has it.
+GPU_THREAD = -1
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,19 @@ class Thread:
     id: int
     tid: int = field(default=0, compare=False)
     name: str = field(default="", compare=False)
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.id == GPU_THREAD
+
+
+@dataclass(frozen=True)
+class GpuFocus:
+    """A GPU thread by its coordinates, as the debugger writes them."""
+
+    kernel: str
+    block: str
+    thread: str
 
 
 @dataclass(frozen=True)

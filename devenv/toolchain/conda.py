@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from devenv import ownership
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.workspace import cache_folder
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import value_digest
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     import rattler
 
 _PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
+# Inside a toolchain whose own Python the debuggers cannot use.
+DEBUGGERS_PREFIX = "debuggers"
 _BYTES_PER_MB = 1e6
 
 
@@ -52,7 +55,13 @@ def require_supported_host(glibc: str = GLIBC) -> None:
 
 def toolchain_id(lock: CondaLock) -> str:
     """The name of the prefix that holds these packages."""
-    return value_digest([package.sha256 for package in lock.packages])
+    return value_digest([package.sha256 for package in lock.all_packages])
+
+
+def debugger_programs(lock: CondaLock) -> list[str]:
+    """The programs of the debuggers' prefix that the toolchain's `bin` links to."""
+    debuggers = (DEBUGGERS.get(package.name) for package in lock.debuggers or ())
+    return [name for debugger in debuggers if debugger for name in (debugger.name, *debugger.other_programs)]
 
 
 def ensure(lock: CondaLock, subdir: str, progress: Progress) -> Path:
@@ -71,6 +80,11 @@ def ensure(lock: CondaLock, subdir: str, progress: Progress) -> Path:
                 raise ownership.in_the_way(prefix)
             shutil.rmtree(prefix, ignore_errors=True)
             install(lock.packages, subdir, prefix, progress)
+            if lock.debuggers:
+                install(lock.debuggers, subdir, prefix / DEBUGGERS_PREFIX, progress)
+                for name in debugger_programs(lock):
+                    (prefix / "bin" / name).symlink_to(f"../{DEBUGGERS_PREFIX}/bin/{name}")
+            (prefix / COMPLETE).touch()
     return prefix
 
 
@@ -105,7 +119,6 @@ def install(packages: Sequence[CondaPackage], subdir: str, prefix: Path, progres
             excerpt=mask(str(error)),
             hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
         ) from None
-    (prefix / COMPLETE).touch()
 
 
 def _record(package: CondaPackage, base: str) -> "rattler.RepoDataRecord":

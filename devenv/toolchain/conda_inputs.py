@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from devenv.config import rust
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.layers import package_name
 from devenv.config.plan import Plan
 from devenv.config.project import Project
@@ -23,6 +24,7 @@ _FORTRAN_IN = {
     "setup.py": re.compile(r"(?i)\bf2py\b|\bgfortran\b|\.f(90|95|03|08)['\"]"),
     "Makefile": re.compile(r"\bf2py\b|\bgfortran\b|\$\(FC\)"),
 }
+_FREE_THREADED = re.compile(r"python(_abi)?\b.*_cp3\d+t|python-freethreading\b.*")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class CondaInputs:
     specs: tuple[str, ...]
     project: CondaProjectInputs | None
     reasons: list[str] = field(default_factory=list)
+
+    @property
+    def separate_debuggers(self) -> tuple[str, ...]:
+        """The specs that need a prefix of their own. A debugger embeds Python, and has no free-threaded build."""
+        if not any(map(_FREE_THREADED.fullmatch, (*self.specs, *(self.project.specs if self.project else ())))):
+            return ()
+        return tuple(spec for spec in self.specs if name_in(spec) in DEBUGGERS)
 
     def changes(self, locked: CondaLock) -> list[str]:
         """A message for each way in which these differ from what was locked."""
@@ -58,6 +67,13 @@ def python_version(plan: Plan, statements: Sequence[Statement]) -> tuple[str, Pa
     return plan.python_within(SpecifierSet(stating.python), stating.file), stating.file
 
 
+def is_free_threaded(plan: Plan, statements: Sequence[Statement]) -> bool:
+    """Whether the settings or file that decide the version of Python ask for a free-threaded build."""
+    if chosen := plan.settings.toolchain.python:
+        return chosen.endswith("t")
+    return next((statement.is_free_threaded for statement in statements if statement.python), False)
+
+
 def wanted(plan: Plan, platform: str) -> CondaInputs:
     """The inputs for a plan. A `python` in `toolchain.conda` replaces the plan's own."""
     toolchain = plan.settings.toolchain
@@ -65,6 +81,10 @@ def wanted(plan: Plan, platform: str) -> CondaInputs:
     python, python_file = python_version(plan, statements)
     named = {package_name(spec): spec for spec in (*(toolchain.libraries or ()), *toolchain.conda)}
     specs = {"python": f"python={python}", **named}
+    if is_free_threaded(plan, statements):
+        major, minor = version_key(python)
+        specs.setdefault("python_abi", f"python_abi {major}.{minor}.* *_cp{major}{minor}t")
+        python += "t"
     if not plan.reads_project_files:
         return CondaInputs(toolchain.channels, tuple(sorted(specs.values())), None)
 

@@ -64,6 +64,12 @@ class CondaLock(BaseModel, frozen=True, defer_build=True):
     packages: tuple[CondaPackage, ...]
     # None in a section that the first release locked.
     project: CondaProject | None = None
+    # Beside a free-threaded Python: the debuggers and what they need, which are installed in a prefix of their own.
+    debuggers: tuple[CondaPackage, ...] | None = None
+
+    @property
+    def all_packages(self) -> tuple[CondaPackage, ...]:
+        return (*self.packages, *(self.debuggers or ()))
 
     @property
     def sees_host(self) -> bool:
@@ -75,7 +81,7 @@ class CondaLock(BaseModel, frozen=True, defer_build=True):
 
     def version_of(self, name: str) -> str:
         """The locked version of a package, or an empty string if it is not locked."""
-        return next((package.version for package in self.packages if package.name == name), "")
+        return next((package.version for package in self.all_packages if package.name == name), "")
 
 
 class PythonPackage(BaseModel, frozen=True, defer_build=True):

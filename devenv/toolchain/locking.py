@@ -60,7 +60,7 @@ def declared_inputs(origins: Origins) -> PythonInputs:
     plan, project = origins.plan, None
     if plan.reads_project_files:
         project = PythonProject(files=origins.digests(), switches=switches.find(plan), glibc=origins.glibc)
-    return PythonInputs(python=origins.python, declared=requirements.declared(plan), project=project)
+    return PythonInputs(python=origins.python_name, declared=requirements.declared(plan), project=project)
 
 
 def python_changes(old: PythonLock | None, origins: Origins) -> list[str]:

@@ -47,6 +47,11 @@ class Origins:
     def python(self) -> str:
         return conda_inputs.python_version(self.plan, self.statements)[0]
 
+    @property
+    def python_name(self) -> str:
+        """The version as the settings write it, with a `t` for a free-threaded build."""
+        return self.python + "t" * conda_inputs.is_free_threaded(self.plan, self.statements)
+
     @functools.cached_property
     def glibc(self) -> str:
         project = conda_inputs.wanted(self.plan, self.platform).project

@@ -1,5 +1,6 @@
 """Solves conda packages with py-rattler."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,17 @@ def solve(inputs: CondaInputs, platform: str, previous: CondaLock | None, progre
 
     The settings' own packages must be solved. Those that devenv adds are left out with a warning if they cannot be.
     """
+    separate = inputs.separate_debuggers
+    if not separate:
+        return _solve_prefix(inputs, platform, previous, progress)
+    rest = dataclasses.replace(inputs, specs=tuple(spec for spec in inputs.specs if spec not in separate))
+    main = _solve_prefix(rest, platform, previous, progress)
+    earlier = previous and previous.model_copy(update={"packages": previous.debuggers or ()})
+    debuggers = _Solver(inputs, platform, earlier).solve(separate)
+    return main.model_copy(update={"specs": inputs.specs, "debuggers": debuggers})
+
+
+def _solve_prefix(inputs: CondaInputs, platform: str, previous: CondaLock | None, progress: Progress) -> CondaLock:
     solver = _Solver(inputs, platform, previous)
     for reason in inputs.reasons:
         progress.note(reason)

@@ -18,7 +18,8 @@ from devenv.launch import handwritten, read
 from devenv.launch.context import LaunchContext
 from devenv.launch.entry import Launch
 from devenv.launch.factory import LaunchFactory
-from devenv.launch.make import PREFIX, Entries, entry_name
+from devenv.launch.make import Entries, entry_name
+from devenv.launch.names import full_name
 from devenv.launch.tools import DEVENV, INHERITED_PATH, STATE_FOLDER, Tools, find_lldb
 from devenv.progress import Progress
 from devenv.state import current
@@ -46,24 +47,15 @@ class Launcher:
             return GDB
         return wanted
 
-    def gdb_for(self, feature: str, asked: Debugger | None = None) -> Debugger:
-        """The gdb for the mixed debugger or `trace`: the one asked for, or the profile's if it can, or plain gdb."""
-        if asked and asked.refuses_mixed:
-            raise UsageError(
-                f"{feature} cannot run under {asked.name}, which cannot run one thread of a CUDA program alone",
-                hint="leave the choice of debugger to devenv, which uses gdb for host code;"
-                f" {asked.name} alone stops in kernels",
-            )
-        if asked:
-            return asked
-        if self.native.can_host_mixed:
-            return self.native
-        if self.native.refuses_mixed and not self._find(GDB):
-            raise UsageError(
-                f"{feature} cannot run under {self.native.name}, and there is no gdb to run it under",
-                hint="install gdb, or use `--runtime local`, which brings it",
-            )
-        return GDB
+    @property
+    def gdb(self) -> Debugger:
+        """The gdb for the mixed debugger: the profile's debugger if that is one, or else plain gdb."""
+        return self.native if self.native.speaks_mi else GDB
+
+    @property
+    def host_gdb(self) -> Debugger:
+        """The gdb for host code alone. Plain gdb, where there is one, leaves a GPU at its full speed."""
+        return GDB if self.gdb.has_gpu_focus and self._find(GDB) else self.gdb
 
     def for_target(self, name: str, debugger: Debugger) -> Launch:
         """The target's entry as launch.json has it, since that is what the editor will run."""
@@ -82,7 +74,7 @@ class Launcher:
         """Any entry of launch.json. One of the user's own needs no environment of devenv's."""
         root = self.plan.root
         entry = handwritten.with_defaults(handwritten.find(root, name), root)
-        context = self._context if name.startswith(PREFIX) else LaunchContext(root, dict(os.environ), sys.executable)
+        context = self._context if full_name(entry) else LaunchContext(root, dict(os.environ), sys.executable)
         context = dataclasses.replace(context, editor=handwritten.variables(root, os.environ, open_file))
         return dataclasses.replace(read.launch(entry, context), is_in_editor=True)
 

@@ -12,9 +12,8 @@ from devenv.config.model import Check
 from devenv.errors import UsageError
 from devenv.launch.entry import Launch
 from devenv.target import cython
-from devenv.vendors import VENDORS, source
+from devenv.vendors import source
 from devenv.verify import kernel_search
-from devenv.verify.causes import cuda, source_match
 from devenv.verify.launcher import Launcher
 from devenv.verify.trial import Trial
 
@@ -90,8 +89,6 @@ class TrialPlanner:
         launch = launch_under(debugger)
         if kernel and kernel.is_simulated(launch.env) and not check.debugger:
             launch = launch_under(DEBUGPY)
-        if launch.tool.steps_across_languages:
-            self._require_mixed_works(check, location, kernel, launch)
         if launch.tool.needs_kernel_object and (check.device or (kernel and check.device is None)):
             launch = kernel_search.with_object(launcher, launch, location.file, target, timeout)
         self._require_launch_fits(check, location, launch, is_python=default.is_python_only)
@@ -133,38 +130,6 @@ class TrialPlanner:
             if not location.file or asked.steps_across_languages or asked.is_python_only == default.is_python_only:
                 return asked
         return own or default
-
-    def _require_mixed_works(
-        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
-    ) -> None:
-        feature = "the mixed debugger"
-        if self._needs_cuda_gdb(check, location, kernel, launch):
-            raise UsageError(
-                f"{feature} cannot stop in a CUDA kernel, since it cannot run under cuda-gdb",
-                hint="pass `--debugger cuda-gdb`, and step with `--then-next`",
-            )
-        if self.overrides.launch and (named := launch.options.get("debugger")):
-            # The adapter itself refuses a name that is no debugger's.
-            if named in DEBUGGERS:
-                self.launcher.gdb_for(feature, DEBUGGERS[named])
-        else:
-            self.launcher.gdb_for(feature)
-
-    def _needs_cuda_gdb(
-        self, check: Check, location: ResolvedLocation, kernel: source.Kernel | None, launch: Launch
-    ) -> bool:
-        """Whether the check is known, before it runs, to need a stop on an NVIDIA GPU."""
-        if check.device is False:
-            return False
-        if kernel and kernel.vendor:
-            return DEBUGGERS[VENDORS[kernel.vendor].DEBUGGER].refuses_mixed and not kernel.is_simulated(launch.env)
-        is_cuda_profile = self.launcher.native.refuses_mixed
-        if check.device and (is_cuda_profile or launch.tool.refuses_mixed):
-            return True
-        if not location.function or not is_cuda_profile:
-            return False
-        binaries = self.build_state.artifacts or source_match.binaries_in(self.launcher.plan.root)
-        return cuda.is_kernel_name(location.function, binaries)
 
     def _require_launch_fits(
         self, check: Check, location: ResolvedLocation, launch: Launch, *, is_python: bool

@@ -22,6 +22,8 @@ TRANSCRIPTS = os.environ.get("DEVENV_TEST_GPU")
 class GpuWorkspace(Workspace):
     """Gives `python3` by its path. gdb then leaves the interpreter's debug information unread, which saves seconds."""
 
+    is_on_gpu = bool(TRANSCRIPTS)
+
     def devenv(self, *args, **options):
         python = shutil.which("python3", path=self.environ["PATH"])
         return super().devenv(*(python if arg == "python3" else arg for arg in args), **options)

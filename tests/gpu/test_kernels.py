@@ -1,14 +1,11 @@
 """Stops in CUDA kernels, and the causes of misses. Without a GPU, these run against a stand-in."""
 
-import json
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.adapter.client import Editor
+from devenv.launch import read
 from tests.support import codes
 
 RUN = ("--timeout", "90", "--", "python3", "main.py")
@@ -28,8 +25,8 @@ def test_up_proves_the_examples_kernel(machine):
     host, kernel = example.report("up", "--profile", "gpu-debug")["checks"]
     assert (host["verdict"], host["device"]) == ("hit", None)
     assert (kernel["verdict"], kernel["values"], kernel["device"]["threadIdx"]) == ("hit", {"sum": "33"}, "(3,0,0)")
-    first = json.loads(example.read(".vscode/launch.json"))["configurations"][0]
-    assert (first["type"], [command.split()[0] for command in first["initCommands"]]) == ("cuda-gdb", ["handle"])
+    native = read.entries(example.root)["demo (native)"]
+    assert (native["type"], [command.split()[0] for command in native["initCommands"]]) == ("cuda-gdb", ["handle"])
     assert "devenv-repr" in example.devenv("run", "--", "cuda-gdb", "-batch", "-ex", "apropos devenv").stdout
     example.edit("devenv.toml", '"33"', '"34"')
     assert [check["verdict"] for check in example.report("verify", status=1)["checks"]] == ["hit", "wrong-value"]
@@ -185,47 +182,3 @@ def test_a_cmake_program_outside_its_build_folder(machine):
     assert workspace.check(at("kernel", "fill.cu"), "--", "bin/fill")["verdict"] == "hit"
     workspace.edit("fill.cu", "data[0] = 1", "data[0] = absent")
     assert "absent" in workspace.report("up", status=3)["error"]["excerpt"]
-
-
-@pytest.mark.parametrize(
-    ("options", "named"),
-    [
-        ((at("result"), "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
-        (("mark", "--debugger", "mixed"), "the mixed debugger cannot stop in a CUDA kernel"),
-    ],
-)
-def test_what_would_hang_is_refused_before_anything_runs(kernels, transcript, options, named):
-    assert named in kernels.devenv("verify", "--break", *options, *RUN, status=2, timeout=60).stderr
-    assert not transcript.exists()
-
-
-def test_host_code_is_debugged_past_cuda_calls_under_gdb_or_refused(kernels):
-    commands = [
-        ("verify", "--break", at("after"), "--expect", "total=1034", "--debugger", "mixed", *RUN),
-        ("trace", "--", "python3", "main.py"),
-    ]
-    has_gdb = shutil.which("gdb", path=kernels.environ["PATH"])
-    for command in commands:
-        done = kernels.devenv(*command, status=0 if has_gdb else 2, timeout=120)
-        assert "kernels.cu:" in done.stdout if has_gdb else "there is no gdb" in done.stderr
-
-
-def test_without_gdb_the_mixed_debugger_is_refused(kernels, tmp_path, monkeypatch):
-    for name in ("cuda-gdb", "python3"):
-        (tmp_path / name).symlink_to(shutil.which(name, path=kernels.environ["PATH"]))
-    monkeypatch.setitem(kernels.env, "PATH", os.fspath(tmp_path))
-    assert "there is no gdb" in kernels.devenv("trace", "--", "python3", "main.py", status=2, timeout=60).stderr
-
-
-def test_the_adapter_refuses_cuda_gdb_and_kernels(kernels):
-    with Editor(kernels) as editor, pytest.raises(Exception, match="cannot run under cuda-gdb"):
-        editor.begin(debugger="cuda-gdb")
-    if not shutil.which("gdb", path=kernels.environ["PATH"]):
-        return
-    with Editor(kernels) as editor:
-        editor.begin()
-        (point,) = editor.set("kernels.cu", "unused")
-        assert (point["verified"], "cannot stop in a CUDA kernel" in point["message"]) == (False, True)
-        editor.set("main.py", "done")
-        editor.call("configurationDone")
-        assert (editor.stopped(), editor.evaluate("<module>", "total")) == ("done", "1034")

@@ -12,6 +12,7 @@ import pytest
 from devenv.binaries import cubin
 from devenv.binaries.elf import Binary
 from devenv.config.plan import load_plan
+from devenv.launch import read
 from devenv.target.errors import DebuggerError
 from devenv.target.gdb import cuda, mi, records
 from devenv.target.values import FailedCall, Frame
@@ -100,12 +101,13 @@ def test_which_gpus_each_kind_of_device_code_runs_on(machine):
     assert {code.target: [gpu for gpu in gpus if code.runs_on(gpu)] for code in found} == targets
 
 
-def test_the_mixed_entry_gives_up_the_first_place_that_it_had_under_another_profile(tmp_path):
+def test_a_cuda_profile_also_has_a_mixed_entry_for_host_code_alone(tmp_path):
     example = Workspace.of("cuda", tmp_path, env={"DEVENV_DEBUG_RUNTIME": "system"})
-    for profile, first in (("native-debug", "devenv"), ("cuda-debug", "cuda-gdb")):
+    for profile, debugger in (("cuda-debug", "gdb"), ("native-debug", None)):
         example.devenv("render", "--profile", profile)
-        assert json.loads(example.read(".vscode/launch.json"))["configurations"][0]["type"] == first
-    example.devenv("render", "--check")
+        entries = read.entries(example.root)
+        assert "debugger" not in entries["demo (Python + native)"]
+        assert entries.get("demo (Python + native, host only)", {}).get("debugger") == debugger
 
 
 @needs_the_network

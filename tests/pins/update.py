@@ -23,6 +23,7 @@ PROFILES_WITH_SETTINGS = [
     ("native-debug", "toolchain.conda = ['rust']"),
     ("native-debug", "toolchain.conda = ['gfortran']"),
     ("native-debug", "toolchain.python = '3.11'"),
+    ("native-debug", "toolchain.python = '3.14t'"),
     ("native-debug", "toolchain.conda = ['lldb', 'nvim', 'emacs']"),
     ("oneapi-debug", "extends = ['sycl-compiler']"),
     ("cuda-debug", "\n".join(nvidia.FOR_OLDER_DRIVERS)),
@@ -70,7 +71,7 @@ def _records(folder: Path) -> Iterator[dict]:
     names = {}
     for plan in plans(folder):
         print("Solving", ", ".join(plan.settings.toolchain.conda), flush=True)
-        names |= {package.file: package.name for package in solve(plan).packages}
+        names |= {package.file: package.name for package in solve(plan).all_packages}
     for name, builds in channels.builds([pins.CHANNEL], platform, PROJECTS).items():
         names[builds[0].file_name] = name
     gateway = rattler.Gateway(folder / "repodata", client=rattler.Client.default_client())

@@ -1,4 +1,4 @@
-"""Arrays of numpy, nanobind and Eigen, which are read from memory."""
+"""Arrays of numpy, nanobind, Eigen and PyTorch, which are read from memory."""
 
 import subprocess
 
@@ -31,6 +31,17 @@ CPP = {
     "columns": "Array(shape=(2, 1), dtype=int64) [[7], [8]]",
     "fixed": "Matrix(shape=(3,), dtype=float32) [0.1, 2.0, 3.0]",
     "empty": "Matrix(shape=(0,), dtype=float64)",
+}
+MATRIX = "Tensor(shape=(2, 3), dtype=float32) [[0.1, 1.0, 2.0], [3.0, 4.0, 5.0]]"
+TENSORS = {
+    "matrix": MATRIX,
+    "referred": MATRIX,
+    "view": "Tensor(shape=(3, 2), dtype=float32) [[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]]",
+    "undefined": "Tensor(undefined)",
+    "scalar": "Tensor(shape=(), dtype=int64) 7",
+    "deep": "Tensor(shape=(1, 1, 1, 1, 1, 2), dtype=int64) [[[[[[7, 8]]]]]]",
+    "brain": "Tensor(shape=(2,), dtype=bfloat16) [0.1001, -2.0]",
+    "on_gpu": "Tensor(shape=(4, 8), dtype=float32, device=cuda:1)",
 }
 
 
@@ -78,3 +89,24 @@ def test_cpp_arrays_under_both_debuggers(toolchain, llvm, tmp_path):
         printed = [word for name in CPP for word in ("--print", name)]
         check = workspace.check("arrays.cpp:/. held/", "--debugger", debugger, *printed, "--", "python", "main.py")
         assert check["values"] == CPP, debugger
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("torch", "new_abi"), [("torch", 1), ("torch==2.5.1", 0)])
+def test_tensors(toolchain, llvm, tmp_path, torch, new_abi):
+    path = f"{toolchain}/bin:{llvm}/bin:/usr/bin:/bin"
+    workspace = Workspace(tmp_path, {"DEVENV_DEBUG_RUNTIME": "system", "PATH": path})
+    install(workspace, toolchain, "--no-deps", torch)
+    workspace.write("tensors.cpp", (PROJECTS / "tensors.cpp").read_text())
+    package = tmp_path / "packages/torch"
+    flags = ["-g", "-std=c++20", f"-D_GLIBCXX_USE_CXX11_ABI={new_abi}", f"-I{package}/include"]
+    link = [f"-L{package}/lib", f"-Wl,-rpath,{package}/lib", "-lc10"]
+    subprocess.run([toolchain / "bin/g++", *flags, "tensors.cpp", *link, "-o", "tensors"], cwd=tmp_path, check=True)
+    printed = [word for name in TENSORS for word in ("--print", name)]
+    for debugger in ("gdb", "lldb"):
+        check = workspace.check("tensors.cpp:/. held/", "--debugger", debugger, *printed, "--", "./tensors")
+        assert check["values"] == TENSORS, debugger
+    with Editor(workspace) as editor:
+        editor.run(("tensors.cpp", "held"), program="./tensors")
+        editor.stopped()
+        assert editor.children(editor.locals("main")["view"])["[2, 1]"]["value"] == "6.0"

@@ -18,6 +18,7 @@ FORMATS = {
     **{f"int{8 * struct.calcsize(code)}": code for code in "bhiq"},
     **{f"uint{8 * struct.calcsize(code)}": code for code in "BHIQ"},
     **{f"float{8 * struct.calcsize(code)}": code for code in "efd"},
+    "bfloat16": "H",
     "complex64": "2f",
     "complex128": "2d",
     OBJECT: "Q",
@@ -91,6 +92,9 @@ def item_size(dtype: str) -> int:
 def number_text(memory: Memory, address: int, dtype: str, *, is_big_endian: bool = False) -> str:
     order, code = ">" if is_big_endian else "<", FORMATS[dtype]
     parts = struct.unpack(order + code, memory.read(address, item_size(dtype)))
+    if dtype == "bfloat16":
+        # It is the upper half of a float32, and four digits tell any two apart.
+        return repr(float(f"{struct.unpack('<f', struct.pack('<I', parts[0] << 16))[0]:.4g}"))
     if code[-1] in "ef":
         parts = tuple(_shortest(part, code[-1]) for part in parts)
     return repr(complex(*parts) if code[0] == "2" else parts[0])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 
 from .frames import INSTRUCTION_SIZE, Interpreter
 
-# The offset of `tid` in glibc's `struct pthread` on x86-64. A thread state has only the address of that.
-_PTHREAD_TID = 720
+# The offset of `tid` in glibc's `struct pthread`. A thread state has only the address of that.
+_PTHREAD_TID = 208 if os.uname().machine == "aarch64" else 720
 _NO_LINE = -128
 
 

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..cpython.memory import Memory, Unreadable
-from . import registry, rust
+from . import registry, rust, toolchain
 from .api import HANDLE_SIZE, CppType, Item, Recognised
 from .registry import PRINTERS
 
@@ -146,8 +146,7 @@ def _print_repr(expression: str) -> None:
 
 def _register_libstdcxx() -> None:
     """Load GCC's printers. gdb finds them itself only beside a distribution's libstdc++, and only in its safe path."""
-    prefix = os.path.dirname(os.path.dirname(os.path.realpath("/proc/self/exe")))
-    for root in (prefix, "/usr/local", "/usr"):
+    for root in (toolchain.prefix(), "/usr/local", "/usr"):
         if found := sorted(glob.glob(os.path.join(glob.escape(root), "share/gcc*/python/libstdcxx"))):
             sys.path.insert(0, os.path.dirname(found[-1]))
             importlib.import_module("libstdcxx.v6").register_libstdcxx_printers(None)

@@ -10,13 +10,14 @@ from .cpp_arrays import CppArrays
 from .elements import Elements
 from .ffi_values import FfiValues
 from .python_values import PythonValues
+from .tensors import Tensors
 
 # An import of a debugger's module, or lldb's `__lldb_init_module`.
 _DEBUGGER_API = re.compile(r"\b(?:import |from |__)(gdb|lldb)(?:\b|_init_module)")
 
 OPTIONAL: dict[str, type[Printer]] = {"tvm-ffi": FfiValues}
 PRINTERS = Printers()
-PRINTERS.enabled += [PythonValues, CppArrays, Elements]
+PRINTERS.enabled += [PythonValues, CppArrays, Tensors, Elements]
 
 
 def enable(name: str, debugger: str, load: Callable[[str], object]) -> None:

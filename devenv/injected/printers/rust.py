@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 
+from . import toolchain
+
 _FOLDER = "lib/rustlib/etc"
 # The names of the standard library's types begin so, and those of C++'s do not.
 TYPE_PREFIXES = ("alloc::", "core::", "&", "std::collections::", "std::ffi::", "std::path::")
@@ -13,7 +15,7 @@ TYPE_PREFIXES = ("alloc::", "core::", "&", "std::collections::", "std::ffi::", "
 
 def beside_debugger() -> str | None:
     """Their folder in the toolchain that this debugger is part of."""
-    folder = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath("/proc/self/exe"))), _FOLDER)
+    folder = os.path.join(toolchain.prefix(), _FOLDER)
     return folder if os.path.isdir(folder) else None
 
 

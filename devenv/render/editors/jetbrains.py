@@ -12,7 +12,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from devenv import log, textfile
 from devenv.config.workspace import slug
-from devenv.launch.make import BUILD_TASK, PREFIX
+from devenv.launch.make import BUILD_TASK
+from devenv.launch.names import PREFIX
 from devenv.render.editors import launches, owned
 from devenv.render.editors.dialect import Dialect, Inexpressible
 from devenv.render.writer import Edit

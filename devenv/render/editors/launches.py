@@ -71,7 +71,6 @@ class MixedLaunch:
 
     target: str
     run: PythonRun
-    setup: DebuggerSetup
 
     @property
     def name(self) -> str:
@@ -79,7 +78,7 @@ class MixedLaunch:
 
     @property
     def request(self) -> dict[str, Any]:
-        return requests.for_mixed(self.run, self.setup.gdb_for_mixed)
+        return requests.for_mixed(self.run)
 
 
 EditorLaunch = GdbLaunch | DebugpyLaunch | MixedLaunch
@@ -109,7 +108,7 @@ def under_every_debugger(plan: Plan, packages: Collection[str]) -> list[EditorLa
     setup = debugger_setup(plan)
     native = under_gdb(plan, packages)
     python = under_debugpy(plan, packages)
-    mixed = [MixedLaunch(launch.target, launch.run, setup) for launch in python]
+    mixed = [MixedLaunch(launch.target, launch.run) for launch in python]
     if setup.mixed_comes_first:
         return [*mixed, *native, *python]
     return [*native, *python, *mixed]

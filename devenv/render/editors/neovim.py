@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from devenv.config.plan import Plan
-from devenv.launch.make import PREFIX
+from devenv.launch.names import PREFIX
 from devenv.launch.tools import DEVENV_SCRIPT, Tools
 from devenv.render.editors import launches, owned
 from devenv.render.editors.dialect import Dialect

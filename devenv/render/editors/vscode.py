@@ -1,5 +1,6 @@
-"""VS Code's files. The launch entries and tasks whose names begin with `devenv: ` are devenv's."""
+"""VS Code's files. `launch/names.py` says which launch entries are devenv's. Its tasks begin with `devenv: `."""
 
+import json
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path, PurePath
@@ -9,7 +10,9 @@ from devenv.config import runtimes
 from devenv.config.debuggers import DEBUGPY, MIXED
 from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
-from devenv.launch.make import BUILD_TASK, IN_CONTAINER, PREFIX, VERIFY_TASK, Entries
+from devenv.launch import names
+from devenv.launch.make import BUILD_TASK, IN_CONTAINER, VERIFY_TASK, Entries
+from devenv.launch.names import PREFIX
 from devenv.launch.read import LAUNCH_FILE
 from devenv.launch.requests import MIXED_TYPE
 from devenv.launch.runs import editor_targets
@@ -18,7 +21,6 @@ from devenv.launch.vscode_keys import Entry
 from devenv.render.jsonedit import JsonDocument, prefixed_name
 from devenv.render.writer import Edit
 
-_our_entry = partial(prefixed_name, key="name", prefix=PREFIX)
 _our_task = partial(prefixed_name, key="label", prefix=PREFIX)
 # devenv indents a compiler's message. meson names a file from its build folder, which is below the workspace.
 _FILE = r"(?:\.\./)*([^\s:][^:]*)"
@@ -62,7 +64,7 @@ def launch_entries(plan: Plan, packages: Collection[str], *, in_container: bool 
 
     listed = [entries.launch(name, target, debugger) for name, target in targets.items() for debugger in debuggers]
     for name, target in targets.items():
-        listed += entries.simulated(name, target, packages)
+        listed += [entries.on_host_only(name, target), *entries.simulated(name, target, packages)]
     if in_container:
         listed += [entries.in_container(name, target) for name, target in targets.items()]
     listed += map(entries.attach, debuggers)
@@ -83,17 +85,25 @@ def _update_launch(plan: Plan, packages: Collection[str], document: JsonDocument
     # Once the file has the container's entries they stay, so that teammates on different runtimes can share it.
     in_container = runtimes.is_forwarded(plan.settings.runtime) or IN_CONTAINER in document.text
     entries = launch_entries(plan, packages, in_container=in_container)
-    if not Entries(plan).setup.mixed_comes_first:
-        # An entry keeps its position in the file, so one that was written to come first is removed and added again.
-        document.sync("configurations", [], _our_mixed_entry_for_any_gdb)
-    document.sync("configurations", entries, _our_entry)
+    our_group = "1 devenv" if Entries(plan).setup.mixed_comes_first else "3 devenv"
+    listed = [
+        names.as_listed(
+            entry,
+            our_group if entry["type"] == MIXED_TYPE else "2 other extensions",
+            is_shortened=_can_shorten(entry["name"], document.root.value),
+        )
+        for entry in entries
+    ]
+    document.sync("configurations", listed, names.full_name)
 
 
-def _our_mixed_entry_for_any_gdb(item: Any) -> str | None:
-    name = _our_entry(item)
-    if name and item.get("type") == MIXED_TYPE and "debugger" not in item:
-        return name
-    return None
+def _can_shorten(full_name: str, content: dict[str, Any]) -> bool:
+    """False if the user's own entries or compounds refer to the full name, or one of them has the short one."""
+    lists = (content.get(key) for key in ("configurations", "compounds"))
+    items = [item for found in lists if isinstance(found, list) for item in found if isinstance(item, dict)]
+    users = [item for item in items if not names.full_name(item)]
+    is_taken = any(item.get("name") == full_name.removeprefix(PREFIX) for item in users)
+    return not is_taken and json.dumps(full_name) not in json.dumps(users)
 
 
 def _update_tasks(document: JsonDocument) -> None:

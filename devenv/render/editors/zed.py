@@ -8,7 +8,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from devenv.config.plan import Plan
-from devenv.launch.make import BUILD_TASK, PREFIX, VERIFY_TASK
+from devenv.launch.make import BUILD_TASK, VERIFY_TASK
+from devenv.launch.names import PREFIX
 from devenv.launch.tools import Tools
 from devenv.render.editors import launches
 from devenv.render.editors.dialect import Dialect, Inexpressible

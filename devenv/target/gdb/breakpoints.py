@@ -72,6 +72,10 @@ class GdbBreakpoints:
         if numbers:
             self._gdb.send(f"-break-disable {' '.join(numbers)}")
 
+    def enable(self, *numbers: str) -> None:
+        if numbers:
+            self._gdb.try_send(f"-break-enable {' '.join(numbers)}")
+
     def delete(self, *numbers: str) -> None:
         if numbers:
             self._gdb.try_send(f"-break-delete {' '.join(numbers)}")

@@ -25,6 +25,12 @@ def failed_call(warning: str) -> FailedCall | None:
     return FailedCall(found["call"], int(found["code"], 0), found["name"], (found["meaning"] or "").strip())
 
 
+def stop_at_faults(gdb: MiConnection) -> None:
+    """Undo `handle all nostop` for the signals by which cuda-gdb reports a GPU fault."""
+    if names := re.findall(r"(?m)^CUDA_EXCEPTION_\d+", gdb.console("info signals")):
+        gdb.send(f"handle {' '.join(names)} stop print")
+
+
 def read_fault(gdb: MiConnection, stop: StopEvent, stack: list[Frame]) -> DeviceFault:
     """Describe a GPU fault, with the line that raised it.
 

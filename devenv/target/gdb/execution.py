@@ -9,6 +9,7 @@ from devenv.target import procfs
 from devenv.target.errors import CommandRefused, DebuggerGone, DebuggerTimeout
 from devenv.target.events import ExitStatus, StopEvent
 from devenv.target.gdb import records
+from devenv.target.gdb.focus import Focus
 from devenv.target.gdb.mi import MiConnection
 from devenv.target.gdb.state import ProcessState
 from devenv.target.inbox import Deadline, debugger_gone
@@ -35,6 +36,7 @@ class Execution:
     def __init__(self, gdb: MiConnection, state: ProcessState) -> None:
         self._gdb = gdb
         self._state = state
+        self._focus = Focus(gdb, state)
         self._is_locked = False
         self._trapped_thread: int | None = None
         gdb.stop_program = self._stop_call
@@ -58,10 +60,12 @@ class Execution:
                 return
             if state.forking_thread and thread not in (None, state.forking_thread):
                 self._finish_fork(state.forking_thread)
-            elif thread is None:
+            elif thread is None and not state.gpu_focus:
                 thread = state.forking_thread or self._replacement_for_selected_thread()
             self._lock_other_threads(alone)
-            self._gdb.send(f"{_COMMANDS[motion]} --thread {thread}" if thread else _COMMANDS[motion])
+            if thread is None:
+                self._focus.before_continue()
+            self._gdb.send(f"{_COMMANDS[motion]} {self._focus.select_thread(thread)}".rstrip())
         except CommandRefused:
             if not self._has_ended_unnoticed():
                 raise
@@ -109,8 +113,13 @@ class Execution:
         self.wait(_SECONDS_TO_STOP)
         self.interrupt()
 
+    @property
+    def can_run_alone(self) -> bool:
+        # cuda-gdb refuses `scheduler-locking`.
+        return not self._state.has_gpu
+
     def _lock_other_threads(self, is_locked: bool) -> None:
-        if is_locked != self._is_locked:
+        if is_locked != self._is_locked and self.can_run_alone:
             self._gdb.send(f"-gdb-set scheduler-locking {'on' if is_locked else 'off'}")
             self._is_locked = is_locked
 

@@ -12,7 +12,7 @@ from devenv.log import suppress
 from devenv.target import procfs, startup
 from devenv.target.errors import CommandRefused, DebuggerError, FailureKind
 from devenv.target.events import TargetEvent
-from devenv.target.gdb import mi
+from devenv.target.gdb import cuda, mi
 from devenv.target.gdb.core import CoreTarget
 from devenv.target.gdb.mi import MiConnection, quote
 from devenv.target.gdb.state import ProcessState
@@ -33,7 +33,7 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
 
     On the way out a launched program is killed, and an attached one runs on.
     """
-    state = ProcessState(options.cwd, notify)
+    state = ProcessState(options.cwd, notify, has_gpu=options.has_gpu)
     with mi.connect(options.debugger_command, os.environ, options.command_seconds, state.update) as gdb:
         if isinstance(origin, Start):
             # The copy is made while gdb starts.
@@ -71,6 +71,8 @@ def _configure(gdb: MiConnection, options: TargetOptions) -> None:
             gdb.try_send(f"-gdb-set {setting}")
         gdb.send("handle all nostop noprint pass")
         gdb.send(f"handle {' '.join(crash.name for crash in CRASHES)} stop")
+    if options.has_gpu:
+        cuda.stop_at_faults(gdb)
     gdb.send(f"-environment-cd {quote(options.cwd)}")
     for command in options.setup:
         try:

@@ -8,7 +8,15 @@ from typing import Any
 
 from devenv.target.events import ExitStatus, StopEvent, StopReason
 from devenv.target.gdb.mi import Fields
-from devenv.target.values import UNKNOWN_FUNCTION, BreakpointLocation, Frame, FrameId, NativeBreakpoint, NativeFrame
+from devenv.target.values import (
+    UNKNOWN_FUNCTION,
+    BreakpointLocation,
+    Frame,
+    FrameId,
+    GpuFocus,
+    NativeBreakpoint,
+    NativeFrame,
+)
 
 _REASONS = {
     "breakpoint-hit": StopReason.BREAKPOINT,
@@ -27,9 +35,15 @@ _REASONS = {
 _CONDITION_ERROR = re.compile(r"Error in testing (?:breakpoint )?condition[^\n]*:\n(.+)")
 
 
-def frame_options(frame: FrameId | None) -> str:
-    """The options that select a frame. None takes no option, since `--thread` moves cuda-gdb's focus off the GPU."""
-    return f"--thread {frame.thread} --frame {frame.level}" if frame else ""
+def frame_options(frame: FrameId) -> str:
+    """The options that select a frame of a host thread."""
+    return f"--thread {frame.thread} --frame {frame.level}"
+
+
+def gpu_focus(fields: Fields) -> GpuFocus | None:
+    """The GPU thread that cuda-gdb names in a stop, or after a switch."""
+    focus = fields.get("CudaFocus")
+    return GpuFocus(focus["kernel"], focus["blockIdx"], focus["threadIdx"]) if isinstance(focus, dict) else None
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from devenv.target.gdb import cuda, records
 from devenv.target.gdb.mi import Fields, Record, RecordKind
 from devenv.target.inbox import Tail
 from devenv.target.protocol import State
-from devenv.target.values import FailedCall, NativeBreakpoint, Thread
+from devenv.target.values import FailedCall, GpuFocus, NativeBreakpoint, Thread
 
 # gdb reports these only as text.
 _NEW_THREAD = re.compile(r"\[New .*LWP (\d+)")
@@ -22,7 +22,7 @@ _EXEC = re.compile(r"process (\d+) is executing new program: (.*)")
 class ProcessState:
     """Hold `changed` to read anything but a single attribute. It is notified whenever `state` changes."""
 
-    def __init__(self, cwd: Path, notify: Callable[[TargetEvent], None]) -> None:
+    def __init__(self, cwd: Path, notify: Callable[[TargetEvent], None], *, has_gpu: bool = False) -> None:
         self.changed = threading.Condition()
         self.state = State.NOT_STARTED
         self.pid = 0
@@ -40,6 +40,9 @@ class ProcessState:
         self.failed_calls: list[FailedCall] = []
         # A launch entry can tell gdb to follow a fork. The child's pid then replaces the parent's here.
         self.current_pid = 0
+        # Set during a stop in a kernel, if the target has a `gpu`.
+        self.gpu_focus: GpuFocus | None = None
+        self.has_gpu = has_gpu
         self._cwd = cwd
         self._notify = notify
         self._console = Tail()
@@ -65,7 +68,7 @@ class ProcessState:
     def _on_result(self, name: str) -> None:
         if name == "running":
             self._console.text = ""
-            self.forking_thread = None
+            self.forking_thread = self.gpu_focus = None
             self.set_state(State.RUNNING)
         elif name == "error" and self.state is State.RUNNING:
             # gdb has said that the program runs, and then failed to resume it.
@@ -102,7 +105,9 @@ class ProcessState:
         # Otherwise the stop is a part of a command, such as a call in an expression, and that command reports it.
         if self.state is not State.RUNNING:
             return
-        if stop.signal != "SIGSTOP" and "reason" in fields and stop.thread:
+        self.gpu_focus = records.gpu_focus(fields) if self.has_gpu else None
+        # The stop at a kernel's entry may come without a reason.
+        if stop.signal != "SIGSTOP" and ("reason" in fields or self.gpu_focus) and stop.thread:
             self.stops.append(stop)
         self.set_state(State.STOPPED)
 

@@ -20,6 +20,7 @@ from devenv.target.gdb.variables import GdbVariables
 from devenv.target.mappings import FileMapping
 from devenv.target.protocol import State, TargetOptions
 from devenv.target.values import (
+    GPU_THREAD,
     UNKNOWN_FUNCTION,
     CallSite,
     DeviceFault,
@@ -43,15 +44,16 @@ class GdbTarget(Execution):
     def __init__(self, gdb: MiConnection, state: ProcessState, options: TargetOptions) -> None:
         super().__init__(gdb, state)
         self._options = options
+        self.gpu = self._focus if options.has_gpu else None
         self._described_threads: set[int] = set()
         if options.is_interactive:
             rewrite = TextComparison(gdb).rewrite
             self.breakpoints = GdbBreakpoints(gdb, state, rewrite)
-            self.variables = GdbVariables(gdb, _CALL_SECONDS, self.prepare_call, rewrite)
+            self.variables = GdbVariables(gdb, self._focus, _CALL_SECONDS, self.prepare_call, rewrite)
         else:
             # A check gives gdb what an editor's own adapter would.
             self.breakpoints = GdbBreakpoints(gdb, state, str)
-            self.variables = GdbVariables(gdb, None, lambda: None, str)
+            self.variables = GdbVariables(gdb, self._focus, None, lambda: None, str)
 
     @property
     def pid(self) -> int:
@@ -101,7 +103,7 @@ class GdbTarget(Execution):
             return list(known.values())
 
     def frames(self, thread: int | None, limit: int) -> list[NativeFrame]:
-        option = f"--thread {thread}" if thread else ""
+        option = self._focus.select_thread(thread)
         listed = self._gdb.try_send(f"-stack-list-frames {option} --no-frame-filters 0 {limit - 1}")
         return [records.native_frame(fields) for fields in listed.get("stack", ())]
 
@@ -110,7 +112,7 @@ class GdbTarget(Execution):
 
     def _integer(self, frame: FrameId | None, expression: str) -> int:
         """The value of a C expression, whatever the language of the frame."""
-        options = f"{records.frame_options(frame)} --language c"
+        options = f"{self._focus.select(frame)} --language c"
         return int(
             self._gdb.send(f"-data-evaluate-expression {options} {quote(f'(long long) ({expression})')}")["value"]
         )
@@ -146,14 +148,15 @@ class GdbTarget(Execution):
 
     def describe(self, stop: StopEvent, depth: int) -> Stop:
         # gdb has selected the stop's frame, unless other threads have run alone since.
-        frame = FrameId(stop.thread) if self._options.is_interactive else None
+        frame = FrameId(GPU_THREAD if stop.is_on_gpu else stop.thread) if self._options.is_interactive else None
         names = self.variables.names(frame)
         stack = self.source_stack(frame.thread if frame else None, depth) or [stop.frame.source]
         binary = mappings.binary_at(self.mappings(), stop.frame.pc)
         return Stop(stack, binary, names=names, record=dict(stop.record), console=stop.console)
 
     def device_fault(self, stop: StopEvent) -> DeviceFault:
-        return cuda.read_fault(self._gdb, stop, self.source_stack(None, _FAULT_STACK_DEPTH))
+        thread = GPU_THREAD if self._state.gpu_focus else None
+        return cuda.read_fault(self._gdb, stop, self.source_stack(thread, _FAULT_STACK_DEPTH))
 
     def thrown_type(self, thread: int) -> str | None:
         with suppress(CommandRefused):
@@ -162,7 +165,7 @@ class GdbTarget(Execution):
 
     def console_command(self, frame: FrameId, command: str) -> str:
         self.prepare_call()
-        printed = self._gdb.console(command, records.frame_options(frame), call_seconds=_CALL_SECONDS)
+        printed = self._gdb.console(command, self._focus.select(frame), call_seconds=_CALL_SECONDS)
         # A command such as `next` resumes the program, and the caller counts on it being stopped.
         if self.state is State.RUNNING:
             self.wait(_CALL_SECONDS)

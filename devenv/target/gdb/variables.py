@@ -10,8 +10,8 @@ from devenv import data
 from devenv.log import suppress
 from devenv.target import cython, uninitialised
 from devenv.target.errors import CommandRefused
+from devenv.target.gdb.focus import Focus
 from devenv.target.gdb.mi import Fields, MiConnection, quote
-from devenv.target.gdb.records import frame_options
 from devenv.target.values import Frame, FrameId, Storage, Value, Variable
 
 _UNREADABLE = ("<optimized out>", "<error", "<unavailable>")
@@ -36,18 +36,22 @@ class GdbVariables:
     def __init__(
         self,
         gdb: MiConnection,
+        focus: Focus,
         call_seconds: float | None,
         before_call: Callable[[], None],
         rewrite: Callable[[str], str],
     ) -> None:
         self._rewrite = rewrite
         self._gdb = gdb
+        self._select = focus.select
         self._call_seconds = call_seconds
         self._before_call = before_call
         self._objects: list[str] = []
 
     def _list(self, frame: FrameId | None, detail: str) -> list[Fields]:
-        return list(self._gdb.try_send(f"-stack-list-variables {frame_options(frame)} {detail}").get("variables", ()))
+        with suppress(CommandRefused):
+            return list(self._gdb.send(f"-stack-list-variables {self._select(frame)} {detail}").get("variables", ()))
+        return []
 
     def names(self, frame: FrameId | None) -> list[str]:
         return list(dict.fromkeys(variable["name"] for variable in self._list(frame, "--no-values")))
@@ -68,13 +72,13 @@ class GdbVariables:
         """None under a gdb that has no Python."""
         script = str(data.SCRIPTS / "gdb_declarations.py")
         with suppress(CommandRefused, ValueError):
-            printed = self._gdb.console(f"python import runpy; runpy.run_path({script!r})", frame_options(frame))
+            printed = self._gdb.console(f"python import runpy; runpy.run_path({script!r})", self._select(frame))
             return dict(json.loads(printed.strip().rpartition("\n")[2]))
         return None
 
     def evaluate(self, frame: FrameId | None, expression: str) -> str:
         self._before_call()
-        command = f"-data-evaluate-expression {frame_options(frame)} {quote(self._rewrite(expression))}"
+        command = f"-data-evaluate-expression {self._select(frame)} {quote(self._rewrite(expression))}"
         return str(self._gdb.send(command, call_seconds=self._call_seconds)["value"])
 
     def value(self, frame: FrameId | None, expression: str) -> Value:
@@ -88,17 +92,17 @@ class GdbVariables:
         self._before_call()
         unlimited = "".join(f"with {setting} unlimited -- " for setting in _NO_LIMITS)
         command = f"{unlimited}output {self._rewrite(expression)}"
-        return self._gdb.console(command, frame_options(frame), call_seconds=self._call_seconds).rstrip("\n")
+        return self._gdb.console(command, self._select(frame), call_seconds=self._call_seconds).rstrip("\n")
 
     def storage(self, frame: FrameId, expression: str) -> Storage:
-        address = re.search(r"0x[0-9a-f]+", self._gdb.console(f"output/x &({expression})", frame_options(frame)))
+        address = re.search(r"0x[0-9a-f]+", self._gdb.console(f"output/x &({expression})", self._select(frame)))
         if address is None:
             raise CommandRefused(f"`{expression}` is not in memory")
         return Storage(int(address[0], 16), int(self.evaluate(frame, f"sizeof({expression})")))
 
     def members(self, frame: FrameId, expression: str) -> list[str]:
         typed = f"print {expression}"
-        listed = self._gdb.try_send(f"-complete {frame_options(frame)} {quote(typed)}").get("matches", ())
+        listed = self._gdb.try_send(f"-complete {self._select(frame)} {quote(typed)}").get("matches", ())
         return [name for match in listed if (name := match.removeprefix(typed)).isidentifier()]
 
     @contextlib.contextmanager
@@ -111,7 +115,7 @@ class GdbVariables:
 
     def expandable(self, frame: FrameId, name: str, expression: str) -> Variable:
         self._before_call()
-        command = f"-var-create {frame_options(frame)} - * {quote(self._rewrite(expression))}"
+        command = f"-var-create {self._select(frame)} - * {quote(self._rewrite(expression))}"
         created = self._gdb.send(command, call_seconds=self._call_seconds)
         self._objects.append(created["name"])
         return self._variable(frame, name, expression, created)
@@ -133,7 +137,7 @@ class GdbVariables:
             # What is typed would replace the pointer or the class that a printer reads, and not what it shows.
             raise CommandRefused("this value is shown by a printer; change one of its items, or use the debug console")
         self._before_call()
-        command = f"-var-assign {frame_options(frame)} {quote(fields['name'])} {quote(text)}"
+        command = f"-var-assign {self._select(frame)} {quote(fields['name'])} {quote(text)}"
         changed = self._gdb.send(command, call_seconds=self._call_seconds)
         return self._variable(frame, name, expression, {**fields, **changed})
 
@@ -142,7 +146,7 @@ class GdbVariables:
         is_map = parent.get("displayhint") == "map"
         width = 2 if is_map else 1
         span = f"{quote(parent['name'])} {start * width} {(start + count) * width}"
-        answer = self._gdb.try_send(f"-var-list-children --thread {frame.thread} --all-values {span}")
+        answer = self._gdb.try_send(f"-var-list-children {self._select(frame)} --all-values {span}")
         listed = answer.get("children", [])
         if is_map:
             pairs = zip(listed[::2], listed[1::2], strict=False)

@@ -7,12 +7,12 @@ from devenv import textfile
 from devenv.toolchain.project_files.statement import Statement
 
 FILE = ".python-version"
-_CPYTHON = re.compile(r"(?:c?python[-@]?)?(3\.\d+(?:\.\d+)?)")
+_CPYTHON = re.compile(r"(?:c?python[-@]?)?(3\.\d+(?:\.\d+)?)(t|\+freethreaded)?")
 
 
 def read(file: Path) -> Statement:
     lines = (line.partition("#")[0].strip() for line in textfile.read(file).text.splitlines())
     first = next(filter(None, lines), "")
     if found := _CPYTHON.fullmatch(first):
-        return Statement(file, python=f"=={found[1]}.*")
+        return Statement(file, python=f"=={found[1]}.*", is_free_threaded=bool(found[2]))
     return Statement(file, skipped=[f"`{first}`, which is not a version of CPython such as 3.12"] if first else [])

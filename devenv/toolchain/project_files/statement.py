@@ -33,6 +33,7 @@ class Statement:
     part: str = ""
     # A specifier such as `==3.11.*`.
     python: str = ""
+    is_free_threaded: bool = False
     channels: list[str] = field(default_factory=list)
     conda: list[str] = field(default_factory=list)
     # The least that a machine has, as pixi's `system-requirements` says.

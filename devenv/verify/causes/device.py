@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from devenv.config.debuggers import DEBUGGERS
 from devenv.vendors import VENDOR_OF_DEBUGGER
 from devenv.vendors.source import Kernel
 from devenv.vendors.vendor import Vendor
@@ -79,9 +78,13 @@ def _no_device(trial: Trial, accelerator: Accelerator) -> Cause:
 def _explain_wrong_debugger(trial: Trial, vendor: Vendor) -> Cause | None:
     if VENDOR_OF_DEBUGGER.get(trial.launch.debugger) is vendor:
         return None
-    # The mixed debugger runs on top of the vendor's own.
-    if trial.launch.tool.steps_across_languages and not DEBUGGERS[vendor.DEBUGGER].refuses_mixed:
-        return None
+    if trial.launch.tool.steps_across_languages:
+        # It runs on top of the vendor's own, unless its entry names another.
+        named = trial.launch.options.get("debugger")
+        if named in (None, vendor.DEBUGGER):
+            return None
+        fix = f'use an entry with `"debugger": "{vendor.DEBUGGER}"`'
+        return Cause(code="debugger-broken", detail=f"{named} cannot stop on an {vendor.DEVICE}", fix=fix)
     detail = f"{trial.launch.debugger} cannot stop on an {vendor.DEVICE}"
     fix = f"install {vendor.DEBUGGER} if need be, and pass `--debugger {vendor.DEBUGGER}`"
     return Cause(code="debugger-broken", detail=detail, fix=fix)

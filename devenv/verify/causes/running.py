@@ -8,7 +8,7 @@ from pathlib import Path
 from devenv.binaries.elf import is_elf
 from devenv.config.debuggers import Debugger
 from devenv.launch.entry import Launch
-from devenv.launch.make import PREFIX
+from devenv.launch.names import PREFIX
 from devenv.progress import count
 from devenv.target import startup
 from devenv.target.values import DeviceFault, Frame

@@ -127,10 +127,11 @@ class AdapterDriver(Driver):
                 return None
 
     def step(self, *, into: bool) -> Frame | None:
-        stepping = (self.stopped, self.thread)
+        session, thread = self.stopped, self.thread
         self.stopped.call("stepIn" if into else "next", threadId=self.thread)
-        while self._wait_for_stop() is not None:
-            if (self.stopped, self.thread) == stepping:
+        while (stop := self._wait_for_stop()) is not None:
+            # A step into a kernel ends in another thread.
+            if self.stopped is session and (self.thread == thread or stop["reason"] == "step"):
                 return self.read_frames(1)[0]
         return None
 

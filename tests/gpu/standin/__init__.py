@@ -65,7 +65,9 @@ def install(folder, tools):
 
 def load_kernels(workspace, name, folder, *, has_lines):
     """Compiles a source's kernels for the CPU, as those that the workspace's programs will launch."""
-    source, library = workspace.root / name, folder / f"{KERNELS}.so"
+    # A GPU's code is in no file of the process. In such a folder, devenv does not take it for the host's.
+    source, library = workspace.root / name, folder / f"usr/lib/{KERNELS}.so"
+    library.parent.mkdir(parents=True)
     text = f'#line 1 "{source}"\n' + re.sub(r"<<<.*?>>>", "", source.read_text())
     command = ["compile-kernels", f"-I{source.parent}", *(["-g"] if has_lines else []), "-", "-o", library]
     subprocess.run(command, input=text, text=True, env=workspace.environ, check=True)

@@ -2,7 +2,7 @@
 #include <cuda_runtime.h>
 
 extern "C" {
-uint3 standInThread, standInBlock, standInBlockSize;
+uint3 standInThread, standInBlock, standInBlockSize, standInGridSize;
 }
 
 // cuda-gdb disables a breakpoint in any host function that has the name of a kernel's stub. The tag makes this another.

@@ -57,12 +57,19 @@ bool hasImage(const char *fatbin) {
 
 extern "C" {
 
+// cuda_gdb.py stops in this function for `break_on_launch`.
+void *standInKernel;
+void standInLaunching() {}
+
 void standInRun(const char *library, const char *name, unsigned blocks, unsigned threads, const long *arguments) {
     start();
     void *code = dlopen(library, RTLD_LAZY);
     auto kernel = (void (*)(long, long, long, long))dlsym(code, name);
     auto thread = (uint3 *)dlsym(code, "standInThread"), block = (uint3 *)dlsym(code, "standInBlock");
     ((uint3 *)dlsym(code, "standInBlockSize"))->x = threads;
+    ((uint3 *)dlsym(code, "standInGridSize"))->x = blocks;
+    standInKernel = (void *)kernel;
+    standInLaunching();
     for (block->x = 0; block->x < blocks; ++block->x) {
         for (thread->x = 0; thread->x < threads; ++thread->x) {
             kernel(arguments[0], arguments[1], arguments[2], arguments[3]);

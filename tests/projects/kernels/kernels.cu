@@ -38,7 +38,7 @@ static PyObject *run(PyObject *, PyObject *argument) {
     int host = both(1000);
     cudaMalloc(&data, sizeof out);
     if (mode == FAULT) wild<<<1, 1>>>(data);
-    work<<<2, mode == TOO_WIDE ? 4096 : 32>>>(data);
+    work<<<2, mode == TOO_WIDE ? 4096 : 32>>>(data);  // launch
     scale<int><<<2, 32>>>(data, 3);
     mark<<<1, 1>>>(data, 7);
     if (mode == NEVER) unused<int><<<1, 1>>>(data);

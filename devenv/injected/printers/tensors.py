@@ -1,0 +1,106 @@
+"""Prints PyTorch's `at::Tensor` with its shape, dtype and values, or with its device if it is not on the CPU.
+
+An extension's debug information only declares `c10::TensorImpl`, and PyTorch's libraries have none. So each known
+layout is tried, and the one is taken in which the number of elements agrees with the shape.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..cpython.arrays import Array, checked, item_size, number_text, read_sizes
+from ..cpython.memory import POINTER_SIZE, Unreadable
+from . import elements
+from .api import CppType, Item, Recognised, StoppedProgram
+
+_TENSOR = 6
+# By their numbers in `c10::ScalarType` and `c10::DeviceType`.
+_DTYPES = (
+    *("uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"),
+    *("complex32", "complex64", "complex128", "bool", "qint8", "quint8", "qint32", "bfloat16"),
+)
+_DEVICES = {0: "cpu", 1: "cuda", 6: "hip", 9: "xla", 12: "xpu", 13: "mps", 14: "meta", 15: "hpu", 20: "privateuseone"}
+# `SizesAndStrides` has the number of dimensions, and then room for this many sizes and as many strides.
+_INLINE_DIMENSIONS = 5
+_SIZES_AND_STRIDES_BYTES = POINTER_SIZE * (1 + 2 * _INLINE_DIMENSIONS)
+# What follows it: the offset in the storage, the number of elements, the dtype, and an optional device with its index.
+_AFTER_STRIDES = struct.Struct("<qqHbbB")
+
+
+class _Layout(NamedTuple):
+    # The offset of the first member, in `TensorImpl` and `StorageImpl` alike. It follows the reference counts.
+    first_member: int
+    sizes_and_strides: int
+
+
+_LAYOUTS = (
+    _Layout(first_member=16, sizes_and_strides=64),
+    _Layout(first_member=16, sizes_and_strides=56),
+    _Layout(first_member=24, sizes_and_strides=72),
+)
+
+
+class Tensors:
+    """The printer of these tensors. An item's address is that of the `TensorImpl`."""
+
+    kinds = range(_TENSOR, _TENSOR + 1)
+
+    def __init__(self, program: StoppedProgram) -> None:
+        self.memory = program.memory
+
+    @staticmethod
+    def recognise(kind: CppType) -> Recognised | None:
+        is_tensor = not kind.is_pointer and kind.names[1] in ("at::Tensor", "at::TensorBase")
+        return Recognised(_TENSOR, is_indirect=True) if is_tensor else None
+
+    def _array(self, item: Item) -> Array | None:
+        """None for a tensor that is not defined."""
+        for layout in _LAYOUTS:
+            try:
+                return self._read(item.address, layout)
+            except Unreadable:
+                continue
+        raise Unreadable("not a tensor of a known layout")
+
+    def _read(self, tensor: int, layout: _Layout) -> Array | None:
+        memory, start = self.memory, tensor + layout.sizes_and_strides
+        following = memory.read(start + _SIZES_AND_STRIDES_BYTES, _AFTER_STRIDES.size)
+        offset, count, dtype_number, device_type, device_index, has_device = _AFTER_STRIDES.unpack(following)
+        dimensions, sizes, room = memory.number(start), start + POINTER_SIZE, _INLINE_DIMENSIONS
+        if dimensions > _INLINE_DIMENSIONS:
+            sizes, room = memory.number(sizes), dimensions
+        shape = checked(read_sizes(memory, sizes, dimensions))
+        if count != math.prod(shape) or has_device > 1:
+            raise Unreadable("another layout")
+        if not has_device:
+            if shape != (0,):
+                raise Unreadable("another layout")
+            return None
+        dtype = _DTYPES[dtype_number] if dtype_number < len(_DTYPES) else f"dtype{dtype_number}"
+        strides = tuple(step * item_size(dtype) for step in read_sizes(memory, sizes + POINTER_SIZE * room, dimensions))
+        device = _DEVICES.get(device_type, f"device{device_type}") + (f":{device_index}" if device_index >= 0 else "")
+        # A sparse tensor has no storage.
+        storage = memory.number(tensor + layout.first_member)
+        if device_type or not storage:
+            return Array(0, shape, strides, dtype, device=device)
+        return Array(memory.number(storage + layout.first_member) + offset * item_size(dtype), shape, strides, dtype)
+
+    def text(self, item: Item) -> str:
+        array = self._array(item)
+        if array is None:
+            return "Tensor(undefined)"
+        return array.text("Tensor", lambda address: number_text(self.memory, address, array.dtype))
+
+    def length(self, item: Item) -> int:
+        array = self._array(item)
+        return array.length if array else 0
+
+    def children(self, item: Item, start: int) -> Iterator[tuple[str, Item]]:
+        array = self._array(item)
+        return elements.children(array, start) if array else iter(())
+
+    def own_repr(self, item: Item) -> str:
+        return self.text(item)
