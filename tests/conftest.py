@@ -21,6 +21,7 @@ LONGEST_FILES = (
     "tests/adapter/test_stops.py",
     "tests/gpu/test_kernels.py",
     "tests/build/test_systems.py",
+    "tests/gpu/test_mixed.py",
     # It can use the image layers that test_runtime.py has built by now.
     "tests/container/test_devcontainer.py",
     "tests/adapter/test_stepping.py",

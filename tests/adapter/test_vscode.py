@@ -171,3 +171,78 @@ def test_a_compile_error_the_first_output_and_set_value(shapes, tmp_path, chromi
         expect(terminal).to_contain_text("1234")
         expect(terminal).to_be_visible()
         expect(terminal).not_to_contain_text("/bin/sh")
+
+
+CELL = """
+import linecache
+text = "def cell(n):\\n    return describe('box', [n, 4])\\n"
+linecache.cache["<cell 1>"] = (len(text), None, text.splitlines(True), "<cell 1>")
+exec(compile(text, "<cell 1>", "exec"))
+for n in range(5):
+    cell(n)
+"""
+
+
+def run_command(page, name):
+    page.keyboard.press("F1")
+    page.locator(".quick-input-box input").fill(f">{name}")
+    expect(page.locator(".quick-input-list .monaco-list-row").first).to_contain_text(name.partition(": ")[2])
+    page.keyboard.press("Enter")
+
+
+def choose_from_menu(page, row, item):
+    row.click(button="right")
+    entry = page.locator(".monaco-menu .action-label", has_text=item).first
+    entry.hover()
+    # A menu ignores clicks at first.
+    page.wait_for_timeout(500)
+    entry.click()
+
+
+@pytest.mark.slow
+def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_path, chromium):
+    shapes.write("demo.py", "from shapes import describe" + CELL)
+    with vs_code(shapes, tmp_path, chromium) as page:
+        open_at(page, "__init__.py", "src/shapes/__init__.py:5")
+        wait_until(lambda: toggles_a_breakpoint(page), 60)
+        page.keyboard.press("Control+Shift+d")
+        chosen = page.locator(".start-debug-action-item select")
+        expect(chosen).to_have_value("demo (Python + native)")
+        listed = chosen.locator("option").all_inner_texts()
+        assert max(at for at, name in enumerate(listed) if "Python + native" in name) < listed.index("demo (native)")
+
+        choose_from_menu(
+            page, page.locator(".debug-breakpoints .monaco-list-row", has_text="__init__"), "Edit Hit Count"
+        )
+        page.keyboard.type("3\n")
+        page.keyboard.press("F5")
+        variables = page.locator(".debug-variables .monaco-list-row")
+        sides = variables.filter(has_text="sides")
+        expect(sides).to_contain_text("[2, 4]", timeout=120_000)
+        choose_from_menu(page, sides, "Add to Watch")
+        expect(page.locator(".debug-watch")).to_contain_text("[2, 4]")
+
+        run_command(page, "Debug Console: Focus on Debug Console View")
+        page.keyboard.type("shape.up", delay=100)
+        expect(page.locator(".suggest-widget.visible")).to_contain_text("upper")
+        page.screenshot(path=tmp_path / "completion.png")
+        page.keyboard.press("Escape")
+
+        stack = page.locator(".debug-call-stack .stack-frame")
+        stack.filter(has_text="<cell 1>").click()
+        expect(page.locator(".editor-instance .view-lines")).to_contain_text(re.compile(r"def\scell"))
+        page.screenshot(path=tmp_path / "cell.png")
+
+        stack.first.click()
+        run_command(page, "Debug: Step Into Target")
+        expect(page.locator(".quick-input-list")).to_contain_text("area(shape, sides)")
+        page.keyboard.press("Enter")
+        expect(stack.first).to_contain_text("geometry.cpp")
+
+        page.keyboard.press("F10")
+        expect(page.locator(".statusbar")).to_contain_text("Ln 9")
+        page.keyboard.press("F10")
+        choose_from_menu(page, variables.filter(has_text=re.compile("^box")), "Break on Value Read")
+        page.keyboard.press("F5")
+        expect(page.locator(".repl")).to_contain_text("`box` is 8")
+        page.screenshot(path=tmp_path / "watchpoint.png")

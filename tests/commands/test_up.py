@@ -41,7 +41,7 @@ def up(ready):
 
 def entry(workspace, name):
     text = workspace.read(".vscode/launch.json").replace("${workspaceFolder}", str(workspace.root))
-    return next(entry for entry in json.loads(text)["configurations"] if entry["name"] == f"devenv: {name}")
+    return next(entry for entry in json.loads(text)["configurations"] if entry["name"] == name)
 
 
 def test_up_proves_both_sides_with_standard_types_as_values(up):

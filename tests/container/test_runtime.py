@@ -200,7 +200,7 @@ def test_a_terminal_keeps_its_size_and_its_ctrl_c(client, up):
 @pytest.mark.parametrize(("line", "reason"), [(11, "breakpoint-hit"), (7, "exited-normally")])
 def test_the_hosts_launch_entry_stops_inside(up, line, reason):
     entries = json.loads(up.read(".vscode/launch.json").replace("${workspaceFolder}", str(up.root)))["configurations"]
-    entry = next(entry for entry in entries if entry["name"] == "devenv: demo (native, in the container)")
+    entry = next(entry for entry in entries if entry["name"] == "demo (native, in the container)")
     pipe = entry["pipeTransport"]
     # As an editor starts it: the debugger's command line is one argument, and the terminal's variables are absent.
     start = shlex.join([*up.prefix, pipe["pipeProgram"], *pipe["pipeArgs"], f"{pipe['debuggerPath']} --interpreter=mi"])

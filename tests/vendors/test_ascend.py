@@ -112,7 +112,7 @@ def test_the_launch_entry_gets_the_object(tmp_path, llvm):
     workspace.devenv("up", "--profile", "ascend-debug", "--no-verify")
     assert workspace.check("plain.c:6", "--device")["verdict"] == "hit"
     entries = json.loads(workspace.read(".vscode/launch.json"))["configurations"]
-    entry = next(entry for entry in entries if entry["name"] == "devenv: demo (native)")
+    entry = next(entry for entry in entries if entry["name"] == "demo (native)")
     path = f"${{workspaceFolder}}/kernel/ascend910b/op/Add_{A}.o"
     assert (entry["type"], {"name": "LAUNCH_KERNEL_PATH", "value": path} in entry["environment"]) == (
         "msdebug-mi",

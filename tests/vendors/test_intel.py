@@ -2,12 +2,31 @@
 
 import pytest
 
+from tests.adapter.client import Editor
 from tests.support import Workspace, codes
 
 
 def assert_on_the_device(check):
     assert check["verdict"] == "hit"
     assert check["device"]["name"] in ("OpenCL CPU device", "Intel GPU")
+
+
+def step_and_fault_in_the_mixed_debugger(opencl):
+    source = opencl.read("add.cl")
+    with Editor(opencl) as editor:
+        editor.begin(program="demo.py")
+        editor.set("add.cl", 3, condition="i == 3")
+        editor.call("configurationDone")
+        assert editor.stopped() == "int sum = a[i] + b[i];"
+        assert (editor.step("next"), editor.evaluate(editor.names()[0], "sum")) == ("sums[i] = sum;", "33")
+        stacks = [editor.frames(thread["id"]) for thread in editor.call("threads")["threads"]]
+        assert "<module>" in [frame["name"] for stack in stacks for frame in stack]
+        assert editor.step("continue") == "exited"
+    opencl.edit("add.cl", "sums[i] =", "sums[i + (1L << 44)] =")
+    with Editor(opencl) as editor:
+        editor.run(program="demo.py")
+        assert (editor.stopped(), editor.stop["reason"]) == ("sums[i + (1L << 44)] = sum;", "exception")
+    opencl.write("add.cl", source)
 
 
 def test_opencl(tmp_path):
@@ -17,6 +36,8 @@ def test_opencl(tmp_path):
     assert check["values"] == {"sum": "33"}
     assert codes(opencl.check("add.cl:4", "--condition", "i == 99")) == ["not-reached"]
     assert opencl.check("demo.py:/^print/", "--device")["verdict"] == "missed"
+
+    step_and_fault_in_the_mixed_debugger(opencl)
 
     hidden = ("--", "env", f"OCL_ICD_VENDORS={tmp_path}", "python", "demo.py")
     assert codes(opencl.check("add.cl:4", *hidden))[0] == "no-device"
