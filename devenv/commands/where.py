@@ -11,13 +11,17 @@ from devenv.mixed import where as lookup
 from devenv.progress import Progress
 from devenv.verify.launcher import Launcher
 
+_NO_PROGRAM = ("-c", "")
+
 
 def where(
     plan: Plan, environment: Environment, name: str, progress: Progress, *, cwd: Path, importer: Path | None
 ) -> tuple[str, lookup.Definition]:
     """A function's full name and its definition. With `importer`, its name is read by that file's imports."""
-    python = Launcher(plan, environment, progress).for_command(["python", "-c", ""], cwd, GDB)
+    launch = Launcher(plan, environment, progress).for_command(["python", *_NO_PROGRAM], cwd, GDB)
+    # With no environment of devenv's, the launch's program is `env`, and Python is among its arguments.
+    python = [launch.program, *launch.args[: -len(_NO_PROGRAM)]]
     if importer:
         name = lookup.full_name(name, importer.absolute())
     imports = import_script.path_in(environment)
-    return name, lookup.find(name, [python.program], imports, python.env, dap.glue(plan, environment))
+    return name, lookup.find(name, python, imports, launch.env, dap.glue(plan, environment))

@@ -208,7 +208,8 @@ class EditorSession:
 
     def on_evaluate(self, arguments: requests.Evaluate) -> Message:
         command = _GPU_THREAD_COMMAND.fullmatch(arguments.expression)
-        if command is None or arguments.context != "repl" or self.session.stop is None:
+        is_in_kernel = self.session.stop is not None and self.session.stop.context.thread.is_on_gpu
+        if command is None or arguments.context != "repl" or not is_in_kernel:
             return self._inspection.on_evaluate(arguments)
         owner = self.session.move_to_gpu_thread(command["coordinates"])
         self._inspection.clear()

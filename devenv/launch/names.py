@@ -1,14 +1,20 @@
 """The names of devenv's launch entries, and how they are told from the user's.
 
 An entry's full name begins with `devenv: `. VS Code's list often has room for only a few letters, so there the entry
-has the rest of that name, and repeats it under `presentation` as a mark. A renamed copy is therefore the user's own.
+has the rest of that name, and its digest under `presentation` as a mark. A renamed copy is thus the user's own.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+from devenv.files import value_digest
+
 PREFIX = "devenv: "
 _MARK = "devenv"
+
+
+def _digest(name: str) -> str:
+    return value_digest(name)[:8]
 
 
 def full_name(item: Any) -> str | None:
@@ -18,7 +24,7 @@ def full_name(item: Any) -> str | None:
     if name.startswith(PREFIX):
         return name
     presentation = item.get("presentation")
-    return PREFIX + name if isinstance(presentation, dict) and presentation.get(_MARK) == name else None
+    return PREFIX + name if isinstance(presentation, dict) and presentation.get(_MARK) == _digest(name) else None
 
 
 def as_listed(entry: Mapping[str, Any], group: str, *, is_shortened: bool) -> dict[str, Any]:
@@ -26,4 +32,4 @@ def as_listed(entry: Mapping[str, Any], group: str, *, is_shortened: bool) -> di
     if not is_shortened:
         return {**entry, "presentation": {"group": group}}
     name = entry["name"].removeprefix(PREFIX)
-    return {**entry, "name": name, "presentation": {"group": group, _MARK: name}}
+    return {**entry, "name": name, "presentation": {"group": group, _MARK: _digest(name)}}

@@ -116,7 +116,9 @@ class Evaluator:
         # Without a GIL, other threads would still wait for this one whenever they stop the world.
         if holder is None and is_stopped_process and interpreter.is_attached(stop.thread.tid):
             holder = stop.thread.tid
-        if is_stopped_process and holder == stop.thread.tid:
+        # Where all threads run, the stopped one can wait for the GIL in the signal handler.
+        takes_gil = is_stopped_process and not process.target.can_run_alone and interpreter.stack(stop.thread.tid)
+        if takes_gil or (is_stopped_process and holder == stop.thread.tid):
             if not stop.can_run_python or not process.target.handles_signal(stop.thread, agent.hello.signal):
                 raise UnsafeToRun("this thread is stopped inside the interpreter or a library")
             if is_evaluation and interpreter.is_raising(stop.thread.tid):

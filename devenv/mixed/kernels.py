@@ -8,11 +8,10 @@ from devenv.mixed import stack
 from devenv.mixed.glue import Glue
 from devenv.mixed.stack import StackFrame
 from devenv.target.protocol import Target
-from devenv.target.values import GPU_THREAD, NativeFrame, Thread
+from devenv.target.values import GPU_THREAD, FrameId, NativeFrame, Thread
 
 # The functions of CUDA's runtime and driver that launch kernels.
 _LAUNCH = re.compile(r"_*cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)")
-_STUB = "__device_stub_"
 # A launch is among the innermost frames, below the driver's own.
 _SEARCHED_FRAMES = 48
 _DEEPEST_IN_KERNEL = 200
@@ -24,6 +23,23 @@ class Launcher:
 
     thread: Thread
     level: int
+
+
+class AwaitedLaunch:
+    """A breakpoint that stops a launcher when its launch returns."""
+
+    def __init__(self, target: Target, launcher: Launcher) -> None:
+        self.thread = launcher.thread
+        self._breakpoints = target.breakpoints
+        frame = FrameId(launcher.thread.id, launcher.level)
+        address, stack_pointer = target.program_counter(frame), target.stack_pointer(frame)
+        self._number = target.breakpoints.add_at_address(address, frame.thread, min_stack_pointer=stack_pointer)
+
+    def has_returned(self) -> bool:
+        return self._breakpoints.get(self._number).hits > 0
+
+    def forget(self) -> None:
+        self._breakpoints.delete(self._number)
 
 
 def find_launcher(target: Target) -> Launcher | None:
@@ -40,7 +56,7 @@ def _level_above_launch(frames: list[NativeFrame]) -> int:
     for frame in frames:
         if _LAUNCH.match(frame.source.function):
             level = frame.level + 1
-        elif level and _STUB in frame.source.function:
+        elif level and stack.KERNEL_STUB in frame.source.function:
             # Its caller is a stub too, which has the kernel's name.
             level = frame.level + 2
     return level

@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
-from devenv.mixed import stack
+from devenv.mixed import kernels, stack
 from devenv.mixed.agent_client import AgentConfig
 from devenv.mixed.agent_server import PythonStop
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints, log_text
 from devenv.mixed.evaluation import Evaluator, StopContext
 from devenv.mixed.exceptions import NativeExceptions
 from devenv.mixed.kernel_stepping import KernelStep
+from devenv.mixed.kernels import AwaitedLaunch
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
@@ -115,6 +116,8 @@ class Session:
         self._evaluator: Evaluator | None = None
         self._step: Step | None = None
         self._stacks: dict[ProcessThread, list[StackFrame]] = {}
+        # The launches at whose return an agent is to get its configuration, which it cannot take in a kernel.
+        self._launches: dict[DebuggedProcess, AwaitedLaunch] = {}
         self._stops_on_uncaught = True
         self._exceptions = NativeExceptions()
         self._awaits_entry = False
@@ -286,6 +289,7 @@ class Session:
         self.processes.remove(process)
         self.breakpoints.forget(process.target)
         self._exceptions.forget(process.target)
+        self._launches.pop(process, None)
         if self._step and self._step.process is process:
             self._step = None
         self._listener.on_process_exited(process)
@@ -382,8 +386,13 @@ class Session:
         """The stop to show, if it is for the user."""
         target, thread = process.target, process.thread(GPU_THREAD if event.is_on_gpu else event.thread)
         step = self._step if self._step and self._step.process is process else None
-        if thread is None or (step and step.passes(event)):
+        if thread is None:
             return None
+        if (launch := self._launches.get(process)) and launch.has_returned():
+            del self._launches[process]
+            launch.forget()
+            context = StopContext(process, launch.thread, can_run_python=True)
+            Evaluator(self._program.inbox, context).configure(self.agent_config(target.pid))
         if trap := process.rewind_trap(event):
             if step and step.on_trap(thread.id, *trap):
                 return ShownStop(StopContext(process, thread, can_run_python=True), "step", event=event)
@@ -402,6 +411,8 @@ class Session:
             shown = self._on_native_breakpoint(context, point, event)
         elif event.breakpoint and event.breakpoint == self._entry_breakpoint and process is self._program.root:
             shown = ShownStop(context, "entry", event=event)
+        if step and shown and step.passes(event):
+            return None
         if step and not shown:
             step.on_stop(event)
         return shown
@@ -462,7 +473,7 @@ class Session:
                 continue
             process.target.variables.release()
             if process is context.process:
-                self.evaluator.configure(self.agent_config(process.target.pid))
+                self._configure_stopped_agent(context)
             else:
                 self._configure_agent(process)
             if process.agent:
@@ -473,6 +484,17 @@ class Session:
         self.stop, self._evaluator, self._stacks = None, None, {}
 
     # Passing the user's settings on.
+
+    def _configure_stopped_agent(self, context: StopContext) -> None:
+        process, agent = context.process, context.process.agent
+        config = self.agent_config(process.target.pid)
+        is_left_behind = context.thread.is_on_gpu and agent is not None and not agent.knows(config)
+        self.evaluator.configure(config)
+        if agent and is_left_behind:
+            # It has been told in the background, and the launching thread might run Python before that takes effect.
+            agent.config = None
+            if process not in self._launches and (launcher := kernels.find_launcher(process.target)):
+                self._launches[process] = AwaitedLaunch(process.target, launcher)
 
     def _apply_settings(self) -> None:
         for process in self.processes:

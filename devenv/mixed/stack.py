@@ -18,6 +18,8 @@ from devenv.target.protocol import Target
 from devenv.target.values import UNKNOWN_FUNCTION, FrameId, NativeFrame, Thread
 
 _DEEPEST = 3000
+# In the name of the function that nvcc writes to launch a kernel.
+KERNEL_STUB = "__device_stub_"
 # The files of the agent's own frames, and of the expressions that it evaluates.
 _AGENT_FILES = ("/_devenv_agent/", "<expression>", "<statement>")
 # The agent's function that calls the program's signal handlers.
@@ -128,6 +130,10 @@ def merged(
     python = [frame for frame in python if not frame.file.startswith("<frozen") and not is_agents(frame)]
 
     native = [from_native(frame, glue) for frame in target.frames(thread.id, _DEEPEST)]
+    for level in range(1, len(native)):
+        # Its caller is a stub too, which has the kernel's name and lines.
+        if KERNEL_STUB in native[level - 1].function:
+            native[level] = dataclasses.replace(native[level], is_glue=True)
     native = [frame for frame in native if show_glue or not frame.is_glue or (frame.level == 0 and not in_agent)]
     if not python:
         return native

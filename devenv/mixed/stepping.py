@@ -105,12 +105,13 @@ class Step:
         if stop.reason is StopReason.LIBRARY_LOADED and self._load_catchpoint:
             self.process.traps.arm()
         if stop.is_on_gpu:
-            self._on_gpu_stop(stack.from_native(stop.frame, self.process.glue))
+            self._on_gpu_stop(stop)
         elif stop.thread == self.thread.id:
             self._stopped_in = stop.frame
             self._has_arrived |= stop.reason is StopReason.STEP_ENDED
 
-    def _on_gpu_stop(self, frame: StackFrame) -> None:
+    def _on_gpu_stop(self, stop: StopEvent) -> None:
+        frame = stack.from_native(stop.frame, self.process.glue)
         # A framework's kernels stop at their entries too.
         if self._stops_at_launches and not frame.is_glue:
             self._frame_on_gpu = frame

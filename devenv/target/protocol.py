@@ -188,6 +188,10 @@ class Gpu(Protocol):
     def thread(self) -> Thread | None:
         """The thread in focus, if the process has stopped in a kernel. The target's methods take its `id` too."""
 
+    @property
+    def coordinates(self) -> str:
+        """Those of that thread, as `move_to` takes them."""
+
     def move_to(self, coordinates: str) -> None:
         """Move the focus, as in `block 1 thread 5`. Raises CommandRefused if no such thread is running."""
 

@@ -97,6 +97,10 @@ def test_pybind11(tmp_path):
     assert shapes.check("src/shapes/__init__.py:5", "--step-in", "area")["verdict"] == "stale"
 
 
+def test_where_needs_no_up(border):
+    assert border.devenv("where", "border.scale").stdout.startswith("border.cpp:")
+
+
 def test_cython(tmp_path):
     workspace = Workspace.of("cy", tmp_path)
     workspace.devenv("up", "--no-verify")

@@ -40,16 +40,15 @@ def chromium():
 
 
 @contextlib.contextmanager
-def vs_code(workspace, home, chromium):
+def vs_code(workspace, home, chromium, height=640):
     """A browser page with VS Code open on the workspace, and devenv's extension installed."""
     tools = conda_tools("code-server", folder=home) / "bin"
     Workspace(home).write("data/User/settings.json", json.dumps(SETTINGS))
-    env = workspace.environ | {"EXTENSIONS_GALLERY": "{}", "PATH": f"{tools}:{os.environ['PATH']}"}
+    env = workspace.environ | {"EXTENSIONS_GALLERY": "{}", "PATH": f"{tools}:{workspace.environ['PATH']}"}
     command = [tools / "code-server", "--config", home / "config.yaml", "--user-data-dir", home / "data"]
     command += ["--extensions-dir", home / "extensions"]
-    subprocess.run(
-        [*command, "--install-extension", workspace.root / ".devenv-state/devenv-debug.vsix"], env=env, check=True
-    )
+    install = ["--install-extension", ".devenv-state/devenv-debug.vsix"]
+    subprocess.run([*command, *install], cwd=workspace.root, env=env, check=True)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command += ["--bind-addr", f"127.0.0.1:{port}", "--auth", "none", "--disable-telemetry", "--disable-update-check"]
@@ -58,7 +57,7 @@ def vs_code(workspace, home, chromium):
         wait_until(lambda: is_listening(port))
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1100, "height": 640})
+            page = browser.new_page(viewport={"width": 1100, "height": height})
             expect.set_options(timeout=40_000)
             page.goto(f"http://127.0.0.1:{port}/?folder={workspace.root}")
             try:
@@ -173,11 +172,12 @@ def test_a_compile_error_the_first_output_and_set_value(shapes, tmp_path, chromi
         expect(terminal).not_to_contain_text("/bin/sh")
 
 
+# As ipykernel runs a cell: under the name of a file that does not exist.
 CELL = """
 import linecache
-text = "def cell(n):\\n    return describe('box', [n, 4])\\n"
-linecache.cache["<cell 1>"] = (len(text), None, text.splitlines(True), "<cell 1>")
-exec(compile(text, "<cell 1>", "exec"))
+name, text = "/tmp/ipykernel_0/1234.py", "def cell(n):\\n    return describe('box', n, 4)\\n"
+linecache.cache[name] = (len(text), None, text.splitlines(True), name)
+exec(compile(text, name, "exec"))
 for n in range(5):
     cell(n)
 """
@@ -188,6 +188,12 @@ def run_command(page, name):
     page.locator(".quick-input-box input").fill(f">{name}")
     expect(page.locator(".quick-input-list .monaco-list-row").first).to_contain_text(name.partition(": ")[2])
     page.keyboard.press("Enter")
+
+
+def type_in_console(page, text):
+    run_command(page, "Debug Console: Focus on Debug Console View")
+    page.locator(".repl-input-wrapper .view-lines").click()
+    page.keyboard.type(text, delay=100)
 
 
 def choose_from_menu(page, row, item):
@@ -202,7 +208,7 @@ def choose_from_menu(page, row, item):
 @pytest.mark.slow
 def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_path, chromium):
     shapes.write("demo.py", "from shapes import describe" + CELL)
-    with vs_code(shapes, tmp_path, chromium) as page:
+    with vs_code(shapes, tmp_path, chromium, height=1000) as page:
         open_at(page, "__init__.py", "src/shapes/__init__.py:5")
         wait_until(lambda: toggles_a_breakpoint(page), 60)
         page.keyboard.press("Control+Shift+d")
@@ -212,24 +218,30 @@ def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_pa
         assert max(at for at, name in enumerate(listed) if "Python + native" in name) < listed.index("demo (native)")
 
         choose_from_menu(
-            page, page.locator(".debug-breakpoints .monaco-list-row", has_text="__init__"), "Edit Hit Count"
+            page, page.locator(".debug-breakpoints .monaco-list-row", has_text="__init__"), "Edit Condition"
         )
+        page.locator(".breakpoint-widget select").first.select_option(label="Hit Count")
+        page.locator(".breakpoint-widget .inputContainer").click()
         page.keyboard.type("3\n")
         page.keyboard.press("F5")
         variables = page.locator(".debug-variables .monaco-list-row")
         sides = variables.filter(has_text="sides")
-        expect(sides).to_contain_text("[2, 4]", timeout=120_000)
+        expect(sides).to_contain_text("(2, 4)", timeout=60_000)
         choose_from_menu(page, sides, "Add to Watch")
-        expect(page.locator(".debug-watch")).to_contain_text("[2, 4]")
+        expect(page.locator(".debug-watch")).to_contain_text("(2, 4)")
 
-        run_command(page, "Debug Console: Focus on Debug Console View")
-        page.keyboard.type("shape.up", delay=100)
+        page.locator(".editor-instance .view-line", has_text="area(shape").get_by_text("shape").hover(
+            position={"x": 12, "y": 8}
+        )
+        expect(page.locator(".debug-hover-widget")).to_contain_text("'box'")
+
+        type_in_console(page, "shape.up")
         expect(page.locator(".suggest-widget.visible")).to_contain_text("upper")
         page.screenshot(path=tmp_path / "completion.png")
         page.keyboard.press("Escape")
 
         stack = page.locator(".debug-call-stack .stack-frame")
-        stack.filter(has_text="<cell 1>").click()
+        stack.filter(has_text="1234.py").click()
         expect(page.locator(".editor-instance .view-lines")).to_contain_text(re.compile(r"def\scell"))
         page.screenshot(path=tmp_path / "cell.png")
 
@@ -246,3 +258,11 @@ def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_pa
         page.keyboard.press("F5")
         expect(page.locator(".repl")).to_contain_text("`box` is 8")
         page.screenshot(path=tmp_path / "watchpoint.png")
+
+        run_command(page, "Debug: Add Function Breakpoint")
+        page.locator(".debug-breakpoints input[type=text]").fill("cell")
+        page.keyboard.press("Enter")
+        expect(page.locator(".debug-breakpoints")).to_contain_text("cell")
+        page.keyboard.press("F5")
+        expect(page.locator(".sidebar")).to_contain_text("Paused on function breakpoint")
+        expect(stack.first).to_contain_text("cell")

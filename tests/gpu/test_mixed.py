@@ -1,6 +1,7 @@
 """CUDA kernels under the mixed debugger. Without a GPU, these run against a stand-in."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -42,6 +43,9 @@ def test_without_blocking_launches_the_stack_ends_at_the_kernel(kernels):
     with Editor(kernels) as editor:
         stop_in_kernel(editor, "helpers.cuh", "header", "v == 6", env={"CUDA_LAUNCH_BLOCKING": "0"})
         assert editor.names() == ["twice", "work"]
+        editor.set("helpers.cuh")
+        editor.set("kernels.cu", "template")
+        assert [editor.step("stepOut"), editor.step("stepOut")] == ["plain", "template"]
 
 
 def test_stepping_from_python_into_a_kernel_and_back(kernels):
@@ -75,6 +79,44 @@ def test_a_kernels_breakpoint_is_back_after_step_out(kernels):
         assert (editor.step("continue"), editor.frames()[-1]["line"]) == ("result", 3)
 
 
+def test_steps_go_through_a_log_point(kernels):
+    with Editor(kernels) as editor:
+        stop_in_kernel(editor, "kernels.cu", "plain", "i == 0")
+        editor.set("helpers.cuh", "header", logMessage="logged {v}", condition="v == 0 || v == 40")
+        assert (editor.step("next"), editor.evaluate("work", "i")) == ("next", "0")
+        editor.step("stepOut")
+        assert editor.names() == ["run", "<module>"]
+        assert editor.adapter.console.text.count("logged") == 2
+
+
+def test_a_python_breakpoint_that_is_set_in_a_kernel_is_hit(kernels):
+    with Editor(kernels) as editor:
+        stop_in_kernel(editor, "kernels.cu", "result", "i == 3")
+        editor.set("main.py", "done")
+        assert editor.step("continue") == "done"
+
+
+def test_step_out_to_python_where_the_launch_has_no_source(machine):
+    workspace = machine.by_hand("-G")
+    subprocess.run(["objcopy", "--strip-debug", "kernels.so"], cwd=workspace.root, env=workspace.environ, check=True)
+    with Editor(workspace) as editor:
+        stop_in_kernel(editor, "kernels.cu", "result", "i == 3")
+        assert editor.names() == ["work", "<module>"]
+        assert editor.step("stepOut") == "call"
+
+
+def test_python_is_evaluated_where_the_gil_is_released(kernels):
+    kernels.write("nogil.c", "int twice(int n) {\n    return 2 * n;  // inside\n}\n")
+    subprocess.run(
+        ["gcc", "-g", "-shared", "nogil.c", "-o", "nogil.so"], cwd=kernels.root, env=kernels.environ, check=True
+    )
+    kernels.write("released.py", "import ctypes\ncuda = 3\nctypes.CDLL('./nogil.so').twice(cuda)  # call\n")
+    with Editor(kernels) as editor:
+        editor.run(("nogil.c", "inside"), program="released.py")
+        assert (editor.stopped(), editor.evaluate("<module>", "cuda in (1, 3)")) == ("inside", "True")
+        assert (editor.evaluate("twice", "n"), editor.step("stepOut")) == ("3", "call")
+
+
 def test_a_step_past_the_kernels_end_returns_to_the_host(kernels):
     with Editor(kernels) as editor:
         stop_in_kernel(editor, "kernels.cu", "one line", "")
@@ -88,6 +130,8 @@ def test_the_gpu_thread_is_listed_and_can_be_changed(kernels):
         stop_in_kernel(editor, "kernels.cu", "result", "i == 3")
         names = thread_names(editor)
         assert (names[editor.thread], "Main thread" in names.values()) == ("GPU block (0,0,0) thread (3,0,0)", True)
+        main = next(number for number, name in names.items() if name == "Main thread")
+        assert "work" not in [frame["name"] for frame in editor.frames(main)]
         assert editor.evaluate("run", "cuda thread 5") == "GPU block (0,0,0) thread (5,0,0)"
         assert (editor.stopped(), editor.evaluate("work", "result")) == ("result", "11")
         for wrong, message in (("cuda block 99", "focus unchanged"), ("cuda block 1; quit", "name a block")):

@@ -41,6 +41,7 @@ TENSORS = {
     "scalar": "Tensor(shape=(), dtype=int64) 7",
     "deep": "Tensor(shape=(1, 1, 1, 1, 1, 2), dtype=int64) [[[[[[7, 8]]]]]]",
     "brain": "Tensor(shape=(2,), dtype=bfloat16) [0.1001, -2.0]",
+    "freed": "Tensor(shape=(3,), dtype=float32, device=cpu)",
     "on_gpu": "Tensor(shape=(4, 8), dtype=float32, device=cuda:1)",
 }
 

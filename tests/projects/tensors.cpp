@@ -19,5 +19,6 @@ int main() {
     const at::Tensor &referred = matrix;
     at::Tensor scalar = over(integers, {}), deep = over(integers, {1, 1, 1, 1, 1, 2}), brain = over(halves, {2});
     at::Tensor on_gpu = over((float *)0x7f0000000000, {4, 8}, c10::Device(c10::kCUDA, 1));
+    at::Tensor freed = over((float *)nullptr, {3});
     return 0;  // held
 }

@@ -50,10 +50,16 @@ def test_released_names_are_shortened_unless_the_users_own_entries_would_break(c
     assert read.entries(calc.root)["pytest (Python)"] == mine
 
 
+def test_a_workspace_file_keeps_the_name_that_it_refers_to(calc):
+    calc.write("my.code-workspace", '{"launch": {"compounds": [{"configurations": ["devenv: pytest (native)"]}]}}')
+    calc.devenv("render")
+    assert {"devenv: pytest (native)", "pytest (Python)"} <= entries(calc).keys()
+
+
 def test_a_renamed_copy_is_the_users(calc):
     calc.devenv("render")
     content = json.loads(calc.read(".vscode/launch.json"))
-    copy = entries(calc)["pytest (native)"] | {"name": "my pytest (native)", "args": ["-x"]}
+    copy = json.loads(json.dumps(entries(calc)["pytest (native)"]).replace("pytest (native)", "my pytest (native)"))
     content["configurations"][0]["args"] = ["edited"]
     calc.write(".vscode/launch.json", json.dumps(content | {"configurations": [*content["configurations"], copy]}))
     calc.devenv("render")

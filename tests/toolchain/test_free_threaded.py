@@ -37,3 +37,8 @@ def test_up_proves_and_steps_with_printers(tmp_path):
 def test_a_version_without_such_a_build_is_refused(calc, version):
     calc.write("devenv.toml", f"toolchain.python = '{version}'")
     assert '"3.14t" from 3.13 on' in calc.devenv("lock", status=2).stderr
+
+
+def test_such_a_version_in_the_projects_file_is_left_out(calc):
+    calc.write(".python-version", "3.12t\n")
+    assert "free-threaded builds begin with 3.13" in calc.devenv("lock").stderr

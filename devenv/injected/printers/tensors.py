@@ -82,11 +82,12 @@ class Tensors:
         dtype = _DTYPES[dtype_number] if dtype_number < len(_DTYPES) else f"dtype{dtype_number}"
         strides = tuple(step * item_size(dtype) for step in read_sizes(memory, sizes + POINTER_SIZE * room, dimensions))
         device = _DEVICES.get(device_type, f"device{device_type}") + (f":{device_index}" if device_index >= 0 else "")
-        # A sparse tensor has no storage.
+        # A sparse tensor has no storage, and one that has been freed has no data.
         storage = memory.number(tensor + layout.first_member)
-        if device_type or not storage:
+        data = memory.number(storage + layout.first_member) if storage else 0
+        if device_type or not data:
             return Array(0, shape, strides, dtype, device=device)
-        return Array(memory.number(storage + layout.first_member) + offset * item_size(dtype), shape, strides, dtype)
+        return Array(data + offset * item_size(dtype), shape, strides, dtype)
 
     def text(self, item: Item) -> str:
         array = self._array(item)

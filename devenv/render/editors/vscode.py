@@ -86,19 +86,22 @@ def _update_launch(plan: Plan, packages: Collection[str], document: JsonDocument
     in_container = runtimes.is_forwarded(plan.settings.runtime) or IN_CONTAINER in document.text
     entries = launch_entries(plan, packages, in_container=in_container)
     our_group = "1 devenv" if Entries(plan).setup.mixed_comes_first else "3 devenv"
+    workspace_files = [file.read_bytes() for file in plan.root.glob("*.code-workspace") if file.is_file()]
     listed = [
         names.as_listed(
             entry,
             our_group if entry["type"] == MIXED_TYPE else "2 other extensions",
-            is_shortened=_can_shorten(entry["name"], document.root.value),
+            is_shortened=_can_shorten(entry["name"], document.root.value, workspace_files),
         )
         for entry in entries
     ]
     document.sync("configurations", listed, names.full_name)
 
 
-def _can_shorten(full_name: str, content: dict[str, Any]) -> bool:
-    """False if the user's own entries or compounds refer to the full name, or one of them has the short one."""
+def _can_shorten(full_name: str, content: dict[str, Any], workspace_files: list[bytes]) -> bool:
+    """False if the user's entries, compounds or workspace files refer to the full name, or use the short one."""
+    if any(f'"{full_name}"'.encode() in text for text in workspace_files):
+        return False
     lists = (content.get(key) for key in ("configurations", "compounds"))
     items = [item for found in lists if isinstance(found, list) for item in found if isinstance(item, dict)]
     users = [item for item in items if not names.full_name(item)]

@@ -46,10 +46,14 @@ class Focus:
                 self._return_to_gpu()
 
     def _return_to_gpu(self) -> None:
+        self._gdb.send(f"-cuda-focus-switch {self.coordinates}")
+
+    @property
+    def coordinates(self) -> str:
         focus = self._state.gpu_focus
         if focus is None:
             raise CommandRefused("the program is not stopped in a kernel")
-        self._gdb.send(f"-cuda-focus-switch kernel {focus.kernel} block {focus.block} thread {focus.thread}")
+        return f"kernel {focus.kernel} block {focus.block} thread {focus.thread}"
 
     @property
     def thread(self) -> Thread | None:
@@ -61,7 +65,9 @@ class Focus:
             raise CommandRefused("name a block, a thread or both, as in `cuda block 1 thread (5,0,0)`")
         self._return_to_gpu()
         moved = records.gpu_focus(self._gdb.send(f"-cuda-focus-switch {coordinates.strip()}"))
-        self._state.gpu_focus = moved or self._state.gpu_focus
+        if moved is None:
+            raise CommandRefused("cuda-gdb did not say which thread it has moved to")
+        self._state.gpu_focus = moved
 
     def stop_at_launches(self, is_wanted: bool) -> None:
         self._gdb.send(f"-gdb-set cuda break_on_launch {'application' if is_wanted else 'none'}")

@@ -42,8 +42,10 @@ def frame_options(frame: FrameId) -> str:
 
 def gpu_focus(fields: Fields) -> GpuFocus | None:
     """The GPU thread that cuda-gdb names in a stop, or after a switch."""
-    focus = fields.get("CudaFocus")
-    return GpuFocus(focus["kernel"], focus["blockIdx"], focus["threadIdx"]) if isinstance(focus, dict) else None
+    match fields.get("CudaFocus"):
+        case {"kernel": kernel, "blockIdx": block, "threadIdx": thread}:
+            return GpuFocus(kernel, block, thread)
+    return None
 
 
 @functools.cache

@@ -108,7 +108,7 @@ class GdbTarget(Execution):
         return [records.native_frame(fields) for fields in listed.get("stack", ())]
 
     def depth(self, thread: int) -> int:
-        return int(self._gdb.try_send(f"-stack-info-depth --thread {thread}").get("depth", 0))
+        return int(self._gdb.try_send(f"-stack-info-depth {self._focus.select_thread(thread)}").get("depth", 0))
 
     def _integer(self, frame: FrameId | None, expression: str) -> int:
         """The value of a C expression, whatever the language of the frame."""
