@@ -143,6 +143,9 @@ class _Tracer:
             call = Call(caller.file, caller.line, caller.function, entered.function, entered.file, entered.line)
             self._repeats[process] = self._repeats[process] + 1 if call in self.calls else 0
             self.calls[call] = None
+        else:
+            # No line of Python has made it, as when the collector visits every object at the program's end.
+            self._repeats[process] += 1
         if self._repeats[process] < _REPEATS:
             self._await_return(process, thread, level=0)
 

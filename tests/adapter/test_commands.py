@@ -45,6 +45,13 @@ def test_trace_lists_each_call_site_once(border):
     assert (calls, done.stderr) == ([(1, "PyInit_border"), (3, "scale"), (6, "apply"), (5, "scale")], "typed\n")
 
 
+def test_trace_stops_looking_at_calls_that_no_line_makes(border, tmp_path):
+    border.write("main.py", "import atexit, border\nfor n in range(300):\n    atexit.register(border.scale, n)\n")
+    border.env["DEVENV_DEBUG_TRANSCRIPT"] = str(tmp_path / "transcript")
+    border.devenv("trace", *RUN)
+    assert 10 <= (tmp_path / "transcript").read_text().count('signal-name="SIGTRAP"') < 20
+
+
 @pytest.mark.parametrize(
     ("options", "listed"),
     [

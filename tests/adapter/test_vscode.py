@@ -44,7 +44,15 @@ def vs_code(workspace, home, chromium, height=640):
     """A browser page with VS Code open on the workspace, and devenv's extension installed."""
     tools = conda_tools("code-server", folder=home) / "bin"
     Workspace(home).write("data/User/settings.json", json.dumps(SETTINGS))
-    env = workspace.environ | {"EXTENSIONS_GALLERY": "{}", "PATH": f"{tools}:{workspace.environ['PATH']}"}
+    # Only Node goes on PATH, since the prefix has a Python too.
+    (home / "node").mkdir()
+    (home / "node/node").symlink_to(tools / "node")
+    # Without VSCODE_CLI, a login shell would replace the environment variables.
+    env = workspace.environ | {
+        "EXTENSIONS_GALLERY": "{}",
+        "VSCODE_CLI": "1",
+        "PATH": f"{home}/node:{workspace.environ['PATH']}",
+    }
     command = [tools / "code-server", "--config", home / "config.yaml", "--user-data-dir", home / "data"]
     command += ["--extensions-dir", home / "extensions"]
     install = ["--install-extension", ".devenv-state/devenv-debug.vsix"]

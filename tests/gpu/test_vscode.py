@@ -22,7 +22,7 @@ def test_the_gpu_thread_its_stack_and_a_move_to_another(machine, tmp_path):
         wait_until(lambda: toggles_a_breakpoint(page), 60)
         page.keyboard.press("F5")
         stack, threads = page.locator(".debug-call-stack .stack-frame"), page.locator(".debug-call-stack")
-        playwright.expect(stack).to_contain_text(["add", "last_sum", "demo.py"], timeout=120_000)
+        playwright.expect(stack).to_contain_text(["add", "last_sum", "demo.py"], timeout=60_000)
         playwright.expect(threads).to_contain_text("GPU block (0,0,0) thread (0,0,0)")
         type_in_console(page, "cuda thread 3\n")
         playwright.expect(threads).to_contain_text("thread (3,0,0)")
