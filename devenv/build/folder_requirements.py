@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -12,9 +13,11 @@ from devenv.config.workspace import Environment
 from devenv.inputs import fileset
 from devenv.inputs.fileset import FileSet
 from devenv.progress import Progress
-from devenv.toolchain import venv
-from devenv.toolchain.lockfile import PythonLock
-from devenv.toolchain.packages import Uv
+from devenv.toolchain import venv_records
+
+if TYPE_CHECKING:
+    from devenv.toolchain.lockfile import PythonLock
+    from devenv.toolchain.packages import Uv
 
 
 class InstalledFolders(BaseModel, frozen=True, defer_build=True):
@@ -43,9 +46,9 @@ def changes(environment: Environment) -> Iterator[Change]:
         yield from (Change(Reach.EVERY_PROGRAM, path) for path in _changed(folder, files))
 
 
-def install(environment: Environment, uv: Uv, lock: PythonLock, progress: Progress) -> None:
+def install(environment: Environment, uv: "Uv", lock: "PythonLock", progress: Progress) -> None:
     """Install the lock's folders that the venv lacks, or has an old copy of."""
-    old, venv_record = recorded(environment), venv.recorded(environment)
+    old, venv_record = recorded(environment), venv_records.recorded(environment)
     assert venv_record is not None
     wanted = {folder: package for package in lock.packages if (folder := uv.folder_of(package))}
     kept = old.folders if old.generation == venv_record.generation else {}
@@ -53,7 +56,7 @@ def install(environment: Environment, uv: Uv, lock: PythonLock, progress: Progre
     outdated = [folder for folder in wanted if folder not in installed]
     if outdated:
         # The build may take headers or helpers from one of them, so it must start anew.
-        venv_record = venv.start_generation(environment, venv_record)
+        venv_record = venv_records.start_generation(environment, venv_record)
     for folder in outdated:
         progress.start("packages", f"installing {wanted[folder].name} from {folder}")
         before = {path: fileset.snapshot(path) for path in _files(folder)}

@@ -17,7 +17,7 @@ from devenv.inputs import fileset
 from devenv.inputs.paths import is_within
 from devenv.inputs.stamps import stamp
 from devenv.progress import count
-from devenv.toolchain import activation, venv
+from devenv.toolchain import activation, venv_records
 
 _COMPILERS_AND_FLAGS = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _READ_BY_COMPILERS = (
@@ -62,7 +62,7 @@ def recorded(environment: Environment) -> BuildRecord | None:
 
 def usable_record(environment: Environment) -> BuildRecord | None:
     """The last build, unless its environment is gone or has been moved."""
-    return recorded(environment) if venv.recorded(environment) else None
+    return recorded(environment) if venv_records.recorded(environment) else None
 
 
 def last_setup(environment: Environment) -> BuildSetup | None:
@@ -75,7 +75,7 @@ def save_setup(environment: Environment, setup: BuildSetup) -> None:
 
 def current_setup(plan: Plan, environment: Environment) -> BuildSetup:
     """What a build that started now would be configured with."""
-    venv_record = venv.recorded(environment)
+    venv_record = venv_records.recorded(environment)
     settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": _SETTINGS_THAT_CHANGE_NO_BINARY})
     env = activation.env_for(plan, environment, building=True)
     read = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(plan.host_env_names)

@@ -12,8 +12,8 @@ from devenv.files import write_atomic
 from devenv.log import suppress
 from devenv.progress import Progress
 from devenv.toolchain import build_packages, conda, locking, venv
+from devenv.toolchain.lock_policy import LockPolicy
 from devenv.toolchain.lockfile import CondaLock, PythonInputs, PythonLock, differences
-from devenv.toolchain.locking import LockPolicy
 from devenv.toolchain.origins import Origins
 from devenv.toolchain.packages import Uv
 

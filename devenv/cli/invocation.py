@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from devenv.config.plan import Plan
     from devenv.config.workspace import Environment
     from devenv.runtimes.choice import Choice
-    from devenv.toolchain.locking import LockPolicy
+    from devenv.toolchain.lock_policy import LockPolicy
 
 
 @dataclass

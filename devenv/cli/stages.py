@@ -27,7 +27,7 @@ def up(
     """Lock, install, build in debug, write the editor's files, and prove that breakpoints hit."""
     from devenv.commands.up import announce, up
     from devenv.state import footprint
-    from devenv.toolchain.locking import LockPolicy
+    from devenv.toolchain.lock_policy import LockPolicy
 
     invocation = invocation_of(context)
     invocation.junit = junit
@@ -78,7 +78,7 @@ def lock(
     """Pin the toolchain and the Python packages in devenv.toml.lock."""
     from devenv.commands.lock import check_platforms, lock
     from devenv.state import footprint
-    from devenv.toolchain.locking import LockPolicy
+    from devenv.toolchain.lock_policy import LockPolicy
 
     invocation = invocation_of(context)
     policy = LockPolicy(upgrade=upgrade)
@@ -99,7 +99,7 @@ def build(
     """Rebuild what has changed."""
     from devenv.commands.build import build
     from devenv.state import footprint
-    from devenv.toolchain.locking import LockPolicy
+    from devenv.toolchain.lock_policy import LockPolicy
 
     invocation = invocation_of(context)
     policy = LockPolicy(locked=locked)

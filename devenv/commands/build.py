@@ -6,7 +6,7 @@ from devenv.config.workspace import Environment
 from devenv.progress import Progress
 from devenv.runtimes.provisioning import provision
 from devenv.state import folder, tools
-from devenv.toolchain.locking import LockPolicy
+from devenv.toolchain.lock_policy import LockPolicy
 
 
 def build(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress, *, clean: bool) -> None:

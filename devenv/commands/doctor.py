@@ -13,7 +13,7 @@ from devenv.config.workspace import Environment, cache_folder
 from devenv.errors import ProvisionError
 from devenv.launch.tools import find_lldb
 from devenv.runtimes.container import engine
-from devenv.toolchain import debuggers, venv
+from devenv.toolchain import debuggers, venv_records
 from devenv.vendors import VENDORS
 from devenv.vendors.finding import Finding
 from devenv.verify import doctor as machine
@@ -58,7 +58,7 @@ def _engine(*, is_needed: bool) -> Finding:
 def _debuggers(plan: Plan, environment: Environment) -> Iterator[Finding]:
     """Check the environment's debuggers once it is here, and until then those on PATH."""
     native = DEBUGGERS[plan.settings.debug.native]
-    is_up = not environment.is_elsewhere and venv.recorded(environment) is not None
+    is_up = not environment.is_elsewhere and venv_records.recorded(environment) is not None
     # Until `up` has installed the lock's debuggers, those on PATH say nothing of what will run.
     is_final = is_up or not environment.kind.uses_lock
     on_path = {LLDB.name: find_lldb(os.environ.get("PATH")).replace("lldb-dap", "lldb")}

@@ -9,8 +9,8 @@ from devenv.progress import Progress, count
 from devenv.runtimes.provisioning import provision
 from devenv.state import folder
 from devenv.toolchain import conda, locking, venv
+from devenv.toolchain.lock_policy import LockPolicy
 from devenv.toolchain.lockfile import Section
-from devenv.toolchain.locking import LockPolicy
 from devenv.toolchain.solver import MACHINES
 
 

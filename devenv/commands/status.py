@@ -10,7 +10,7 @@ from devenv.progress import count
 from devenv.render import stage as render_stage
 from devenv.runtimes.protocol import StageStatus
 from devenv.runtimes.table import runtime_of
-from devenv.toolchain import venv
+from devenv.toolchain import venv_records
 from devenv.verify import stage as verify_stage
 
 
@@ -26,7 +26,7 @@ class StatusReport(BaseModel, frozen=True, defer_build=True):
 
 def status(plan: Plan, environment: Environment) -> StatusReport:
     stages = runtime_of(environment).describe(plan, environment)
-    if venv.recorded(environment):
+    if venv_records.recorded(environment):
         stages["environment"] = StageStatus(current=True, detail=display_path(environment.folder, plan.root))
         stages["build"] = StageStatus.of(freshness.reason_to_build(plan, environment))
     else:

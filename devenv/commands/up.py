@@ -19,7 +19,7 @@ from devenv.render import stage as render_stage
 from devenv.runtimes.provisioning import provision
 from devenv.state import current, folder
 from devenv.state.replay_records import ProofInputs
-from devenv.toolchain.locking import LockPolicy
+from devenv.toolchain.lock_policy import LockPolicy
 from devenv.verify import discover
 from devenv.verify import stage as verify_stage
 from devenv.verify.launcher import Launcher

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.progress import Progress
-from devenv.toolchain.locking import LockPolicy
+from devenv.toolchain.lock_policy import LockPolicy
 from devenv.verify.report import Report
 
 

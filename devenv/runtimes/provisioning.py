@@ -7,7 +7,7 @@ from devenv.progress import Progress
 from devenv.runtimes.table import runtime_of
 from devenv.state import tools
 from devenv.toolchain import locking
-from devenv.toolchain.locking import LockPolicy
+from devenv.toolchain.lock_policy import LockPolicy
 
 
 def provision(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> Plan:

@@ -27,8 +27,8 @@ class Selection:
     @property
     def runtimes(self) -> list[Runtime]:
         if self.runtime is None:
-            return list(table.RUNTIMES.values())
-        return [table.RUNTIMES[self.runtime]]
+            return [load() for load in table.RUNTIMES.values()]
+        return [table.RUNTIMES[self.runtime]()]
 
     def includes(self, environment: Environment) -> bool:
         profile, _ = split_environment_name(environment.name) or (None, None)

@@ -8,7 +8,7 @@ from devenv.errors import ProvisionError
 from devenv.progress import Progress
 from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
 from devenv.toolchain import activation, requirements, system, venv
-from devenv.toolchain.locking import LockPolicy
+from devenv.toolchain.lock_policy import LockPolicy
 
 # devenv brings its own copy of this package, which serves any interpreter.
 _BUNDLED_PACKAGES = ("debugpy",)

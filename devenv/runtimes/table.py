@@ -1,18 +1,36 @@
 """The table of runtimes. `config.runtimes` has the facts about each that lower layers need."""
 
+from collections.abc import Callable
+
 from devenv.config.runtimes import AUTO, CONTAINER, LOCAL, SYSTEM
 from devenv.config.workspace import Environment
 from devenv.errors import ProvisionError, UsageError, suggest
-from devenv.runtimes import local, system
-from devenv.runtimes.container import engine
-from devenv.runtimes.container import runtime as container
+from devenv.runtimes import local
 from devenv.runtimes.protocol import Runtime
 
-RUNTIMES: dict[str, Runtime] = {CONTAINER.runtime: container, LOCAL.runtime: local, SYSTEM.runtime: system}
+
+def _container() -> Runtime:
+    from devenv.runtimes.container import runtime
+
+    return runtime
+
+
+def _system() -> Runtime:
+    from devenv.runtimes import system
+
+    return system
+
+
+# Each one is imported when it is first used, since a command needs only one.
+RUNTIMES: dict[str, Callable[[], Runtime]] = {
+    CONTAINER.runtime: _container,
+    LOCAL.runtime: lambda: local,
+    SYSTEM.runtime: _system,
+}
 
 
 def runtime_of(environment: Environment) -> Runtime:
-    return RUNTIMES[environment.kind.runtime]
+    return RUNTIMES[environment.kind.runtime]()
 
 
 def parse(name: str | None) -> str | None:
@@ -26,6 +44,8 @@ def parse(name: str | None) -> str | None:
 
 def detect() -> tuple[str, str]:
     """The runtime that `auto` means on this machine, and why."""
+    from devenv.runtimes.container import engine
+
     try:
         engine.connect()
     except ProvisionError as error:

@@ -12,7 +12,7 @@ from devenv.config.workspace import STATE, Environment, split_environment_name
 from devenv.errors import UsageError
 from devenv.files import symlink_atomic
 from devenv.state import folder
-from devenv.toolchain import venv
+from devenv.toolchain import venv_records
 
 RECORD = "current.json"
 
@@ -81,7 +81,7 @@ def _built_last(environments: Iterable[Environment]) -> Current | None:
 
 def require_usable(plan: Plan, environment: Environment) -> None:
     """Raise unless `up` has made this environment, and it works where it now is."""
-    if venv.recorded(environment) is not None:
+    if venv_records.recorded(environment) is not None:
         return
     command = "devenv up"
     if not is_current(environment):
@@ -97,7 +97,7 @@ def works_without_up(plan: Plan, environment: Environment) -> bool:
 
     Otherwise it needs the environment, and this raises unless that is usable.
     """
-    if not environment.kind.uses_lock and venv.recorded(environment) is None:
+    if not environment.kind.uses_lock and venv_records.recorded(environment) is None:
         return True
     require_usable(plan, environment)
     return False

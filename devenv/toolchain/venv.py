@@ -1,9 +1,7 @@
-"""Makes an environment's venv, installs the locked packages in it, and keeps its record."""
+"""Makes an environment's venv, and installs the locked packages in it."""
 
 import uuid
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from devenv import records
 from devenv.config.plan import Plan
@@ -14,27 +12,7 @@ from devenv.toolchain import activation, build_packages, cache_folders, conda, e
 from devenv.toolchain.lockfile import PythonLock
 from devenv.toolchain.origins import Origins
 from devenv.toolchain.packages import Uv
-
-
-class VenvRecord(BaseModel, frozen=True, defer_build=True):
-    """The record of a venv."""
-
-    root: Path
-    interpreter: str
-    # It changes whenever a package does that the build may use.
-    generation: str
-    # A digest of the locked packages, once all are installed.
-    packages: str | None = None
-
-
-def recorded(environment: Environment) -> VenvRecord | None:
-    """The venv's record. None unless the environment is usable where it now is."""
-    record = records.load(VenvRecord, environment.record("venv"))
-    if record is None or record.root != environment.root:
-        return None
-    # On the host, a container's interpreter is a dangling link.
-    has_python = environment.python.is_symlink() if environment.is_elsewhere else environment.python.exists()
-    return record if has_python else None
+from devenv.toolchain.venv_records import VenvRecord, recorded, start_generation
 
 
 def installer(plan: Plan, environment: Environment, progress: Progress, platform: str | None = None) -> Uv:
@@ -62,13 +40,6 @@ def ensure(
     installer(plan, environment, progress).create_venv(python)
     fresh = VenvRecord(root=environment.root, interpreter=identity, generation=uuid.uuid4().hex)
     records.save(fresh, environment.record("venv"))
-
-
-def start_generation(environment: Environment, record: VenvRecord) -> VenvRecord:
-    """Save the record with a new generation, so that the next build starts from empty folders."""
-    record = record.model_copy(update={"generation": uuid.uuid4().hex})
-    records.save(record, environment.record("venv"))
-    return record
 
 
 def sync(environment: Environment, uv: Uv, lock: PythonLock, progress: Progress) -> None:

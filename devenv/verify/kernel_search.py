@@ -14,7 +14,7 @@ from devenv.launch.entry import Launch
 from devenv.progress import Progress
 from devenv.render import stage as render_stage
 from devenv.state import env_vars
-from devenv.toolchain import venv
+from devenv.toolchain import venv_records
 from devenv.vendors import ascend, kernel_objects
 from devenv.verify import check_loop
 from devenv.verify.launcher import Launcher
@@ -79,7 +79,7 @@ def with_object(launcher: Launcher, launch: Launch, file: Path | None, target: s
     if path is None:
         return launch
     progress.done("kernel", f"{ascend.OBJECT_VARIABLE}={display_path(path, root)}")
-    if target and venv.recorded(environment):
+    if target and venv_records.recorded(environment):
         env_vars.remember_kernel_path(loaded, environment, target, path)
         render_stage.render(env_vars.add_to_plan(loaded, environment), environment.kind, progress)
     return dataclasses.replace(launch, env={**env, ascend.OBJECT_VARIABLE: str(path)})

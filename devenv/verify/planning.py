@@ -13,7 +13,6 @@ from devenv.errors import UsageError
 from devenv.launch.entry import Launch
 from devenv.target import cython
 from devenv.vendors import source
-from devenv.verify import kernel_search
 from devenv.verify.launcher import Launcher
 from devenv.verify.trial import Trial
 
@@ -90,6 +89,9 @@ class TrialPlanner:
         if kernel and kernel.is_simulated(launch.env) and not check.debugger:
             launch = launch_under(DEBUGPY)
         if launch.tool.needs_kernel_object and (check.device or (kernel and check.device is None)):
+            # Slow to import, and only one debugger needs it.
+            from devenv.verify import kernel_search
+
             launch = kernel_search.with_object(launcher, launch, location.file, target, timeout)
         self._require_launch_fits(check, location, launch, is_python=default.is_python_only)
         after_step = check.then_next or check.step_in

@@ -24,8 +24,8 @@ from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
 from devenv.state import current, folder, replay_records, tools
 from devenv.toolchain import locking
 from devenv.toolchain.activation import MIRRORS, PROXIES
+from devenv.toolchain.lock_policy import LockPolicy
 from devenv.toolchain.lockfile import Section
-from devenv.toolchain.locking import LockPolicy
 from devenv.verify.report import Report
 
 if TYPE_CHECKING:
