@@ -79,7 +79,7 @@ def main(folder: Path) -> None:
     shapes.write("main.py", LOOP)
     rounds = [(*time_session(shapes, None, "area"), *time_session(theirs, seam, "area")) for _ in range(6)]
     launch, step, their_launch, their_step = map(statistics.median, zip(*rounds[1:], strict=True))
-    print_comparison("Launch to first stop", launch, "Seam", their_launch, "0.7")
+    print_comparison("Launch to first stop", launch, "Seam", their_launch, "0.4")
     print_comparison("A later Step In", step, "Seam", their_step, "0.5")
 
     shapes.write("main.py", HOT)
