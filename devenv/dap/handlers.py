@@ -14,8 +14,9 @@ from devenv.launch.entry import Launch
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
-from devenv.mixed.session import EVIDENCE_DEPTH, Session, ShownStop
+from devenv.mixed.session import EVIDENCE_DEPTH, Session
 from devenv.mixed.step_targets import StepTarget
+from devenv.mixed.stops import ShownStop
 from devenv.mixed.streams import CapturedStreams
 from devenv.mixed.watchpoints import Watchpoint, WatchRequest
 from devenv.mixed.workspace import Workspace

@@ -7,9 +7,9 @@ in the meantime waits, and is shown in place of the next resume.
 import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from devenv.mixed import kernels, stack
 from devenv.mixed.agent_client import AgentConfig
@@ -24,6 +24,7 @@ from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
 from devenv.mixed.step_targets import StepTarget
 from devenv.mixed.stepping import Step
+from devenv.mixed.stops import Reason, ShownStop, of_crash
 from devenv.mixed.watchpoints import Watchpoint, Watchpoints, WatchRequest
 from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
@@ -36,44 +37,6 @@ _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
 _THREADS_SEARCHED_AT_A_PAUSE = 8
 # Vendors look this far up the stack for the evidence of a device.
 EVIDENCE_DEPTH = 5
-
-Reason = Literal["breakpoint", "function breakpoint", "data breakpoint", "step", "pause", "entry", "exception"]
-
-
-@dataclass(frozen=True)
-class ShownStop:
-    """A stop that the user is shown."""
-
-    context: StopContext
-    reason: Reason
-    breakpoint_ids: tuple[int, ...] = ()
-    # A name, such as a signal's or an exception type's, and a description.
-    exception: tuple[str, str] = ("", "")
-    # Set for a stop in native code.
-    event: StopEvent | None = None
-    # At a watchpoint: what has happened to the value.
-    change: str = ""
-    # It goes on top of the stack, for an error whose line no frame is at.
-    marker: StackFrame | None = None
-
-    @property
-    def owner(self) -> ProcessThread:
-        return ProcessThread(self.context.process, self.context.thread)
-
-    @property
-    def is_uncaught(self) -> bool:
-        """Whether it is for a Python exception, whose frames have all returned."""
-        return self.reason == "exception" and self.event is None
-
-
-def _crash(context: StopContext, event: StopEvent) -> ShownStop:
-    """The stop for a signal or a GPU fault. A warp runs on for a moment after a fault, and may have left its line."""
-    marker = None
-    if event.reason is StopReason.DEVICE_FAULT:
-        origin, here = context.process.target.device_fault(event).frame, event.frame.source
-        if origin.file and (origin.file, origin.line) != (here.file, here.line):
-            marker = stack.marker("GPU fault", str(origin.file), origin.line)
-    return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event, marker=marker)
 
 
 class SessionListener(Protocol):
@@ -402,7 +365,7 @@ class Session:
         if event.signal == signal.SIGTRAP.name and target.handles_signal(thread, signal.SIGTRAP):
             target.pass_trap(thread.id)
         elif event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
-            shown = _crash(StopContext(process, thread, has_crashed=True), event)
+            shown = of_crash(StopContext(process, thread, has_crashed=True), event)
         elif caught := self._exceptions.caught(target, event):
             shown = ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
         elif watched := self._on_watchpoints(StopContext(process, thread), event):

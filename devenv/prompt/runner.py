@@ -10,7 +10,8 @@ from devenv.mixed import interrupts
 from devenv.mixed.breakpoints import Breakpoint, Breakpoints
 from devenv.mixed.process import DebuggedProcess, ProcessThread
 from devenv.mixed.program import Program
-from devenv.mixed.session import Session, ShownStop
+from devenv.mixed.session import Session
+from devenv.mixed.stops import ShownStop
 from devenv.mixed.watchpoints import Watchpoint
 from devenv.mixed.workspace import Workspace
 from devenv.prompt import text

@@ -5,8 +5,8 @@ from pathlib import Path
 from devenv.config.location import source_lines
 from devenv.files import display_path
 from devenv.mixed.breakpoints import Breakpoint
-from devenv.mixed.session import ShownStop
 from devenv.mixed.stack import StackFrame
+from devenv.mixed.stops import ShownStop
 
 
 def _location(file: Path | str, line: int) -> str:
