@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..cpython.arrays import Array, checked, item_size, number_text, read_sizes
 from ..cpython.memory import POINTER_SIZE, Unreadable
@@ -28,19 +27,10 @@ _INLINE_DIMENSIONS = 5
 _SIZES_AND_STRIDES_BYTES = POINTER_SIZE * (1 + 2 * _INLINE_DIMENSIONS)
 # What follows it: the offset in the storage, the number of elements, the dtype, and an optional device with its index.
 _AFTER_STRIDES = struct.Struct("<qqHbbB")
-
-
-class _Layout(NamedTuple):
-    # The offset of the first member, in `TensorImpl` and `StorageImpl` alike. It follows the reference counts.
-    first_member: int
-    sizes_and_strides: int
-
-
-_LAYOUTS = (
-    _Layout(first_member=16, sizes_and_strides=64),
-    _Layout(first_member=16, sizes_and_strides=56),
-    _Layout(first_member=24, sizes_and_strides=72),
-)
+# The offset of `SizesAndStrides` in `TensorImpl`: in PyTorch 2.5, and in 2.14.
+_SIZES_AND_STRIDES_OFFSETS = (64, 56)
+# The offset of the storage in `TensorImpl`, and of the data in `StorageImpl`. It follows the reference counts.
+_FIRST_MEMBER = 16
 
 
 class Tensors:
@@ -58,15 +48,16 @@ class Tensors:
 
     def _array(self, item: Item) -> Array | None:
         """None for a tensor that is not defined."""
-        for layout in _LAYOUTS:
+        for offset in _SIZES_AND_STRIDES_OFFSETS:
             try:
-                return self._read(item.address, layout)
+                return self._read(item.address, item.address + offset)
             except Unreadable:
                 continue
         raise Unreadable("not a tensor of a known layout")
 
-    def _read(self, tensor: int, layout: _Layout) -> Array | None:
-        memory, start = self.memory, tensor + layout.sizes_and_strides
+    def _read(self, tensor: int, start: int) -> Array | None:
+        """`start` is where its `SizesAndStrides` is taken to be."""
+        memory = self.memory
         following = memory.read(start + _SIZES_AND_STRIDES_BYTES, _AFTER_STRIDES.size)
         offset, count, dtype_number, device_type, device_index, has_device = _AFTER_STRIDES.unpack(following)
         dimensions, sizes, room = memory.number(start), start + POINTER_SIZE, _INLINE_DIMENSIONS
@@ -83,8 +74,8 @@ class Tensors:
         strides = tuple(step * item_size(dtype) for step in read_sizes(memory, sizes + POINTER_SIZE * room, dimensions))
         device = _DEVICES.get(device_type, f"device{device_type}") + (f":{device_index}" if device_index >= 0 else "")
         # A sparse tensor has no storage, and one that has been freed has no data.
-        storage = memory.number(tensor + layout.first_member)
-        data = memory.number(storage + layout.first_member) if storage else 0
+        storage = memory.number(tensor + _FIRST_MEMBER)
+        data = memory.number(storage + _FIRST_MEMBER) if storage else 0
         if device_type or not data:
             return Array(0, shape, strides, dtype, device=device)
         return Array(data + offset * item_size(dtype), shape, strides, dtype)
