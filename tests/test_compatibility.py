@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from devenv.launch import read
 from tests.support import REPOSITORY, Workspace
 
 RELEASE = "0f5131e"
@@ -32,7 +33,7 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     old.devenv("run", "--", "true")
     (record,) = calc.root.glob(".devenv-state/envs/*/records/build.json")
     assert "inputs" not in json.loads(record.read_text())
-    lock, entries = calc.read("devenv.toml.lock"), calc.read(".vscode/launch.json")
+    lock, entries = calc.read("devenv.toml.lock"), read.entries(calc.root)
     container = calc.read(".devcontainer/native-debug/devcontainer.json")
 
     assert calc.python("import calc; print(calc.answer(21))") == "43"
@@ -42,7 +43,13 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     calc.edit("src/scale.h", "FACTOR 3", "FACTOR 2")
 
     assert calc.report("up", "--locked")["ok"]
-    assert (calc.read("devenv.toml.lock"), calc.read(".vscode/launch.json")) == (lock, entries)
+    assert calc.read("devenv.toml.lock") == lock
+    # The entries are now listed under short names, and their released names still lead to them.
+    listed = json.loads(calc.read(".vscode/launch.json"))["configurations"]
+    assert [f"devenv: {entry['name']}" for entry in listed] == list(entries)
+    assert entries.items() <= read.entries(calc.root).items()
+    for name in ("devenv: demo (native)", "demo (native)"):
+        assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"
     # Only the way in which mirrors reach the container may differ.
     before, now = json.loads(container), json.loads(calc.read(".devcontainer/native-debug/devcontainer.json"))
     assert before.pop("remoteEnv").items() <= now.pop("remoteEnv").items()

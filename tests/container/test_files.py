@@ -12,7 +12,8 @@ from packaging.requirements import Requirement
 
 from devenv.config.plan import load_plan
 from devenv.runtimes.container.image import Image
-from devenv.toolchain.lock_policy import LockPolicy, as_locked, changes
+from devenv.toolchain.lock_policy import LockPolicy
+from devenv.toolchain.locking import as_locked, changes
 from tests.cli.test_errors import without_roots_privileges
 from tests.support import REPOSITORY, conda_tools
 
