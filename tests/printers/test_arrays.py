@@ -93,7 +93,7 @@ def test_cpp_arrays_under_both_debuggers(toolchain, llvm, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("torch", "new_abi"), [("torch", 1), ("torch==2.5.1", 0)])
+@pytest.mark.parametrize(("torch", "new_abi"), [("torch==2.16.0", 1), ("torch==2.5.1", 0)])
 def test_tensors(toolchain, llvm, tmp_path, torch, new_abi):
     path = f"{toolchain}/bin:{llvm}/bin:/usr/bin:/bin"
     workspace = Workspace(tmp_path, {"DEVENV_DEBUG_RUNTIME": "system", "PATH": path})

@@ -27,7 +27,7 @@ _INLINE_DIMENSIONS = 5
 _SIZES_AND_STRIDES_BYTES = POINTER_SIZE * (1 + 2 * _INLINE_DIMENSIONS)
 # What follows it: the offset in the storage, the number of elements, the dtype, and an optional device with its index.
 _AFTER_STRIDES = struct.Struct("<qqHbbB")
-# The offset of `SizesAndStrides` in `TensorImpl`: in PyTorch 2.5, and in 2.14.
+# The offset of `SizesAndStrides` in `TensorImpl`: in PyTorch 2.5, and in 2.16.
 _SIZES_AND_STRIDES_OFFSETS = (64, 56)
 # The offset of the storage in `TensorImpl`, and of the data in `StorageImpl`. It follows the reference counts.
 _FIRST_MEMBER = 16
