@@ -133,3 +133,9 @@ def loader_address(pid: int) -> int:
 def handles_signal(tid: int, number: int) -> bool:
     """Whether a thread has a handler for the signal, and does not block it."""
     return number in _unblocked_signals(tid, "SigCgt")
+
+
+def takes_default_action(pid: int, number: int) -> bool:
+    """Whether a process exists, and neither handles nor ignores the signal."""
+    fields = status(pid)
+    return bool(fields) and not (int(fields["SigCgt"], 16) | int(fields["SigIgn"], 16)) >> (number - 1) & 1

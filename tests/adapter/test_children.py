@@ -147,19 +147,23 @@ def test_a_crash_in_a_child_is_shown(editor):
 
 THREADS = """
 #include <pthread.h>
-static pthread_barrier_t together;
+static _Atomic int missing;
+// They spin, since a thread that sleeps at a barrier wakes too late.
+static void meet(void) {
+    for (missing--; missing;) {}
+}
 static void *first(void *pointer) {
-    pthread_barrier_wait(&together);
+    meet();
     return *(void **)pointer;  // first
 }
 static void *second(void *pointer) {
-    pthread_barrier_wait(&together);
+    meet();
     return *(void **)pointer;  // second
 }
-void both(void *pointer) {
+void together(int count, void *pointer) {
     pthread_t other;
-    pthread_barrier_init(&together, 0, 2);
-    pthread_create(&other, 0, second, pointer);
+    missing = count;
+    for (int n = 1; n < count; n++) pthread_create(&other, 0, second, pointer);
     first(pointer);
     pthread_join(other, 0);
 }
@@ -169,31 +173,44 @@ void call(void (*function)(void)) {
 """
 
 
-def stops_in_a_fork(editor, border, call, *marks):
-    """Each stop of a forked child that makes a call into THREADS, and how the child ends."""
+def run_with_threads(editor, border, script, *marks):
+    """Launches a script in which `library` is THREADS."""
     border.write("threads.c", THREADS)
     command = ["gcc", "-g", "-shared", "-fPIC", "threads.c", "-o", "threads.so"]
     subprocess.run(command, cwd=border.root, env=border.environ, check=True)
-    fork = f"if os.fork() == 0:\n    library.{call}\n    os._exit(0)\nprint(os.wait()[1] & 127)\n"
-    editor.script(f"import ctypes, os\nlibrary = ctypes.CDLL('./threads.so')\n{fork}")
+    editor.script(f"import ctypes, os\nlibrary = ctypes.CDLL('./threads.so')\n{script}")
     editor.run(*(("threads.c", mark) for mark in marks))
+
+
+def stops_in_a_fork(editor, border, call, *marks):
+    """Each stop of a forked child that makes a call into THREADS, and how the child ends."""
+    fork = f"if os.fork() == 0:\n    library.{call}\n    os._exit(0)\nprint(os.wait()[1] & 127)\n"
+    run_with_threads(editor, border, fork, *marks)
     stops = [editor.stopped()]
     while stops[-1] != "exited":
         stops.append(editor.step("continue"))
-    return set(stops[:-1]), int(editor.output.text)
+    return sorted(stops[:-1]), int(editor.output.text)
 
 
 def test_two_threads_of_a_fork_at_two_breakpoints_at_once(editor, border):
-    assert stops_in_a_fork(editor, border, "both(bytes(8))", "first", "second") == ({"first", "second"}, 0)
+    assert stops_in_a_fork(editor, border, "together(2, bytes(8))", "first", "second") == (["first", "second"], 0)
 
 
-def test_two_threads_of_a_child_that_crash_at_once(editor, border):
-    stops, ending = stops_in_a_fork(editor, border, "both(None)")
-    assert (bool(stops), stops <= {"first", "second"}, ending) == (True, True, 11)
+# In some of the attempts, gdb has another crash waiting when the first one kills the process.
+@pytest.mark.parametrize("attempt", range(3))
+def test_threads_of_a_child_that_crash_at_once(editor, border, attempt):
+    assert stops_in_a_fork(editor, border, "together(8, None)") in ((["first"], 11), (["second"], 11))
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_threads_of_the_program_that_crash_at_once(editor, border, attempt):
+    run_with_threads(editor, border, "library.together(8, None)")
+    assert editor.stopped() in ("first", "second")
+    assert (editor.step("continue"), editor.stop["exitCode"]) == ("exited", 139)
 
 
 def test_a_call_through_a_null_pointer_in_a_child(editor, border):
-    assert stops_in_a_fork(editor, border, "call(None)") == ({"calls"}, 11)
+    assert stops_in_a_fork(editor, border, "call(None)") == (["calls"], 11)
 
 
 @pytest.mark.parametrize("start", ["subprocess.call(['true'])", "os.waitpid(os.fork() or os._exit(0), 0)"])

@@ -84,8 +84,7 @@ class Execution:
                 return True
         if not procfs.has_ended(state.current_pid):
             return False
-        state.exit_status = state.exit_status or ExitStatus(signal="SIGKILL")
-        state.set_state(State.EXITED)
+        state.set_exited(state.exit_status or ExitStatus(signal=state.fatal_signal or "SIGKILL"))
         return True
 
     def _run_into_breakpoint(self) -> bool:

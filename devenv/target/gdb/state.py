@@ -6,13 +6,17 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from devenv.target import procfs
 from devenv.target.events import BreakpointChanged, ExitStatus, StateChanged, StopEvent, TargetEvent
 from devenv.target.gdb import cuda, records
 from devenv.target.gdb.mi import Fields, Record, RecordKind
 from devenv.target.inbox import Tail
 from devenv.target.protocol import State
+from devenv.target.tracer import CRASHES
 from devenv.target.values import FailedCall, GpuFocus, NativeBreakpoint, Thread
 
+_CRASHES = {number.name: number for number in CRASHES}
+_SECONDS_TO_REPORT_A_DEATH = 0.5
 # gdb reports these only as text.
 _NEW_THREAD = re.compile(r"\[New .*LWP (\d+)")
 _DETACHED_CHILD = re.compile(r"\[Detaching after v?fork from child process")
@@ -43,6 +47,8 @@ class ProcessState:
         # Set during a stop in a kernel, if the target has a `gpu`.
         self.gpu_focus: GpuFocus | None = None
         self.has_gpu = has_gpu
+        # Set by the first stop at a signal that will end the process when it is resumed.
+        self.fatal_signal = ""
         self._cwd = cwd
         self._notify = notify
         self._console = Tail()
@@ -65,11 +71,17 @@ class ProcessState:
         if state is not State.RUNNING:
             self._notify(StateChanged(self.pid))
 
+    def set_exited(self, status: ExitStatus) -> None:
+        self.exit_status = status
+        self.set_state(State.EXITED)
+
     def _on_result(self, name: str) -> None:
         if name == "running":
             self._console.text = ""
             self.forking_thread = self.gpu_focus = None
             self.set_state(State.RUNNING)
+            if self.fatal_signal:
+                threading.Thread(target=self._watch_for_death, daemon=True).start()
         elif name == "error" and self.state is State.RUNNING:
             # gdb has said that the program runs, and then failed to resume it.
             self.set_state(State.STOPPED)
@@ -96,8 +108,11 @@ class ProcessState:
 
     def _on_stopped(self, fields: Fields) -> None:
         if status := records.exit_status(fields):
-            self.exit_status = status
-            self.set_state(State.EXITED)
+            self.set_exited(status)
+            return
+        # One thread's signal has killed the process while another was stopping. gdb may crash if told to resume it.
+        if self.fatal_signal and not any(map(procfs.is_held, procfs.thread_ids(self.current_pid))):
+            self.set_exited(ExitStatus(signal=self.fatal_signal))
             return
         stop = records.stop_event(fields, self._console.text)
         if stop.is_fork:
@@ -109,7 +124,18 @@ class ProcessState:
         # The stop at a kernel's entry may come without a reason.
         if stop.signal != "SIGSTOP" and ("reason" in fields or self.gpu_focus) and stop.thread:
             self.stops.append(stop)
+        if (number := _CRASHES.get(stop.signal)) and procfs.takes_default_action(self.current_pid, number):
+            self.fatal_signal = self.fatal_signal or stop.signal
         self.set_state(State.STOPPED)
+
+    def _watch_for_death(self) -> None:
+        """gdb may fail on another thread's pending stop in a dying process, and then never report the exit."""
+        has_died = False
+        with self.changed:
+            while not self.changed.wait_for(lambda: self.state is not State.RUNNING, _SECONDS_TO_REPORT_A_DEATH):
+                if has_died:
+                    self.set_exited(ExitStatus(signal=self.fatal_signal))
+                has_died = all(map(procfs.has_ended, procfs.thread_ids(self.current_pid)))
 
     def _on_breakpoint(self, point: NativeBreakpoint) -> None:
         before = self.breakpoints.get(point.number)
