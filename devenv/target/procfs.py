@@ -106,11 +106,16 @@ def is_held(tid: int) -> bool:
     return status(tid).get("State", "X")[0] == "t"
 
 
+def _signals_in(fields: dict[str, str], name: str) -> set[int]:
+    """The signals in one mask of a `status` file."""
+    mask = int(fields.get(name, "0"), 16)
+    return {bit + 1 for bit in range(mask.bit_length()) if mask >> bit & 1}
+
+
 def _unblocked_signals(tid: int, field: str) -> set[int]:
     """The signals in a mask of a thread's `status` file, without those that the thread blocks."""
     fields = status(tid)
-    mask = int(fields.get(field, "0"), 16) & ~int(fields.get("SigBlk", "0"), 16)
-    return {bit + 1 for bit in range(mask.bit_length()) if mask >> bit & 1}
+    return _signals_in(fields, field) - _signals_in(fields, "SigBlk")
 
 
 def pending_signals(tid: int) -> set[int]:
@@ -138,4 +143,4 @@ def handles_signal(tid: int, number: int) -> bool:
 def takes_default_action(pid: int, number: int) -> bool:
     """Whether a process exists, and neither handles nor ignores the signal."""
     fields = status(pid)
-    return bool(fields) and not (int(fields["SigCgt"], 16) | int(fields["SigIgn"], 16)) >> (number - 1) & 1
+    return bool(fields) and number not in _signals_in(fields, "SigCgt") | _signals_in(fields, "SigIgn")

@@ -12,10 +12,10 @@ from devenv.target.gdb import cuda, records
 from devenv.target.gdb.mi import Fields, Record, RecordKind
 from devenv.target.inbox import Tail
 from devenv.target.protocol import State
+from devenv.target.startup import signal_number
 from devenv.target.tracer import CRASHES
 from devenv.target.values import FailedCall, GpuFocus, NativeBreakpoint, Thread
 
-_CRASHES = {number.name: number for number in CRASHES}
 _SECONDS_TO_REPORT_A_DEATH = 0.5
 # gdb reports these only as text.
 _NEW_THREAD = re.compile(r"\[New .*LWP (\d+)")
@@ -124,7 +124,8 @@ class ProcessState:
         # The stop at a kernel's entry may come without a reason.
         if stop.signal != "SIGSTOP" and ("reason" in fields or self.gpu_focus) and stop.thread:
             self.stops.append(stop)
-        if (number := _CRASHES.get(stop.signal)) and procfs.takes_default_action(self.current_pid, number):
+        number = signal_number(stop.signal)
+        if number and number in CRASHES and procfs.takes_default_action(self.current_pid, number):
             self.fatal_signal = self.fatal_signal or stop.signal
         self.set_state(State.STOPPED)
 
