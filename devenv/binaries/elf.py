@@ -41,7 +41,7 @@ _ZDEBUG_HEADER_SIZE = 12
 # A symbol's name, type, section, address and size.
 _SYMBOL_FORMAT = "IBxHQQ"
 _SYMBOL_TYPE_MASK = 0xF
-_STT_FUNC, _STT_FILE = 2, 4
+_STT_OBJECT, _STT_FUNC, _STT_FILE = 1, 2, 4
 
 _BUILD_ID_NOTE_HEADER_SIZE = 16
 _CRC_SIZE = 4
@@ -181,6 +181,12 @@ class Binary:
     def exports(self) -> set[str]:
         """The functions that it defines for others."""
         return self._names(".dynsym", _STT_FUNC)
+
+    @functools.cached_property
+    def exported_addresses(self) -> dict[bytes, int]:
+        """The address that each function and variable which it defines for others was linked for."""
+        symbols = (*self._symbols(".dynsym", _STT_FUNC), *self._symbols(".dynsym", _STT_OBJECT))
+        return {name: address for name, address, _ in symbols}
 
     @functools.cached_property
     def source_names(self) -> set[str]:

@@ -33,6 +33,8 @@ class Invocation:
     json: bool
     verbose: bool = False
     junit: Path | None = None
+    # The heading of a CI step's summary, where it is not about breakpoints.
+    ci_heading: str = ""
     terminal: Terminal = field(default_factory=Terminal)
     print_result: Callable[[Result], None] = results.show_result
     # Where the host's devenv wants the report, when it has forwarded this command.
@@ -46,6 +48,22 @@ class Invocation:
 
         self._choice = choose(Path.cwd(), profile, runtime, self.terminal, auto=auto)
         return self._choice
+
+    def choose_without_up(
+        self, profile: str | None, runtime: str | None, *, stays_here: bool = False
+    ) -> tuple["Plan", "Environment"]:
+        """Like `choose`, but with the tools on PATH where `up` has made no environment and no flag names one.
+
+        With `stays_here` they also replace a container's, which could not see this machine's processes.
+        """
+        from devenv.config.runtimes import SYSTEM
+        from devenv.toolchain import venv_records
+
+        plan, environment, _ = self.choose(profile, runtime, auto=SYSTEM.runtime)
+        is_missing = environment.kind.uses_lock and venv_records.recorded(environment) is None
+        if not runtime and (is_missing or (stays_here and environment.is_elsewhere)):
+            plan, environment, _ = self.choose(profile, SYSTEM.runtime)
+        return plan, environment
 
     def exit_if_forwarded(
         self,
@@ -75,14 +93,18 @@ class Invocation:
 
     def publish(self, report: Report) -> None:
         """Print the report, and write it to the files that were asked for."""
-        if self.relay:
-            write_atomic(Path(self.relay), report.model_dump_json())
-        else:
-            self._write_for_ci(report)
+        self.send_to_ci(report)
         if self.json:
             results.print_json(report)
         elif report.checks:
             results.show_summary(report)
+
+    def send_to_ci(self, report: Report) -> None:
+        """Write the report for JUnit and GitHub, or have the host's devenv do that."""
+        if self.relay:
+            write_atomic(Path(self.relay), report.model_dump_json())
+        else:
+            self._write_for_ci(report)
 
     def fail(self, error: BaseException) -> int:
         """Report the error that ended the command, and return the exit status."""
@@ -107,7 +129,7 @@ class Invocation:
             path, self.junit = self.junit, None
             _write_junit(report, path)
         if os.environ.get("GITHUB_ACTIONS") == "true" and (report.checks or report.error):
-            _tell_github(report, self._choice.plan.root if self._choice else Path.cwd())
+            _tell_github(report, self._choice.plan.root if self._choice else Path.cwd(), self.ci_heading)
 
 
 def invocation_of(context: typer.Context) -> Invocation:
@@ -124,11 +146,11 @@ def _write_junit(report: Report, path: Path) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}", hint="give --junit another path") from None
 
 
-def _tell_github(report: Report, root: Path) -> None:
+def _tell_github(report: Report, root: Path, heading: str) -> None:
     from devenv.verify import github
 
     for line in github.annotations(report, root, Path(os.environ.get("GITHUB_WORKSPACE") or root)):
         print(line, file=sys.stderr)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with suppress(OSError), open(path, "a") as summary:
-            summary.write(github.summary(report))
+            summary.write(github.summary(report, heading))

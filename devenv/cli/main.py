@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from devenv import __version__, crashlog
-from devenv.cli import inspect, kernels, mixed, programs, stages, verify
+from devenv.cli import inspect, kernels, mixed, programs, stack, stages, verify
 from devenv.cli.invocation import Invocation, invocation_of
 from devenv.cli.terminal import TerminalLogHandler
 from devenv.errors import UsageError
@@ -26,7 +26,7 @@ _TAKES_A_COMMAND = {"allow_interspersed_args": False}
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for _command in (stages.up, stages.init, stages.lock, stages.build, stages.render):
     app.command()(_command)
-for _runner in (verify.verify, programs.run, programs.debug, mixed.trace, kernels.kernel_object):
+for _runner in (verify.verify, programs.run, programs.debug, stack.stack, mixed.trace, kernels.kernel_object):
     app.command(context_settings=_TAKES_A_COMMAND)(_runner)
 for _other in (
     programs.shell,

@@ -14,3 +14,5 @@ JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write th
 LockedFlag = Annotated[bool, typer.Option("--locked", help="Fail if the lock is out of date, and do not change it.")]
 TargetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Run this target in place of a command.")]
 CommandWords = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND]", show_default=False)]
+PidOption = Annotated[int | None, typer.Option(metavar="N", help="A running process, in place of a command.")]
+CoreOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A core file, in place of a command.")]

@@ -1,4 +1,4 @@
-"""`devenv dap`: gives the debug adapter a workspace, and serves it. `trace`, `where` and `up` share the first part."""
+"""`devenv dap`: gives the debug adapter a workspace, and serves it."""
 
 import dataclasses
 import functools
@@ -18,7 +18,7 @@ from devenv.launch.types import MixedEntry, as_usage_errors
 from devenv.log import suppress
 from devenv.mixed import index
 from devenv.mixed.breakpoints import Breakpoint
-from devenv.mixed.glue import Glue
+from devenv.mixed.glue import glue_of
 from devenv.progress import Progress
 from devenv.target.values import Stop
 from devenv.verify.launcher import Launcher
@@ -33,13 +33,6 @@ def serve(plan: Plan, environment: Environment, progress: Progress, requests: Bi
     Server(AdapterWorkspace(plan, environment, progress), requests, replies).serve()
 
 
-def glue(plan: Plan, environment: Environment) -> Glue:
-    """The rules for which native code is glue, which Step In passes through."""
-    toolchain = environment.toolchain
-    folders = (str(toolchain.resolve()),) if toolchain.exists() else ()
-    return Glue(plan.settings.stepping, folders, str(plan.root))
-
-
 def index_large_binaries(plan: Plan, environment: Environment, progress: Progress) -> None:
     """List the functions of large binaries now. That takes seconds, which the first Step In should not wait for."""
     record = freshness.recorded(environment)
@@ -48,7 +41,7 @@ def index_large_binaries(plan: Plan, environment: Environment, progress: Progres
     for path in record.provenance.artifacts:
         if path.exists() and path.stat().st_size > _LARGE_BINARY_BYTES:
             progress.start("index", f"listing the functions of {path.name}")
-            index.functions(path, glue(plan, environment))
+            index.functions(path, glue_of(plan, environment))
 
 
 def _gdb_named(name: str | None, launcher: Launcher) -> Debugger:
@@ -70,7 +63,7 @@ class AdapterWorkspace:
         self._plan = plan
         self._environment = environment
         self._progress = progress
-        self.glue = glue(plan, environment)
+        self.glue = glue_of(plan, environment)
         # An editor on the host cannot open a terminal in the container.
         self.has_terminals = not environment.kind.is_forwarded
 

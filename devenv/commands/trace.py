@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devenv.build import freshness
-from devenv.commands import dap
 from devenv.config import location
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.errors import ProvisionError, UsageError
 from devenv.mixed import streams
 from devenv.mixed import trace as tracing
+from devenv.mixed.glue import glue_of
 from devenv.progress import Progress
 from devenv.target.errors import DebuggerError
 from devenv.verify.launcher import Launcher
@@ -35,7 +35,7 @@ def trace(
             launch = launcher.for_command(words, cwd, launcher.host_gdb)
             if warning := freshness.warning(plan, environment):
                 progress.warn(warning)
-            return tracing.trace(launch, dap.glue(plan, environment), redirections, selection, progress.warn)
+            return tracing.trace(launch, glue_of(plan, environment), redirections, selection, progress.warn)
     except DebuggerError as error:
         raise ProvisionError(str(error), hint="run `devenv doctor`") from None
 

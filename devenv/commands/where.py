@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from devenv.build import import_script
-from devenv.commands import dap
 from devenv.config.debuggers import GDB
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.mixed import where as lookup
+from devenv.mixed.glue import glue_of
 from devenv.progress import Progress
 from devenv.verify.launcher import Launcher
 
@@ -24,4 +24,4 @@ def where(
     if importer:
         name = lookup.full_name(name, importer.absolute())
     imports = import_script.path_in(environment)
-    return name, lookup.find(name, python, imports, launch.env, dap.glue(plan, environment))
+    return name, lookup.find(name, python, imports, launch.env, glue_of(plan, environment))

@@ -10,6 +10,8 @@ from devenv.mixed.stack import StackFrame
 from devenv.target.protocol import Target
 from devenv.target.values import GPU_THREAD, FrameId, NativeFrame, Thread
 
+# The host thread then waits in a launch, so its stack says which line has launched the kernel.
+BLOCKING_LAUNCHES = {"CUDA_LAUNCH_BLOCKING": "1"}
 # The functions of CUDA's runtime and driver that launch kernels.
 _LAUNCH = re.compile(r"_*cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)")
 # A launch is among the innermost frames, below the driver's own.

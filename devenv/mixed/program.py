@@ -13,7 +13,7 @@ from devenv.injected.cpython import layouts
 from devenv.launch.command import as_python
 from devenv.launch.entry import Launch
 from devenv.log import suppress
-from devenv.mixed import agent_server
+from devenv.mixed import agent_server, kernels
 from devenv.mixed.agent_client import AgentClient, AgentConfig
 from devenv.mixed.agent_server import (
     AgentMessage,
@@ -41,8 +41,6 @@ _COMMAND_SECONDS = 120
 _SECONDS_TO_HAND_OVER = 5
 # It may follow other options that take no value.
 _ISOLATING_FLAG = re.compile(r"-[bBdiOPqsuvx]*[EIS]")
-# The host thread then waits in a launch, so its stack says which line has launched the kernel.
-_WITH_GPU = {"CUDA_LAUNCH_BLOCKING": "1"}
 
 
 class Controller(Protocol):
@@ -125,7 +123,7 @@ class Program(contextlib.ExitStack):
         scratch = self._options.scratch
         agent_folder, script = scratch / "agent", scratch / "start"
         path = os.pathsep.join(filter(None, (str(agent_folder), launch.env.get("PYTHONPATH"))))
-        defaults = _WITH_GPU if launch.tool.has_gpu_focus else {}
+        defaults = kernels.BLOCKING_LAUNCHES if launch.tool.has_gpu_focus else {}
         with_agent = dataclasses.replace(launch, env={**defaults, **launch.env, "PYTHONPATH": path})
         startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
         stack.enter_context(agent_server.listening(agent_folder, self.inbox))

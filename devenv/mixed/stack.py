@@ -79,7 +79,7 @@ def _real_path(folder: Path, name: str) -> str:
     return name if name.startswith("<") else os.path.realpath(folder / name)
 
 
-def _from_python(frame: PythonFrame, glue: Glue, folder: Path) -> StackFrame:
+def from_python(frame: PythonFrame, glue: Glue, folder: Path) -> StackFrame:
     file = _real_path(folder, frame.file)
     return StackFrame(frame.function, file, frame.line, glue.has_python_file(file), frame.entered_at, frame.address)
 
@@ -90,7 +90,7 @@ def of_traceback(
     """The stack of an uncaught exception. The native frames have returned by the time that it is known to be one."""
     with suppress(Unreadable):
         return [
-            _from_python(interpreter.frame(address)._replace(line=line), glue, folder) for address, line in traceback
+            from_python(interpreter.frame(address)._replace(line=line), glue, folder) for address, line in traceback
         ]
     return []
 
@@ -120,7 +120,7 @@ def merged(
 
     Native glue is left out, except where the thread is stopped in it. So is all that the agent is doing.
     """
-    python = [_from_python(frame, glue, folder) for frame in interpreter.stack(thread.tid)] if interpreter else []
+    python = [from_python(frame, glue, folder) for frame in interpreter.stack(thread.tid)] if interpreter else []
     innermost = itertools.takewhile(lambda frame: not _calls_the_program(frame), python)
     in_agent = [index for index, frame in enumerate(innermost) if is_agents(frame)]
     agent_entered_at = 0

@@ -5,7 +5,6 @@ import contextlib
 import os
 import select
 import shlex
-import shutil
 import tempfile
 import threading
 import tty
@@ -61,20 +60,22 @@ class CapturedStreams:
 
 
 @contextlib.contextmanager
-def own_streams() -> Iterator[str]:
+def own_streams(on_output: Callable[[bytes], object] = len) -> Iterator[str]:
     """Redirections that give the program our input, and our stderr for all its output. stdout is for the result."""
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
         given, taken = Path(scratch, "input"), Path(scratch, "output")
         for pipe in (given, taken):
             os.mkfifo(pipe)
 
-        def copy(source: int | Path, destination: int | Path) -> None:
-            with suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb", 0) as writer:
-                shutil.copyfileobj(reader, writer)
+        def copy(source: int | Path, destination: int | Path, on_chunk: Callable[[bytes], object]) -> None:
+            with suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb") as writer:
+                while chunk := reader.read(1 << 16):
+                    on_chunk(chunk)
+                    writer.write(chunk)
+                    writer.flush()
 
-        copiers = [
-            threading.Thread(target=copy, args=ends, daemon=True) for ends in ((os.dup(0), given), (taken, os.dup(2)))
-        ]
+        both_ways = ((os.dup(0), given, len), (taken, os.dup(2), on_output))
+        copiers = [threading.Thread(target=copy, args=way, daemon=True) for way in both_ways]
         for copier in copiers:
             copier.start()
         yield f"<{shlex.quote(str(given))} >{shlex.quote(str(taken))} 2>&1"

@@ -12,11 +12,16 @@ _Instruction = tuple[int, int, str, str]
 class Processor:
     """One processor under Linux. A register is given by its index in the kernel's `NT_PRSTATUS` set."""
 
+    # Its number in an ELF header.
+    elf_machine: int
     trap: bytes
     # How far past a trap the program counter is when the trap is reported.
     trap_overshoot: int
     register_count: int
     program_counter: int
+    stack_pointer: int
+    # The name that debuggers have for the register of a system call's first argument.
+    first_argument: str
     return_instruction: bytes
     # A jump to itself.
     endless_loop: bytes
@@ -28,10 +33,13 @@ class Processor:
 
 
 X86_64 = Processor(
+    elf_machine=62,
     trap=b"\xcc",
     trap_overshoot=1,
     register_count=27,
     program_counter=16,
+    stack_pointer=19,
+    first_argument="rdi",
     return_instruction=b"\xc3",
     endless_loop=b"\xeb\xfe",
     syscall_instruction=b"\x0f\x05",
@@ -41,10 +49,13 @@ X86_64 = Processor(
     tgkill=234,
 )
 AARCH64 = Processor(
+    elf_machine=183,
     trap=b"\x00\x00\x20\xd4",
     trap_overshoot=0,
     register_count=34,
     program_counter=32,
+    stack_pointer=31,
+    first_argument="x0",
     return_instruction=b"\xc0\x03\x5f\xd6",
     endless_loop=b"\x00\x00\x00\x14",
     syscall_instruction=b"\x01\x00\x00\xd4",

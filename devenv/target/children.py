@@ -49,6 +49,10 @@ class ChildWatcher:
         """Every binary that any child has loaded so far."""
         return list(self._list.loaded)
 
+    @property
+    def watched(self) -> list[int]:
+        return list(self._list.children)
+
     def is_watching(self, pid: int) -> bool:
         return pid in self._list.children
 

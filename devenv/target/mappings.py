@@ -1,8 +1,13 @@
 """The files that are mapped into a process, and where."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+# The kernel puts this after the path of a mapped file that has been deleted or replaced.
+DELETED = " (deleted)"
+_C_LIBRARY = re.compile(r"(libc|libpthread)[.-]|ld-musl")
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,7 @@ def load_addresses(mappings: Iterable[FileMapping]) -> dict[Path, int]:
             found.setdefault(mapping.path, base)
         previous = mapping
     return found
+
+
+def is_c_library(binary: Path) -> bool:
+    return _C_LIBRARY.match(binary.name) is not None

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import struct
+from dataclasses import dataclass
 from pathlib import Path
 
 from devenv.injected.cpython.memory import Memory, Unreadable
@@ -11,6 +12,8 @@ from devenv.log import suppress
 from devenv.target.mappings import FileMapping
 
 _MAPPING = re.compile(r"(?m)^(\w+)-(\w+) (\S+) (\w+) \S+ \S+ +(/.*)$")
+_REGION = re.compile(r"(?m)^(\w+)-(\w+) (\S+) \w+ \S+ \S+ *(.*)$")
+_KEPT_ERROR_BYTES = 16_000
 # The entry of the auxiliary vector that holds the address of the dynamic loader.
 _AT_BASE = 7
 
@@ -63,6 +66,22 @@ def _parse_mappings(maps: bytes) -> tuple[FileMapping, ...]:
         FileMapping(int(start, 16), int(end, 16), int(offset, 16), "x" in modes, Path(path))
         for start, end, modes, offset, path in _MAPPING.findall(os.fsdecode(maps))
     )
+
+
+@dataclass(frozen=True)
+class Region:
+    """A range of addresses. `name` is a file's path, a label such as `[stack]`, or empty."""
+
+    start: int
+    end: int
+    modes: str
+    name: str
+
+
+def regions(pid: int) -> list[Region]:
+    """All that a process has mapped, in the order of its addresses."""
+    listed = _REGION.findall(os.fsdecode(_read(pid, "maps")))
+    return [Region(int(start, 16), int(end, 16), modes, name) for start, end, modes, name in listed]
 
 
 def binaries(pid: int) -> list[Path]:
@@ -128,9 +147,30 @@ def is_executing(pid: int) -> bool:
     return any(status(tid).get("State", "X")[0] in "RSD" for tid in thread_ids(pid))
 
 
+def auxiliary_vector(pid: int) -> bytes:
+    return _read(pid, "auxv")
+
+
+def blocked_at(tid: int) -> tuple[int, int] | None:
+    """The stack pointer and the program counter of a thread that waits in the kernel."""
+    words = _read(tid, "syscall").split()
+    return (int(words[-2], 16), int(words[-1], 16)) if len(words) > 2 else None
+
+
+def hidden_errors(pid: int) -> str:
+    """The end of a process's stderr, if that is a file with no name, as under pytest. A crash loses that file."""
+    path = Path(f"/proc/{pid}/fd/2")
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_nlink == 0:
+            with path.open("rb") as stream:
+                stream.seek(max(0, path.stat().st_size - _KEPT_ERROR_BYTES))
+                return stream.read().decode(errors="replace")
+    return ""
+
+
 def loader_address(pid: int) -> int:
     """Where the dynamic loader is mapped. It is 0 in a static program."""
-    vector = _read(pid, "auxv")
+    vector = auxiliary_vector(pid)
     entries = struct.iter_unpack("QQ", vector[: len(vector) // 16 * 16])
     return next((value for key, value in entries if key == _AT_BASE), 0)
 
@@ -144,3 +184,19 @@ def takes_default_action(pid: int, number: int) -> bool:
     """Whether a process exists, and neither handles nor ignores the signal."""
     fields = status(pid)
     return bool(fields) and number not in _signals_in(fields, "SigCgt") | _signals_in(fields, "SigIgn")
+
+
+def shares_files(pid: int) -> bool:
+    """Whether a path means the same to a process as to devenv, which it does not in another container."""
+    return link(pid, "ns/mnt") == link(os.getpid(), "ns/mnt")
+
+
+def deleted_file(pid: int, name: Path) -> Path | None:
+    """A path by which a mapped file can still be read after it was deleted. For a library, that needs root."""
+    if name == link(pid, "exe"):
+        return Path(f"/proc/{pid}/exe")
+    for mapping in mappings(pid):
+        path = Path(f"/proc/{pid}/map_files/{mapping.start:x}-{mapping.end:x}")
+        if mapping.path == name and os.access(path, os.R_OK):
+            return path
+    return None

@@ -6,13 +6,14 @@ while the process runs. One thread calls a target's methods, except for `kill`. 
 
 import contextlib
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from devenv.injected.cpython.memory import Memory
 from devenv.launch.entry import Launch, SetupCommand
+from devenv.target.dump import Dump
 from devenv.target.errors import DebuggerGone
 from devenv.target.events import ExitStatus, StopEvent
 from devenv.target.mappings import FileMapping
@@ -51,10 +52,10 @@ class Attach:
 
 @dataclass(frozen=True)
 class Core:
-    """A core file, and the program that left it."""
+    """A core file. The debugger reads the symbols of the binaries in `wanted`, or else of all."""
 
-    file: Path
-    program: Path
+    dump: Dump
+    wanted: Collection[Path] | None = None
 
 
 Origin = Start | Attach | Core
@@ -291,6 +292,15 @@ class Target(Protocol):
     def program_counter(self, frame: FrameId) -> int: ...
 
     def stack_pointer(self, frame: FrameId) -> int: ...
+
+    def first_argument(self, thread: int) -> int:
+        """The first argument of the system call that a thread waits in."""
+
+    def fault_address(self, thread: int) -> int | None:
+        """At a stop for a signal: the address that an instruction failed on. None if the signal was sent."""
+
+    def hidden_errors(self) -> str:
+        """The end of the process's stderr, if that goes to a file that will be lost with it."""
 
     def set_program_counter(self, thread: int, address: int) -> None: ...
 

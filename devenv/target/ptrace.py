@@ -1,10 +1,11 @@
-"""Whether this machine lets a debugger trace a program, found by trying."""
+"""Whether this machine lets a debugger trace a program, and what to do if it does not."""
 
 import os
 import sys
 from pathlib import Path
 
 from devenv import process
+from devenv.errors import ProvisionError, UsageError
 from devenv.log import suppress
 from devenv.target import procfs
 
@@ -48,3 +49,36 @@ def denial() -> tuple[str, str] | None:
     if _status("TracerPid") != "0":
         return f"{fact}, and devenv is itself traced", "run devenv outside strace or a debugger"
     return fact, "run `sudo setsebool deny_ptrace off` under SELinux, or allow `ptrace` in the AppArmor profile"
+
+
+def require_process(pid: int) -> None:
+    """Raise unless this is the id of a living process, other than devenv itself."""
+    hint = "`pgrep -a python` lists Python's processes with their ids"
+    if pid <= 0 or pid == os.getpid() or all(map(procfs.has_ended, procfs.thread_ids(pid))):
+        raise UsageError(f"there is no process {pid}", hint=hint)
+    if (owner := procfs.process_of(pid)) != pid:
+        raise UsageError(f"{pid} is a thread of process {owner}", hint=f"give {owner}")
+
+
+def attach_refusal(pid: int) -> ProvisionError:
+    """Why the kernel has not let devenv trace a running process, and the fix."""
+    message = f"devenv may not attach to process {pid}"
+    as_root = 'run it as root: `sudo "$(command -v devenv)" ...`'
+    theirs = procfs.status(pid)
+    if (tracer := int(theirs.get("TracerPid", "0"))) != 0:
+        name = procfs.status(tracer).get("Name", "a debugger")
+        return ProvisionError(f"{message}: {name} (process {tracer}) traces it already", hint="detach that first")
+    if reason := denial():
+        return ProvisionError(f"{message}: {reason[0]}", hint=reason[1])
+    in_container = "start the container with `--cap-add=SYS_PTRACE`"
+    if set(theirs.get("Uid", "").split()) != {str(os.getuid())}:
+        return ProvisionError(f"{message}: it is another user's", hint=as_root if os.getuid() else in_container)
+    if yama_scope() == 1:
+        hint = "run `sudo sysctl kernel.yama.ptrace_scope=0`, or start the program with `devenv stack -- COMMAND`"
+        return ProvisionError(
+            f"{message}: Yama's ptrace_scope is 1, which allows that only to its parents",
+            hint=f"{hint}. In a container, {in_container}",
+        )
+    return ProvisionError(
+        f"{message}: it has closed itself to debuggers", hint=as_root if os.getuid() else in_container
+    )

@@ -92,6 +92,10 @@ class Tracee:
         """Trace this thread, and every thread and process that it starts. They are killed if devenv is."""
         _ptrace(_Request.SEIZE, self.tid, 0, sum(_Option))
 
+    def seize_alone(self) -> None:
+        """Trace only this thread. It runs on as before when the calling thread ends, however that happens."""
+        _ptrace(_Request.SEIZE, self.tid)
+
     def resume(self, signal_number: int = 0) -> None:
         _ptrace(_Request.CONT, self.tid, 0, signal_number)
 
@@ -131,15 +135,16 @@ class Tracee:
         _ptrace(request, self.tid, _GENERAL_REGISTERS, ctypes.addressof(span))
         return list(registers)
 
-    def _registers(self) -> list[int]:
+    def registers(self) -> list[int]:
+        """Raises ProcessLookupError unless the thread is stopped."""
         return self._transfer(_Request.GETREGSET, ())
 
     def program_counter(self) -> int:
-        return self._registers()[self._processor.program_counter]
+        return self.registers()[self._processor.program_counter]
 
     def next_instruction(self) -> int:
         """Where the thread goes on when it is resumed, other than to wait again in a system call."""
-        processor, registers = self._processor, self._registers()
+        processor, registers = self._processor, self.registers()
         address = registers[processor.program_counter]
         # On x86-64 that register also has the call's result. On aarch64 the kernel has already moved back.
         if registers[processor.syscall_number] == _RESTART:
@@ -151,7 +156,7 @@ class Tracee:
         return self.program_counter() - self._processor.trap_overshoot
 
     def jump_to(self, address: int) -> None:
-        registers = self._registers()
+        registers = self.registers()
         registers[self._processor.program_counter] = address
         self._transfer(_Request.SETREGSET, registers)
 
@@ -160,7 +165,7 @@ class Tracee:
 
         It has just returned from `clone`, so the instruction before its program counter makes a system call.
         """
-        processor, saved = self._processor, self._registers()
+        processor, saved = self._processor, self.registers()
         instruction = saved[processor.program_counter] - len(processor.syscall_instruction)
         found = procfs.ProcessMemory(self.tid).read(instruction, len(processor.syscall_instruction))
         if found != processor.syscall_instruction:

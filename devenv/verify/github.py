@@ -48,9 +48,10 @@ def _percent_encode(text: str, special: re.Pattern[str]) -> str:
     return special.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
-def summary(report: Report) -> str:
+def summary(report: Report, heading: str = "") -> str:
     """The report in Markdown, for the step's summary page."""
-    lines = [f"### devenv: breakpoints {'proven' if report.ok else 'not proven'}", ""]
+    heading = heading or f"breakpoints {'proven' if report.ok else 'not proven'}"
+    lines = [f"### devenv: {heading}", ""]
     if report.checks:
         lines += ["| Verdict | Breakpoint | Debugger | Values and causes |", "|---|---|---|---|"]
     for check in report.checks:

@@ -70,6 +70,10 @@ class Launcher:
         """The launch of a command line, set up like the entries that devenv writes."""
         return self._factory(debugger, command[0]).for_command(command, cwd, debugger.name)
 
+    def for_no_program(self, cwd: Path, debugger: Debugger) -> Launch:
+        """A launch of which only the debugger and its set-up count, for a running process or a core file."""
+        return self.for_command(("python", "-c", ""), cwd, debugger)
+
     def for_entry(self, name: str, open_file: Path | None) -> Launch:
         """Any entry of launch.json. One of the user's own needs no environment of devenv's."""
         root = self.plan.root

@@ -154,9 +154,22 @@ class Interpreter:
 
     def stack(self, tid: int) -> list[PythonFrame]:
         """A thread's frames, innermost first. One that cannot be read, as when it is half made, ends them."""
+        try:
+            return self._frames(self._thread_state(tid))
+        except Unreadable:
+            return []
+
+    def stacks(self) -> dict[int, list[PythonFrame]]:
+        """The frames of every thread, by its id. A thread that has entered a subinterpreter has those frames first."""
+        found: dict[int, list[PythonFrame]] = {}
+        for tid, state in self._thread_states():
+            found[tid] = self._frames(state) + found.get(tid, [])
+        return found
+
+    def _frames(self, state: int) -> list[PythonFrame]:
         frames: list[PythonFrame] = []
         with contextlib.suppress(Unreadable):
-            for address, entered_at in self._walk(self._thread_state(tid)):
+            for address, entered_at in self._walk(state):
                 frames.append(self.frame(address, entered_at))
         return frames
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from devenv.binaries.elf import Binary
 from devenv.files import value_digest
 from devenv.launch.command import as_python
 from devenv.log import suppress
@@ -53,14 +54,12 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
                 finally:
                     with suppress(DebuggerError):
                         target.detach()
-            case Core(file, program):
-                _load_program(gdb, state, program, options)
-                # This command takes the rest of its line for the file's name, and later releases also unquote it.
-                link = options.scratch / "core"
-                link.symlink_to(file.absolute())
-                gdb.send(f"-target-select core {link}")
+            case Core(dump):
+                _load_core(gdb, origin, options)
+                state.pid = dump.pid
+                state.loaded = dict.fromkeys(dump.binaries)
                 state.set_state(State.STOPPED)
-                yield CoreTarget(gdb, state, options, file)
+                yield CoreTarget(gdb, state, options, dump)
 
 
 def _configure(gdb: MiConnection, options: TargetOptions) -> None:
@@ -87,12 +86,34 @@ def _configure(gdb: MiConnection, options: TargetOptions) -> None:
 
 
 def _symbol_file(program: Path, options: TargetOptions) -> Path:
-    """The file from which gdb reads a program's symbols. For an interpreter it may be a copy, which is never run."""
-    if options.skip_python_symbols and as_python([str(program), "-c", ""]):
+    """The file from which gdb reads a binary's symbols. For an interpreter it may be a copy, which is never run."""
+    if options.skip_python_symbols and (as_python([str(program), "-c", ""]) or program.name.startswith("libpython")):
         copy = options.scratch / value_digest(str(program.resolve())) / program.name
         if copy.exists() or copy_without_debug_info(program, copy):
             return copy
     return program
+
+
+def _load_core(gdb: MiConnection, core: Core, options: TargetOptions) -> None:
+    """gdb would take a rebuilt binary for the one that ran. So it gets a root folder that has only the right ones."""
+    root = options.scratch / "root"
+    commands = []
+    for name, binary in core.dump.binaries.items():
+        if binary.file and (core.wanted is None or name in core.wanted):
+            file = _symbol_file(binary.file, options)
+            link = root / name.relative_to("/")
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)
+            commands.append(f"add-symbol-file {quote(file)} -o {binary.base - Binary(binary.file).first_address:#x}")
+    gdb.send(f"-gdb-set sysroot {root}")
+    gdb.send("-gdb-set auto-solib-add off")
+    # This command takes the rest of its line for the file's name, and later releases also unquote it.
+    link = options.scratch / "core"
+    link.symlink_to(core.dump.file.absolute())
+    gdb.send(f"-target-select core {link}")
+    # Later releases have found the program by themselves, and would have it twice.
+    for command in ("-file-exec-and-symbols", "nosharedlibrary", *commands):
+        gdb.try_send(command)
 
 
 def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options: TargetOptions) -> None:

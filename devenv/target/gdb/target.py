@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devenv.injected.cpython.memory import Memory
 from devenv.log import suppress
-from devenv.target import mappings, procfs
+from devenv.target import arch, mappings, procfs
 from devenv.target.errors import CommandRefused
 from devenv.target.events import ExitStatus, StopEvent
 from devenv.target.gdb import calls, cuda, records
@@ -36,6 +36,7 @@ from devenv.target.values import (
 _CALL_SECONDS = 5
 _THREAD_ID = re.compile(r"(?:LWP |process |Thread \d+\.)(\d+)")
 _FAULT_STACK_DEPTH = 12
+_ADDRESS_SPACE = 1 << 64
 
 
 class GdbTarget(Execution):
@@ -122,6 +123,19 @@ class GdbTarget(Execution):
 
     def stack_pointer(self, frame: FrameId) -> int:
         return self._integer(frame, "$sp")
+
+    def first_argument(self, thread: int) -> int:
+        processor = arch.current()
+        return self._integer(FrameId(thread), f"${processor.first_argument}") if processor else 0
+
+    def fault_address(self, thread: int) -> int | None:
+        with suppress(CommandRefused):
+            if self._integer(FrameId(thread), "$_siginfo.si_code") > 0:
+                return self._integer(FrameId(thread), "$_siginfo._sifields._sigfault.si_addr") % _ADDRESS_SPACE
+        return None
+
+    def hidden_errors(self) -> str:
+        return procfs.hidden_errors(self._state.current_pid)
 
     def set_program_counter(self, thread: int, address: int) -> None:
         self._integer(FrameId(thread), f"$pc = {address:#x}")

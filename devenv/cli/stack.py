@@ -1,0 +1,82 @@
+"""The arguments and output of `stack`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from devenv.cli.invocation import Invocation, invocation_of
+from devenv.cli.options import CommandWords, CoreOption, JsonFlag, PidOption, ProfileOption, RuntimeOption
+from devenv.cli.results import print_json
+from devenv.errors import Status, UsageError
+from devenv.verify.report import Failure, Report
+
+if TYPE_CHECKING:
+    from devenv.stacks.report import StackReport
+
+
+def stack(
+    context: typer.Context,
+    command: CommandWords = None,
+    pid: PidOption = None,
+    core: CoreOption = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Take the command for hung after this long.")
+    ] = None,
+    with_locals: Annotated[bool, typer.Option("--locals", help="Print each frame's variables.")] = False,
+    compute_sanitizer: Annotated[
+        bool, typer.Option("--compute-sanitizer", help="Check the command's CUDA kernels for memory errors.")
+    ] = False,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    as_json: JsonFlag = False,
+) -> Status:
+    """Print every thread's Python and native stack: of a process, a core file, or a command that crashes or hangs."""
+    from devenv.commands import stack as stacks
+
+    if [pid is not None, core is not None, bool(command)].count(True) != 1:
+        hint = "give one of `--pid N`, `--core FILE` and `-- COMMAND`"
+        raise UsageError("`stack` reads one process, core file or command", hint=hint)
+    if not command and (timeout is not None or compute_sanitizer):
+        flag = "--compute-sanitizer" if compute_sanitizer else "--timeout"
+        raise UsageError(f"{flag} is only for a command", hint="leave it out, or give `-- COMMAND`")
+    if timeout is not None and not (0 < timeout < 1e9 and math.isfinite(timeout)):
+        raise UsageError(f"--timeout cannot be {timeout:g}", hint="give a number of seconds above 0")
+    invocation = invocation_of(context)
+    invocation.ci_heading = "stack"
+    plan, environment = invocation.choose_without_up(profile, runtime, stays_here=pid is not None)
+    invocation.exit_if_forwarded(plan, environment, reads_input=bool(command))
+    cwd, terminal = Path.cwd(), invocation.terminal
+    if pid is not None:
+        report = stacks.of_process(plan, environment, pid, cwd, terminal, with_locals=with_locals)
+    elif core is not None:
+        report = stacks.of_core(plan, environment, core, cwd, terminal, with_locals=with_locals)
+    else:
+        report = stacks.of_command(
+            plan,
+            environment,
+            command or (),
+            cwd,
+            terminal,
+            timeout=timeout,
+            with_locals=with_locals,
+            under_compute_sanitizer=compute_sanitizer,
+        )
+    _show(report, invocation, plan.root)
+    return Status.CHECK_FAILED if report.has_failed else Status.OK
+
+
+def _show(report: "StackReport", invocation: Invocation, root: Path) -> None:
+    from devenv.stacks import text
+
+    if report.output.strip():
+        typer.echo(f"\n{report.output.rstrip()}\n", err=True)
+    if invocation.json:
+        print_json(text.as_json(report, root))
+    else:
+        typer.echo("\n".join(text.lines(report, Path.cwd())))
+    for warning in report.warnings:
+        invocation.terminal.warn(warning)
+    if report.has_failed:
+        invocation.send_to_ci(Report(error=Failure(message=text.headline(report), excerpt=text.excerpt(report, root))))

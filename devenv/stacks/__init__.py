@@ -1,0 +1,1 @@
+"""`devenv stack`: every thread's merged stack, from a running process, a core file, or a command that fails."""
