@@ -105,6 +105,11 @@ def _tell_guard(session: int) -> None:
             pipe.write(b"%d\n" % session)
 
 
+def stop_guarding(pid: int) -> None:
+    """Let a program that `spawn` has started outlive a devenv that is killed."""
+    _tell_guard(-pid)
+
+
 @contextlib.contextmanager
 def guarded(pid: int) -> Iterator[GuardedProcess]:
     """Make sure that a session leader and its family outlive neither this block nor devenv.

@@ -50,18 +50,19 @@ class Invocation:
         return self._choice
 
     def choose_without_up(
-        self, profile: str | None, runtime: str | None, *, stays_here: bool = False
+        self, profile: str | None, runtime: str | None, pid: int | None = None
     ) -> tuple["Plan", "Environment"]:
         """Like `choose`, but with the tools on PATH where `up` has made no environment and no flag names one.
 
-        With `stays_here` they also replace a container's, which could not see this machine's processes.
+        They also replace a container's if `pid` is one of this machine's processes, which a container cannot see.
         """
         from devenv.config.runtimes import SYSTEM
+        from devenv.target import ptrace
         from devenv.toolchain import venv_records
 
         plan, environment, _ = self.choose(profile, runtime, auto=SYSTEM.runtime)
         is_missing = environment.kind.uses_lock and venv_records.recorded(environment) is None
-        if not runtime and (is_missing or (stays_here and environment.is_elsewhere)):
+        if not runtime and (is_missing or (environment.is_elsewhere and pid and ptrace.is_visible(pid))):
             plan, environment, _ = self.choose(profile, SYSTEM.runtime)
         return plan, environment
 

@@ -32,6 +32,7 @@ for _other in (
     programs.shell,
     mixed.dap,
     mixed.where,
+    stack.processes,
     inspect.status,
     inspect.profiles,
     inspect.doctor,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from devenv.cli.invocation import invocation_of
-from devenv.cli.options import CommandWords, ProfileOption, RuntimeOption, TargetOption
+from devenv.cli.options import CommandWords, CoreOption, PidOption, ProfileOption, RuntimeOption, TargetOption
 from devenv.config.location import FORMS
 from devenv.errors import DevenvError, UsageError
 
@@ -82,6 +82,8 @@ def debug(
     command: CommandWords = None,
     at: Annotated[list[str] | None, typer.Option("--break", metavar="LOCATION", help=f"{FORMS}.")] = None,
     target: TargetOption = None,
+    pid: PidOption = None,
+    core: CoreOption = None,
     debugger: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb, or mixed for both languages.")
     ] = None,
@@ -89,9 +91,22 @@ def debug(
     runtime: RuntimeOption = None,
 ) -> int:
     """Debug a command at a prompt: gdb's or lldb's, pdb's for a line of Python, or one for both. It builds nothing."""
-    from devenv.commands.debug import at_mixed_prompt, is_mixed, prepare
+    from devenv.commands.debug import at_existing, at_mixed_prompt, is_mixed, prepare
 
     invocation = invocation_of(context)
+    if pid is not None or core is not None:
+        if command or target or (pid is not None and core is not None):
+            hint = "give one of `--pid`, `--core`, `--target` and a command"
+            raise UsageError("`debug` opens one process, core file or program", hint=hint)
+        if debugger and not is_mixed(debugger):
+            hint = f"leave out `--debugger`, or start {debugger} yourself with `devenv run`"
+            raise UsageError("only the mixed debugger takes `--pid` and `--core`", hint=hint)
+        if core and at:
+            raise UsageError("a core file cannot run to a breakpoint", hint="leave out `--break`")
+        plan, environment = invocation.choose_without_up(profile, runtime, pid)
+        invocation.exit_if_forwarded(plan, environment, reads_input=True)
+        at_existing(plan, environment, invocation.terminal, cwd=Path.cwd(), pid=pid, core=core, breakpoints=at or ())
+        return 0
     plan, environment, _ = invocation.choose(profile, runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
     if is_mixed(debugger):

@@ -1,6 +1,9 @@
-"""The arguments and output of `stack`."""
+"""The arguments and output of `stack`, and of `processes`, which finds a process for it."""
 
-import math
+import dataclasses
+import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +17,8 @@ from devenv.verify.report import Failure, Report
 
 if TYPE_CHECKING:
     from devenv.stacks.report import StackReport
+
+_LONGEST_TIMEOUT = 1e9
 
 
 def stack(
@@ -41,11 +46,11 @@ def stack(
     if not command and (timeout is not None or compute_sanitizer):
         flag = "--compute-sanitizer" if compute_sanitizer else "--timeout"
         raise UsageError(f"{flag} is only for a command", hint="leave it out, or give `-- COMMAND`")
-    if timeout is not None and not (0 < timeout < 1e9 and math.isfinite(timeout)):
+    if timeout is not None and not 0 < timeout < _LONGEST_TIMEOUT:
         raise UsageError(f"--timeout cannot be {timeout:g}", hint="give a number of seconds above 0")
     invocation = invocation_of(context)
     invocation.ci_heading = "stack"
-    plan, environment = invocation.choose_without_up(profile, runtime, stays_here=pid is not None)
+    plan, environment = invocation.choose_without_up(profile, runtime, pid)
     invocation.exit_if_forwarded(plan, environment, reads_input=bool(command))
     cwd, terminal = Path.cwd(), invocation.terminal
     if pid is not None:
@@ -67,6 +72,29 @@ def stack(
     return Status.CHECK_FAILED if report.has_failed else Status.OK
 
 
+def processes(
+    context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None, as_json: JsonFlag = False
+) -> None:
+    """List the running Pythons and Jupyter kernels, with their ids for `--pid`."""
+    from devenv.commands.processes import processes
+
+    invocation = invocation_of(context)
+    invocation.exit_if_forwarded(*invocation.choose_without_up(profile, runtime))
+    found = processes()
+    if as_json:
+        print_json({"version": 1, "processes": list(map(dataclasses.asdict, found))})
+        return
+    _print_lines(f"{each.pid:>8}  {' '.join(each.command.split())}" for each in found)
+
+
+def _print_lines(lines: Iterable[str]) -> None:
+    """The reader may be `head`, which does not take them all."""
+    try:
+        typer.echo("".join(f"{line}\n" for line in lines), nl=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _show(report: "StackReport", invocation: Invocation, root: Path) -> None:
     from devenv.stacks import text
 
@@ -75,7 +103,7 @@ def _show(report: "StackReport", invocation: Invocation, root: Path) -> None:
     if invocation.json:
         print_json(text.as_json(report, root))
     else:
-        typer.echo("\n".join(text.lines(report, Path.cwd())))
+        _print_lines(text.lines(report, Path.cwd()))
     for warning in report.warnings:
         invocation.terminal.warn(warning)
     if report.has_failed:

@@ -91,6 +91,10 @@ class AdapterWorkspace:
             env["PATH"] = launch.env["PATH"]
         return dataclasses.replace(launch, env={name: value for name, value in env.items() if value is not None})
 
+    def debugger_only(self, name: str) -> Launch:
+        launcher = Launcher(self._plan, self._environment, self._progress)
+        return launcher.for_no_program(self._plan.root, _gdb_named(name, launcher) if name else launcher.host_gdb)
+
     @functools.cached_property
     def _build_state(self) -> BuildState:
         return freshness.build_state(self._plan, self._environment)

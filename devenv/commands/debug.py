@@ -54,6 +54,31 @@ def at_mixed_prompt(
         raise ProvisionError(str(error), hint="run `devenv doctor`") from None
 
 
+def at_existing(
+    plan: Plan,
+    environment: Environment,
+    progress: Progress,
+    *,
+    cwd: Path,
+    pid: int | None,
+    core: Path | None,
+    breakpoints: Sequence[str],
+) -> None:
+    """Debug a running process, or else a core file, in both languages."""
+    from devenv.commands.dap import AdapterWorkspace
+    from devenv.mixed.program import Existing
+    from devenv.prompt.terminal import debug_existing
+
+    workspace = AdapterWorkspace(plan, environment, progress)
+    locations = _locations(breakpoints, cwd, plan.root)
+    if warning := workspace.warning():
+        progress.warn(warning)
+    try:
+        debug_existing(Existing(pid or 0, core), workspace.debugger_only(""), workspace, plan.root, locations)
+    except DebuggerError as error:
+        raise ProvisionError(str(error), hint="run `devenv doctor`") from None
+
+
 def prepare(
     plan: Plan,
     environment: Environment,

@@ -33,7 +33,7 @@ _NATIVE_EXCEPTION_FILTERS = {"throw": Catch.THROW, "panic": Catch.RUST_PANIC}
 
 @dataclass(frozen=True)
 class Launched:
-    """The program of a `launch` request, which the sessions of its children share."""
+    """The program of a `launch` or `attach` request, which the sessions of its children share."""
 
     client: requests.Initialize
     launch: Launch
@@ -147,8 +147,9 @@ class EditorSession:
             raise CommandRefused("`configurationDone` was already sent, and the program has started")
         is_root, launched = self.process is self._launched.program.root, self._launched.arguments
         self.session.start(stop_on_entry=is_root and launched.stopOnEntry and not launched.noDebug)
-        method = "launch" if is_root else "attach"
-        name = self._launched.launch.program
+        is_launched = self._launched.program.is_launched
+        method = "launch" if is_root and is_launched else "attach"
+        name = self._launched.launch.program if is_launched else "".join(map(str, self.process.target.loaded[:1]))
         self.editor.event("process", name=name, systemProcessId=self.process.target.pid, startMethod=method)
 
     def on_setBreakpoints(self, arguments: requests.SetBreakpoints) -> Message:
@@ -233,6 +234,7 @@ class EditorSession:
     # Running it.
 
     def _resume(self, motion: Motion, thread_number: int, into: StepTarget | None = None) -> Message:
+        self.session.require_living()
         owner = None
         if motion is not Motion.CONTINUE:
             if self.session.stop is None:
@@ -261,7 +263,7 @@ class EditorSession:
 
     def on_terminate(self, arguments: requests.Arguments) -> None:
         self._inspection.clear()
-        if self.session.has_started:
+        if self.session.has_started and self._launched.program.can_run:
             self.kill_deadline = self.kill_deadline or time.monotonic() + _SECONDS_TO_TERMINATE
             self._after_response = self.session.terminate
         else:

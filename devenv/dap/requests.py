@@ -25,6 +25,7 @@ _PROBLEMS = {
     "bool_type": "must be true or false",
     "dict_type": "must be an object",
     "model_type": "must be an object",
+    "int_parsing": "must be a whole number",
     "int_type": "must be a whole number",
     "list_type": "must be a list",
     "string_type": "must be a string",
@@ -69,10 +70,6 @@ class ChildAddress(Arguments):
     pid: int
 
 
-class AttachArguments(Arguments):
-    devenvChild: ChildAddress
-
-
 class LaunchArguments(Arguments):
     """The keys that the server reads. The workspace checks those that describe the program."""
 
@@ -93,6 +90,22 @@ class LaunchArguments(Arguments):
         if isinstance(env, list) and any(isinstance(v, dict) and isinstance(v.get("name"), dict | list) for v in env):
             raise ValueError("each variable's `name` must be a string")
         return env
+
+
+class AttachArguments(LaunchArguments):
+    """One of a process, a core file, and a child that another session offers."""
+
+    # An editor's picker gives it as text.
+    processId: Annotated[int, Field(strict=False, gt=0, lt=1 << 31)] | None = None
+    coreFile: str = ""
+    debugger: str = ""
+    devenvChild: ChildAddress | None = None
+
+    @model_validator(mode="after")
+    def _names_one(self) -> "AttachArguments":
+        if sum(map(bool, (self.processId, self.coreFile, self.devenvChild))) != 1:
+            raise ValueError("give either `processId` or `coreFile`")
+        return self
 
 
 class _Breakpoint(Arguments):
@@ -292,8 +305,7 @@ def _checked(message: Message) -> Request | Refused:
         envelope = _Envelope.model_validate(message)
     except ValidationError as error:
         return Refused(seq, command, f"malformed message: {_problem(error)}")
-    # Only the sessions that devenv offers for child processes can be attached to.
-    if command not in ARGUMENTS or (command == "attach" and "devenvChild" not in envelope.arguments):
+    if command not in ARGUMENTS:
         return Refused(seq, command, f"devenv does not support `{command}`")
     for name, value in envelope.arguments.items():
         if not _is_plain_text(value):

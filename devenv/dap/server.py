@@ -25,7 +25,7 @@ from devenv.dap.handlers import EditorSession, Launched
 from devenv.launch.entry import Launch
 from devenv.launch.requests import MIXED_TYPE
 from devenv.mixed.process import DebuggedProcess
-from devenv.mixed.program import Program, ProgramOptions
+from devenv.mixed.program import Existing, Program, ProgramOptions
 from devenv.mixed.streams import CapturedStreams
 from devenv.mixed.workspace import Workspace
 from devenv.target.errors import CommandRefused, DebuggerError
@@ -152,16 +152,19 @@ class Server:
             if isinstance(arguments, requests.Initialize):
                 self._require_no_launch(request)
                 self._client, body = arguments, self._capabilities()
+            elif isinstance(arguments, requests.AttachArguments) and (child := arguments.devenvChild):
+                if editor is self._editor:
+                    self._require_no_launch(request)
+                    self._relay = Relay(editor, child)
+                    self._relay.forward(request)
+                    return
+                self._open_child_session(editor, child.pid)
+            elif isinstance(arguments, requests.AttachArguments):
+                self._require_no_launch(request)
+                self._attach(arguments)
             elif isinstance(arguments, requests.LaunchArguments):
                 self._require_no_launch(request)
                 self._launch(arguments)
-            elif isinstance(arguments, requests.AttachArguments) and editor is self._editor:
-                self._require_no_launch(request)
-                self._relay = Relay(editor, arguments.devenvChild)
-                self._relay.forward(request)
-                return
-            elif isinstance(arguments, requests.AttachArguments):
-                self._open_child_session(editor, arguments.devenvChild.pid)
             elif request.command == "modules":
                 body = {"modules": [presentation.of_module(path) for path in self._loaded_binaries()]}
             elif request.command == "threads" and editor not in self._sessions:
@@ -187,7 +190,7 @@ class Server:
             return session
         if self._has_ended or editor is not self._editor:
             raise CommandRefused("no program is running: the session has ended")
-        raise CommandRefused("no program is running; send `launch` first")
+        raise CommandRefused("no program is running; send `launch` or `attach` first")
 
     def _require_no_launch(self, request: requests.Request) -> None:
         if self._launched or self._has_ended:
@@ -197,9 +200,24 @@ class Server:
 
     # Starting.
 
+    def _make_scratch(self) -> Path:
+        self._scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="devenv-")))
+        return self._scratch
+
+    def _attach(self, arguments: requests.AttachArguments) -> None:
+        launch = self._workspace.debugger_only(arguments.debugger)
+        existing = Existing(arguments.processId or 0, launch.cwd / arguments.coreFile if arguments.coreFile else None)
+        options = ProgramOptions(self._make_scratch(), existing=existing)
+        program = self._resources.enter_context(Program(launch, self._workspace.glue, self._inbox, options))
+        self._launched = Launched(self._client, launch, arguments, program, None)
+        self._loaded_binaries = lambda: program.loaded
+        self._open_session(self._editor, program.root)
+        for warning in filter(None, (*program.warnings, self._workspace.warning())):
+            self._editor.event("output", category="important", output=f"warning: {warning}\n")
+
     def _launch(self, arguments: requests.LaunchArguments) -> None:
         launch = self._workspace.launch(arguments.model_dump(exclude_unset=True))
-        scratch = self._scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="devenv-")))
+        scratch = self._make_scratch()
         debug_console = None
         redirections = self._borrow_terminal(launch, arguments, scratch)
         if redirections is None:
@@ -268,6 +286,9 @@ class Server:
     def _kill(self, session: EditorSession) -> None:
         session.kill_deadline = None
         if session.editor is self._editor:
+            # Ending the session alone would let an attached process run on.
+            if session.process.target.state in (State.RUNNING, State.STOPPED):
+                session.process.target.send_signal(signal.SIGKILL)
             self._end()
         else:
             session.process.target.send_signal(signal.SIGKILL)
@@ -291,7 +312,7 @@ class Server:
                 editor.event("terminated")
 
     def _disconnect(self, editor: Editor, request: requests.Request) -> None:
-        """The main session takes the program with it. A child whose session is closed runs on."""
+        """The main session takes a launched program with it. An attached one runs on, and so does a child."""
         try:
             if editor is self._editor:
                 self._resources.close()

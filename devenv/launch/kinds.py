@@ -25,7 +25,7 @@ class EntryKind(Generic[Run]):
     resolve: Callable[[TargetResolver, TargetSettings], Run | None]
     start: Callable[[Run, DebuggerSetup, LaunchContext], DebuggerStart]
     launch_keys: Callable[[Run, DebuggerSetup], Entry]
-    attach_keys: Callable[[DebuggerSetup], Entry] | None
+    attach_keys: Callable[[DebuggerSetup], Entry]
 
 
 def _native(
@@ -50,5 +50,7 @@ ENTRY_KINDS: dict[str, EntryKind[Any]] = {
     DEBUGPY.name: EntryKind(
         "Python", TargetResolver.python, starts.debugpy, vscode_keys.debugpy, vscode_keys.debugpy_attach
     ),
-    MIXED.name: EntryKind("Python + native", TargetResolver.python, starts.mixed, vscode_keys.mixed, attach_keys=None),
+    MIXED.name: EntryKind(
+        "Python + native", TargetResolver.python, starts.mixed, vscode_keys.mixed, vscode_keys.mixed_attach
+    ),
 }

@@ -12,7 +12,7 @@ from devenv.launch.kinds import ENTRY_KINDS
 from devenv.launch.names import PREFIX
 from devenv.launch.runs import TargetResolver
 from devenv.launch.tools import INHERITED_PATH, Tools
-from devenv.launch.vscode_keys import Entry, cppdbg_in_container
+from devenv.launch.vscode_keys import Entry, cppdbg_in_container, mixed_core
 
 BUILD_TASK = f"{PREFIX}build"
 VERIFY_TASK = f"{PREFIX}verify"
@@ -69,9 +69,11 @@ class Entries:
             if entry := self.launch(name, in_simulator, DEBUGPY.name):
                 yield entry | {"name": f"{PREFIX}{name} ({package} simulator, not the device)"}
 
-    def attach(self, debugger: str) -> Entry | None:
-        """The entry that attaches a debugger to a process that the user picks, or None if it cannot attach."""
-        kind = ENTRY_KINDS[debugger]
-        if kind.attach_keys is None:
-            return None
-        return {"name": entry_name("attach to a process or Jupyter kernel", debugger), **kind.attach_keys(self.setup)}
+    def attach(self, debugger: str) -> Entry:
+        """The entry that attaches a debugger to a process that the user picks."""
+        keys = ENTRY_KINDS[debugger].attach_keys(self.setup)
+        return {"name": entry_name("attach to a process or Jupyter kernel", debugger), **keys}
+
+    def core_file(self) -> Entry:
+        """The entry that opens a core file that the user picks."""
+        return {"name": entry_name("open a core file", MIXED.name), **mixed_core()}

@@ -138,3 +138,13 @@ def debugpy_attach(setup: DebuggerSetup) -> Entry:
 def mixed(run: PythonRun, setup: DebuggerSetup) -> Entry:
     """An entry for devenv's own extension."""
     return {"type": requests.MIXED_TYPE, **requests.for_mixed(run)}
+
+
+def mixed_attach(setup: DebuggerSetup) -> Entry:
+    """An entry that attaches the mixed debugger. devenv's extension has a `pickProcess` of its own."""
+    return {"type": requests.MIXED_TYPE, "request": "attach", "processId": _PICKED_PROCESS}
+
+
+def mixed_core() -> Entry:
+    """An entry that opens a core file in the mixed debugger."""
+    return {"type": requests.MIXED_TYPE, "request": "attach", "coreFile": "${command:pickCoreFile}"}

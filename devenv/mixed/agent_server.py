@@ -71,6 +71,9 @@ class Hello(AgentMessage):
     standard_library: str
     # The signal whose handler takes requests at a native stop.
     signal: int
+    # It was loaded into a process that was already running.
+    is_attached: bool
+    has_other_threads: bool
 
     @property
     def build(self) -> Build:

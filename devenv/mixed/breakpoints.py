@@ -180,9 +180,9 @@ class Breakpoints:
         named = [point for point in self._by_file.get(None, ()) if point.function in functions]
         return [point for point in (*at_line, *named) if point.is_python and point.log is None]
 
-    def without_agent(self, reason: str) -> list[Breakpoint]:
-        """Take note that no Python breakpoint can be hit. Returns those whose state has changed."""
-        self._no_agent = reason
+    def without_agent(self, reason: str, *, is_final: bool = True) -> list[Breakpoint]:
+        """Take note of why no Python breakpoint can be hit, or with no reason that they can. Returns the changed."""
+        self._no_agent = f"breakpoint-refused: {reason}" if reason and is_final else reason
         return self._update_obstacles()
 
     def with_other_copies(self, files: Mapping[str, str]) -> list[Breakpoint]:
@@ -195,7 +195,7 @@ class Breakpoints:
         for point in self:
             if not point.is_python or point.file is None or point.is_refused:
                 continue
-            obstacle = self._no_agent and f"breakpoint-refused: {self._no_agent}"
+            obstacle = self._no_agent
             if other := self._other_copies.get(str(point.file)):
                 obstacle = f"shadowed-library: the program has imported `{_module_name(point.file)}` from {other}"
             if obstacle != point.obstacle:

@@ -121,7 +121,8 @@ class Evaluator:
         if takes_gil or (is_stopped_process and holder == stop.thread.tid):
             if not stop.can_run_python or not process.target.handles_signal(stop.thread, agent.hello.signal):
                 raise UnsafeToRun("this thread is stopped inside the interpreter or a library")
-            if is_evaluation and interpreter.is_raising(stop.thread.tid):
+            # If devenv were killed while the exception is hidden, an attached process would run on without it.
+            if (is_evaluation or agent.hello.is_attached) and interpreter.is_raising(stop.thread.tid):
                 raise UnsafeToRun("this thread is raising a Python exception")
             with interpreter.exception_hidden(stop.thread.tid), self._in_signal_handler(agent) as link:
                 yield link, lambda: [stop.thread]

@@ -13,7 +13,7 @@ from devenv.injected.cpython import layouts
 from devenv.launch.command import as_python
 from devenv.launch.entry import Launch
 from devenv.log import suppress
-from devenv.mixed import agent_server, kernels
+from devenv.mixed import agent_loader, agent_server, kernels
 from devenv.mixed.agent_client import AgentClient, AgentConfig
 from devenv.mixed.agent_server import (
     AgentMessage,
@@ -28,12 +28,12 @@ from devenv.mixed.agent_server import (
 )
 from devenv.mixed.glue import Glue
 from devenv.mixed.process import DebuggedProcess
-from devenv.target import arch, startup, tree
+from devenv.target import arch, corefile, startup, tree
 from devenv.target.children import InheritedBreakpoints
-from devenv.target.errors import DebuggerError
+from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.events import BreakpointChanged, ChildExited, ChildLost, ChildReady, StateChanged, StopEvent
 from devenv.target.inbox import Inbox
-from devenv.target.protocol import Start, State, Target, TargetOptions
+from devenv.target.protocol import Attach, Core, Start, State, Target, TargetOptions
 from devenv.target.values import NativeBreakpoint
 
 # gdb can need this long to read the symbols of a large library.
@@ -70,10 +70,21 @@ class Controller(Protocol):
     def on_other_copies(self, files: Mapping[str, str]) -> None:
         """These are now the files with breakpoints for which the program has imported other files."""
 
+    def on_agent(self) -> None:
+        """The program's Python can be debugged from now on."""
+
     def on_no_agent(self, reason: str) -> None:
         """The program's Python cannot be debugged."""
 
     def log(self, text: str) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Existing:
+    """Something to debug that devenv does not start: the process `pid`, or else the `core` file."""
+
+    pid: int = 0
+    core: Path | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,17 +94,26 @@ class ProgramOptions:
     # An empty, private folder.
     scratch: Path
     # The shell's, for the program's input and output.
-    redirections: str
+    redirections: str = ""
     follow_children: bool = True
     reports_lines: bool = False
     # The lines that run during an import are not reported.
     skips_imports: bool = False
+    # A running process or a core file to debug. The launch then gives only the debugger.
+    existing: Existing | None = None
+
+
+def _flag_against_agent(launch: Launch) -> str | None:
+    """An option of the program's Python that makes it ignore PYTHONPATH or `sitecustomize`."""
+    command = as_python(startup.command(launch))
+    return next((flag for flag in command.flags if _ISOLATING_FLAG.match(flag)), None) if command else None
 
 
 class Program(contextlib.ExitStack):
     """Starts the debugger, and routes each event to the controller of its process. Closing it kills every process.
 
-    The main controller has the program itself, and every child that has no other.
+    A process that devenv has attached to is let go instead. The main controller has the program itself, and every child
+    that has no other.
     """
 
     def __init__(self, launch: Launch, glue: Glue, inbox: Inbox[object], options: ProgramOptions) -> None:
@@ -114,33 +134,64 @@ class Program(contextlib.ExitStack):
         self._controllers: dict[DebuggedProcess, Controller] = {}
         # Called with each child that has just got a debugger, and is stopped.
         self.on_new_child: Callable[[DebuggedProcess], None] = lambda child: self.assign(child, self.main_controller)
+        # Why its Python has no agent so far, if that is known.
+        self.agent_obstacle = ""
+        self.awaits_agent = False
+        # What makes a core file incomplete.
+        self.warnings: list[str] = []
         with contextlib.ExitStack() as stack:
-            self._tree = self._start_debugger(launch, stack)
+            stack.enter_context(agent_server.listening(self._agent_folder, self.inbox))
+            self._tree = self._open(options.existing, stack) if options.existing else self._start(launch, stack)
             self.push(stack.pop_all())
         self.root = self._wrap(self._tree.root)
 
-    def _start_debugger(self, launch: Launch, stack: contextlib.ExitStack) -> tree.ProcessTree:
-        scratch = self._options.scratch
-        agent_folder, script = scratch / "agent", scratch / "start"
-        path = os.pathsep.join(filter(None, (str(agent_folder), launch.env.get("PYTHONPATH"))))
-        defaults = kernels.BLOCKING_LAUNCHES if launch.tool.has_gpu_focus else {}
-        with_agent = dataclasses.replace(launch, env={**defaults, **launch.env, "PYTHONPATH": path})
-        startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
-        stack.enter_context(agent_server.listening(agent_folder, self.inbox))
-        options = TargetOptions(
-            launch.debugger_command,
-            launch.cwd,
-            scratch,
+    @property
+    def _agent_folder(self) -> Path:
+        return self._options.scratch / "agent"
+
+    @property
+    def _target_options(self) -> TargetOptions:
+        return TargetOptions(
+            self.launch.debugger_command,
+            self.launch.cwd,
+            self._options.scratch,
             lambda: _COMMAND_SECONDS,
-            launch.setup,
+            self.launch.setup,
             skip_python_symbols=True,
             is_interactive=True,
             # Even a child that is not followed must be rid of the traps of a Step In.
             stops_at_forks=True,
-            has_gpu=launch.tool.has_gpu_focus,
+            has_gpu=self.launch.tool.has_gpu_focus,
         )
+
+    def _start(self, launch: Launch, stack: contextlib.ExitStack) -> tree.ProcessTree:
+        script = self._options.scratch / "start"
+        path = os.pathsep.join(filter(None, (str(self._agent_folder), launch.env.get("PYTHONPATH"))))
+        defaults = kernels.BLOCKING_LAUNCHES if launch.tool.has_gpu_focus else {}
+        with_agent = dataclasses.replace(launch, env={**defaults, **launch.env, "PYTHONPATH": path})
+        startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
+        if flag := _flag_against_agent(launch):
+            self.agent_obstacle = f"`python {flag}` does not load devenv's agent; remove that flag"
         needs_debugger = self._needs_debugger if self._options.follow_children else None
-        return stack.enter_context(tree.launch(Start(launch, script), options, self.inbox.put, needs_debugger))
+        start = Start(launch, script)
+        return stack.enter_context(tree.launch(start, self._target_options, self.inbox.put, needs_debugger))
+
+    def _open(self, existing: Existing, stack: contextlib.ExitStack) -> tree.ProcessTree:
+        if existing.core:
+            dump = corefile.read(existing.core)
+            self.warnings += (*dump.warnings, *dump.unreadable(dump.binaries, is_core=True))
+            self.agent_obstacle = "a core file cannot run"
+            return stack.enter_context(tree.open_alone(Core(dump), self._target_options, self.inbox.put))
+        origin = Attach(existing.pid, is_users=True)
+        opened = stack.enter_context(tree.open_alone(origin, self._target_options, self.inbox.put))
+        try:
+            agent_loader.request(opened.root, self._agent_folder)
+        except CommandRefused as error:
+            self.agent_obstacle = str(error)
+            self.warnings.append(f"{error}, so only native code stops")
+        else:
+            self.agent_obstacle, self.awaits_agent = "This is set when the main thread next runs Python", True
+        return opened
 
     def _needs_debugger(self, binary: Path) -> bool:
         return self.main_controller.needs_debugger(binary)
@@ -156,16 +207,18 @@ class Program(contextlib.ExitStack):
         return self._controllers[self.root]
 
     @property
-    def is_native(self) -> bool:
-        """Whether the program is a binary other than Python."""
-        program = startup.find_program(startup.command(self.launch)[0], self.launch)
-        return startup.is_binary(program) and not as_python([program, "-c", ""])
+    def is_launched(self) -> bool:
+        return self._options.existing is None
 
     @property
-    def flag_against_agent(self) -> str | None:
-        """An option of the program's Python that makes it ignore PYTHONPATH or `sitecustomize`."""
-        command = as_python(startup.command(self.launch))
-        return next((flag for flag in command.flags if _ISOLATING_FLAG.match(flag)), None) if command else None
+    def can_run(self) -> bool:
+        return self._options.existing is None or self._options.existing.core is None
+
+    @property
+    def is_native(self) -> bool:
+        """Whether a launched program is a binary other than Python."""
+        program = startup.find_program(startup.command(self.launch)[0], self.launch)
+        return startup.is_binary(program) and not as_python([program, "-c", ""])
 
     @property
     def loaded(self) -> list[Path]:
@@ -307,13 +360,19 @@ class Program(contextlib.ExitStack):
         agent = self._agents[hello.pid] = AgentClient(hello)
         if process:
             process.set_agent(agent, self.glue)
+        if process is self.root:
+            self.main_controller.on_agent()
+        if hello.is_attached and hello.build.version < (3, 12) and hello.has_other_threads:
+            self.main_controller.log(
+                f"In Python {hello.build}, the other threads that exist now stop only in native code"
+            )
         hello.link.send(
             "start",
             glue=self.glue.parts,
             root=self.glue.root,
             reports_lines=self._options.reports_lines,
             skips_imports=self._options.skips_imports,
-            follows_children=self._options.follow_children,
+            follows_children=self._tree.watcher is not None,
         )
         config = self._controller_of(process).agent_config(hello.pid)
         agent.configure(hello.link, dataclasses.replace(config, step=None))

@@ -44,4 +44,4 @@ def faulty_level(target: Target, frames: Sequence[NativeFrame]) -> int:
 def summary(output: str) -> str:
     """The sanitizer and the kind of error, from the last report in a program's output."""
     found = [(match.start(), match.expand(form)) for pattern, form in _REPORTS for match in pattern.finditer(output)]
-    return max(found)[1] if found else "a sanitizer's report, which is in the program's output"
+    return max(found)[1] if found else "a sanitizer's report is in the program's output"

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from devenv.mixed import kernels, stack
+from devenv.mixed import kernels, stack, stops
 from devenv.mixed.agent_client import AgentConfig
 from devenv.mixed.agent_server import PythonStop
 from devenv.mixed.breakpoints import Breakpoint, BreakpointRequest, Breakpoints, log_text
@@ -24,7 +24,7 @@ from devenv.mixed.program import Program
 from devenv.mixed.stack import StackFrame
 from devenv.mixed.step_targets import StepTarget
 from devenv.mixed.stepping import Step
-from devenv.mixed.stops import Reason, ShownStop, of_crash
+from devenv.mixed.stops import Reason, ShownStop
 from devenv.mixed.watchpoints import Watchpoint, Watchpoints, WatchRequest
 from devenv.target.children import InheritedBreakpoints
 from devenv.target.errors import CommandRefused
@@ -34,7 +34,6 @@ from devenv.target.values import GPU_THREAD, NativeBreakpoint, Stop
 
 # A pause prefers a line of Python, where everything can be evaluated, if one comes this soon.
 _SECONDS_TO_PAUSE_IN_PYTHON = 0.2
-_THREADS_SEARCHED_AT_A_PAUSE = 8
 # Vendors look this far up the stack for the evidence of a device.
 EVIDENCE_DEPTH = 5
 
@@ -95,8 +94,17 @@ class Session:
         return self._evaluator
 
     def start(self, *, stop_on_entry: bool = False) -> None:
-        """Let the processes run, now that the breakpoints are set. The entry is the user's first line, or `main`."""
+        """Let the processes run, now that the breakpoints are set.
+
+        The entry is the user's first line, or `main`, or wherever an attached process or a core file is.
+        """
         self.has_started = True
+        if not self._program.is_launched and (stop_on_entry or not self._program.can_run):
+            if self._program.root.target.waiting_threads():
+                self.on_change(self._program.root)
+            else:
+                self.pause_now()
+            return
         if stop_on_entry and self._program.is_native:
             self._entry_breakpoint = self._program.root.target.breakpoints.add(None, 0, "main").number
         else:
@@ -143,6 +151,7 @@ class Session:
         """Let the program run on, or step one of its threads."""
         if self.stop is None:
             return
+        self.require_living()
         if owner and kind is not Motion.CONTINUE and not self.stop.is_uncaught:
             frames = [frame for frame in self.stack(owner) if (frame.line or frame.level == 0) and not frame.is_marker]
             if owner.thread.is_on_gpu:
@@ -154,6 +163,10 @@ class Session:
         self._leave_stop()
         for process in list(self.processes):
             self.on_change(process)
+
+    def require_living(self) -> None:
+        if not self._program.can_run:
+            raise CommandRefused("a core file cannot run")
 
     def move_to_gpu_thread(self, coordinates: str) -> ProcessThread:
         """At a stop in a kernel, show another of its threads, as in `block 1 thread 5`."""
@@ -176,7 +189,7 @@ class Session:
                 self._configure_agent(process)
 
     def pause_now(self) -> None:
-        """Stop without a line of Python. The thread to show is one that runs the user's native code, or the first."""
+        """Stop without a line of Python."""
         self.pause_deadline = None
         for process in self.processes:
             process.target.interrupt()
@@ -185,15 +198,7 @@ class Session:
             # A stop of the program's own came first. If that is not shown, the pause is tried again.
             self.pause_deadline = time.monotonic() + _SECONDS_TO_PAUSE_IN_PYTHON / 10 if threads else None
             return
-        threads.sort(key=lambda each: not each.thread.is_on_gpu)
-        for each in threads[:_THREADS_SEARCHED_AT_A_PAUSE]:
-            innermost = each.process.stack(each.thread)[:2]
-            if any(frame.is_users_native_code for frame in innermost):
-                context = StopContext(each.process, each.thread, can_run_python=innermost[0].is_users_native_code)
-                break
-        else:
-            context = StopContext(threads[0].process, threads[0].thread)
-        self._show(ShownStop(context, "pause"))
+        self._show(stops.of_pause(threads))
 
     def terminate(self) -> None:
         """Interrupt the session's first process as Ctrl+C would, and let it end without further stops."""
@@ -240,8 +245,8 @@ class Session:
 
     def add_process(self, process: DebuggedProcess) -> None:
         self.processes.append(process)
-        if process is self._program.root and (flag := self._program.flag_against_agent):
-            self.breakpoints.without_agent(f"`python {flag}` does not load devenv's agent; remove that flag")
+        if process is self._program.root:
+            self.breakpoints.without_agent(self._program.agent_obstacle, is_final=not self._program.awaits_agent)
         for point in self._apply_native_settings(process):
             self._listener.on_breakpoint_changed(point)
         self.on_change(process)
@@ -266,6 +271,10 @@ class Session:
 
     def on_other_copies(self, files: Mapping[str, str]) -> None:
         for point in self.breakpoints.with_other_copies(files):
+            self._listener.on_breakpoint_changed(point)
+
+    def on_agent(self) -> None:
+        for point in self.breakpoints.without_agent(""):
             self._listener.on_breakpoint_changed(point)
 
     def on_no_agent(self, reason: str) -> None:
@@ -365,7 +374,9 @@ class Session:
         if event.signal == signal.SIGTRAP.name and target.handles_signal(thread, signal.SIGTRAP):
             target.pass_trap(thread.id)
         elif event.reason in (StopReason.SIGNAL, StopReason.DEVICE_FAULT):
-            shown = of_crash(StopContext(process, thread, has_crashed=True), event)
+            shown = stops.of_crash(StopContext(process, thread, has_crashed=True), event)
+            if shown.hidden_output:
+                self.log(shown.hidden_output)
         elif caught := self._exceptions.caught(target, event):
             shown = ShownStop(StopContext(process, thread), "exception", exception=caught, event=event)
         elif watched := self._on_watchpoints(StopContext(process, thread), event):

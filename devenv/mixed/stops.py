@@ -1,13 +1,18 @@
 """A stop as the user is shown it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from devenv.mixed import stack
+from devenv.mixed import sanitizers, stack
 from devenv.mixed.evaluation import StopContext
 from devenv.mixed.process import ProcessThread
 from devenv.mixed.stack import StackFrame
 from devenv.target.events import StopEvent, StopReason
+
+_THREADS_SEARCHED_AT_A_PAUSE = 8
+# A sanitizer's report takes fewer frames than this.
+_SANITIZER_DEPTH = 30
 
 Reason = Literal["breakpoint", "function breakpoint", "data breakpoint", "step", "pause", "entry", "exception"]
 
@@ -27,6 +32,8 @@ class ShownStop:
     change: str = ""
     # It goes on top of the stack, for an error whose line no frame is at.
     marker: StackFrame | None = None
+    # At a crash: what the program has printed where nobody sees it, as under pytest.
+    hidden_output: str = ""
 
     @property
     def owner(self) -> ProcessThread:
@@ -39,10 +46,25 @@ class ShownStop:
 
 
 def of_crash(context: StopContext, event: StopEvent) -> ShownStop:
-    """The stop for a signal or a GPU fault. A warp runs on for a moment after a fault, and may have left its line."""
-    marker = None
+    """The stop for a signal, a sanitizer's report or a GPU fault."""
+    target = context.process.target
+    exception, marker, output = (event.signal, event.signal_meaning), None, target.hidden_errors().rstrip()
     if event.reason is StopReason.DEVICE_FAULT:
-        origin, here = context.process.target.device_fault(event).frame, event.frame.source
+        # A warp runs on for a moment after a fault, and may have left its line.
+        origin, here = target.device_fault(event).frame, event.frame.source
         if origin.file and (origin.file, origin.line) != (here.file, here.line):
             marker = stack.marker("GPU fault", str(origin.file), origin.line)
-    return ShownStop(context, "exception", exception=(event.signal, event.signal_meaning), event=event, marker=marker)
+    elif sanitizers.faulty_level(target, target.frames(event.thread, _SANITIZER_DEPTH)) and event.signal == "SIGABRT":
+        exception = ("Sanitizer", sanitizers.summary(output))
+    return ShownStop(context, "exception", exception=exception, event=event, marker=marker, hidden_output=output)
+
+
+def of_pause(threads: Sequence[ProcessThread]) -> ShownStop:
+    """The stop for a pause in native code. Its thread is one that runs the user's own code, or else the first."""
+    threads = sorted(threads, key=lambda each: not each.thread.is_on_gpu)
+    for each in threads[:_THREADS_SEARCHED_AT_A_PAUSE]:
+        innermost = each.process.stack(each.thread)[:2]
+        if any(frame.is_users_native_code for frame in innermost):
+            can_run_python = innermost[0].is_users_native_code
+            return ShownStop(StopContext(each.process, each.thread, can_run_python=can_run_python), "pause")
+    return ShownStop(StopContext(threads[0].process, threads[0].thread), "pause")

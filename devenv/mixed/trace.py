@@ -100,6 +100,9 @@ class _Tracer:
     def on_other_copies(self, files: Mapping[str, str]) -> None:
         """It has no Python breakpoints."""
 
+    def on_agent(self) -> None:
+        """It has no Python breakpoints."""
+
     def on_no_agent(self, reason: str) -> None:
         self.log(reason)
 

@@ -1,5 +1,7 @@
 """A trap at the entry of each of the user's functions, for Step In. gdb's own breakpoints would take minutes to set."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 from devenv.injected.cpython.memory import Memory, Unreadable
@@ -9,6 +11,7 @@ from devenv.mixed.glue import Glue
 from devenv.target.arch import Processor
 from devenv.target.mappings import load_addresses
 from devenv.target.protocol import Target
+from devenv.target.values import Trap
 
 
 class _LibraryTraps:
@@ -27,14 +30,21 @@ class _LibraryTraps:
     def was_armed(self) -> bool:
         return bool(self._original)
 
-    def arm(self, memory: Memory) -> None:
+    def arm(self, memory: Memory, before_writing: Callable[[], None]) -> None:
         current = memory.read(self.base + self._first, self._size)
         if current != self._original:
             with_traps = bytearray(current)
             for entry in self.functions:
                 with_traps[self._span(entry)] = self._trap
             self._original, self._with_traps = current, bytes(with_traps)
+        before_writing()
         memory.write(self.base + self._first, self._with_traps)
+
+    def listed(self) -> dict[int, Trap]:
+        return {
+            self.base + entry: Trap(self._original[self._span(entry)], self.base + function[0])
+            for entry, function in self.functions.items()
+        }
 
     def disarm(self, memory: Memory) -> None:
         current = memory.read(self.base + self._first, self._size)
@@ -87,13 +97,14 @@ class Traps:
         for library in self._loaded_libraries():
             if library not in self._armed:
                 with suppress(Unreadable):
-                    library.arm(memory)
+                    library.arm(memory, functools.partial(self._target.note_traps, library.listed))
                     self._armed.append(library)
 
     def disarm(self) -> None:
         if self._armed:
             self.remove_from_copy(self._target.memory())
             self._armed = []
+            self._target.note_traps(dict)
 
     def remove_from_copy(self, memory: Memory) -> None:
         """Take the traps out of a copy of the process's memory, such as a forked child has."""

@@ -21,6 +21,9 @@ class Workspace(Protocol):
 
     def launch(self, arguments: dict[str, Any]) -> Launch: ...
 
+    def debugger_only(self, name: str) -> Launch:
+        """A launch for the gdb of this name, or else the host's, with no program."""
+
     def warning(self) -> str | None: ...
 
     def why_unbound(self, launch: Launch, point: Breakpoint, loaded: list[Path], *, has_ended: bool) -> str | None: ...

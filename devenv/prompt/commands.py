@@ -175,7 +175,7 @@ class Prompt(cmd.Cmd):
         self._run(Motion.STEP_OUT)
 
     def do_quit(self, argument: str) -> bool:
-        """quit: end the program, and leave."""
+        """quit: leave. A program that devenv started ends, and one that it attached to runs on."""
         return True
 
     # Frames and threads.

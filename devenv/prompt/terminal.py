@@ -1,5 +1,6 @@
-"""Starts the program on the user's terminal, under the prompt."""
+"""Opens the prompt on a program that it starts on the user's terminal, on a running process, or on a core file."""
 
+import functools
 import os
 import shlex
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from devenv.config.location import ResolvedLocation
 from devenv.launch.entry import Launch
-from devenv.mixed.program import Program, ProgramOptions
+from devenv.mixed.program import Existing, Program, ProgramOptions
 from devenv.mixed.streams import CapturedStreams
 from devenv.mixed.workspace import Workspace
 from devenv.prompt.commands import Prompt
@@ -44,6 +45,23 @@ def debug(launch: Launch, workspace: Workspace, root: Path, locations: Sequence[
                 say("`break` sets a breakpoint, `continue` starts the program, and `help` lists the commands")
             prompt.interact()
             return runner.exit_status or 0
+
+
+def debug_existing(
+    existing: Existing, launch: Launch, workspace: Workspace, root: Path, locations: Sequence[ResolvedLocation]
+) -> None:
+    """With breakpoints a process runs on to the first one. Otherwise the prompt opens where it is."""
+    with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
+        options = ProgramOptions(Path(scratch), existing=existing)
+        with Program(launch, workspace.glue, Inbox(), options) as program:
+            runner = Runner(program, workspace, functools.partial(print, flush=True))
+            for warning in program.warnings:
+                runner.log(f"warning: {warning}")
+            prompt = Prompt(runner, root)
+            for location in locations:
+                prompt.add_breakpoint(location)
+            prompt.onecmd("continue" if locations else "step")
+            prompt.interact()
 
 
 def _show_output(stream: str, text: str) -> None:

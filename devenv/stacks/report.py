@@ -58,10 +58,12 @@ class StackReport:
 
 def in_order(threads: Sequence[ReportedThread]) -> list[ReportedThread]:
     """The thread at fault comes first, or else the one that holds the GIL. Each process's threads stay together."""
-    first_at = {thread.pid: index for index, thread in reversed(list(enumerate(threads)))}
     leading = [each.pid for each in threads if each.is_at_fault] or [each.pid for each in threads if each.holds_gil]
-    first_at.update(dict.fromkeys(leading[:1], -1))
-    return sorted(threads, key=lambda each: (first_at[each.pid], not each.is_at_fault, not each.holds_gil))
+
+    def position(each: ReportedThread) -> tuple[int, ...]:
+        return each.pid not in leading[:1], each.pid, not each.is_at_fault, not each.holds_gil, each.id
+
+    return sorted(threads, key=position)
 
 
 def signal_detail(name: str, address: int | None) -> str:

@@ -6,7 +6,7 @@ while the process runs. One thread calls a target's methods, except for `kill`. 
 
 import contextlib
 import enum
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -28,6 +28,7 @@ from devenv.target.values import (
     Stop,
     Storage,
     Thread,
+    Trap,
     Value,
     Variable,
 )
@@ -48,6 +49,8 @@ class Attach:
     pid: int
     # It is entered just before the debugger attaches, and left before the debugger writes to the process.
     while_attaching: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    # devenv did not start it, and it must run on unharmed however devenv ends.
+    is_users: bool = False
 
 
 @dataclass(frozen=True)
@@ -270,11 +273,17 @@ class Target(Protocol):
 
     def handles_signal(self, thread: Thread, number: int) -> bool: ...
 
+    def note_traps(self, traps: Callable[[], Mapping[int, Trap]]) -> None:
+        """Say by their addresses which traps are about to be written, or with none that all are gone.
+
+        Only a process that must outlive devenv needs to know, and only its target calls `traps`.
+        """
+
     def detach(self) -> None:
         """Remove all breakpoints, and let the process run on without a debugger."""
 
     def kill(self) -> None:
-        """End the process and its debugger at once. Any thread may call this, to end a wait."""
+        """End the debugger at once, and the process unless it is the user's. Any thread may call this."""
 
     # Looking at it.
 
@@ -292,6 +301,9 @@ class Target(Protocol):
     def program_counter(self, frame: FrameId) -> int: ...
 
     def stack_pointer(self, frame: FrameId) -> int: ...
+
+    def call(self, thread: int, function: str, *arguments: int) -> int:
+        """Call a C function that takes and returns numbers or pointers, in one thread alone."""
 
     def first_argument(self, thread: int) -> int:
         """The first argument of the system call that a thread waits in."""

@@ -53,7 +53,7 @@ def denial() -> tuple[str, str] | None:
 
 def require_process(pid: int) -> None:
     """Raise unless this is the id of a living process, other than devenv itself."""
-    hint = "`pgrep -a python` lists Python's processes with their ids"
+    hint = "`devenv processes` lists the running Pythons"
     if pid <= 0 or pid == os.getpid() or all(map(procfs.has_ended, procfs.thread_ids(pid))):
         raise UsageError(f"there is no process {pid}", hint=hint)
     if (owner := procfs.process_of(pid)) != pid:
@@ -82,3 +82,21 @@ def attach_refusal(pid: int) -> ProvisionError:
     return ProvisionError(
         f"{message}: it has closed itself to debuggers", hint=as_root if os.getuid() else in_container
     )
+
+
+def require_attachable(pid: int) -> None:
+    """The kernel asks the same of whoever opens a process's memory as of a tracer."""
+    require_process(pid)
+    if procfs.is_traced(pid) or not procfs.ProcessMemory(pid).is_open:
+        raise attach_refusal(pid)
+
+
+def is_visible(pid: int) -> bool:
+    """Whether this is the id of a process of the user's, here and not only in a container."""
+    return procfs.link(pid, "exe") is not None
+
+
+def why_it_cannot_read_our_files(pid: int) -> str | None:
+    if not procfs.shares_files(pid):
+        return "is in another container"
+    return None if set(procfs.status(pid).get("Uid", "").split()) == {str(os.getuid())} else "is another user's"

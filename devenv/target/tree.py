@@ -8,12 +8,12 @@ from pathlib import Path
 
 from devenv import process
 from devenv.errors import UsageError
-from devenv.target import arch, code_search, mappings, procfs
+from devenv.target import arch, code_search, mappings, procfs, ptrace
 from devenv.target.children import ChildWatcher, InheritedBreakpoints
 from devenv.target.errors import CommandRefused
 from devenv.target.events import ChildLost, ChildReady, StopEvent, TargetEvent
 from devenv.target.gdb.opening import open_target
-from devenv.target.protocol import Attach, Start, Target, TargetOptions
+from devenv.target.protocol import Attach, Core, Start, Target, TargetOptions
 from devenv.target.watched import Watchlist
 
 # How far up the stack of a fork to look for an accelerator's driver.
@@ -136,3 +136,14 @@ def launch(
         contextlib.closing(ProcessTree(root, options, watcher, notify)) as tree,
     ):
         yield tree
+
+
+@contextlib.contextmanager
+def open_alone(
+    origin: Attach | Core, options: TargetOptions, notify: Callable[[TargetEvent], None]
+) -> Iterator[ProcessTree]:
+    """A running process of the user's, or a core file. Children are not followed, since they would die with devenv."""
+    if isinstance(origin, Attach):
+        ptrace.require_attachable(origin.pid)
+    with open_target(origin, options, notify) as root:
+        yield ProcessTree(root, options, None, notify)

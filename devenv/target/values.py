@@ -101,6 +101,14 @@ class CallSite:
 
 
 @dataclass(frozen=True)
+class Trap:
+    """A trap at a function's entry: the bytes that it covers, and the address of the function's first line."""
+
+    original: bytes
+    body: int
+
+
+@dataclass(frozen=True)
 class BreakpointLocation:
     """One address at which a breakpoint is set. A line of a template or a header can have many."""
 

@@ -3,6 +3,7 @@
 const { execFile } = require("child_process");
 const fs = require("fs");
 const path = require("path");
+const { promisify } = require("util");
 const vscode = require("vscode");
 
 function devenvOf(folder) {
@@ -45,8 +46,29 @@ async function provideDefinition(document, position) {
   return new vscode.Location(vscode.Uri.file(path.resolve(cwd, found.file)), new vscode.Position(found.line - 1, 0));
 }
 
+// The folder of the entry that is being started. VS Code does not tell a picker.
+let startingIn;
+
+// devenv lists them, since under the container runtime they are the container's.
+async function pickProcess() {
+  const listed = promisify(execFile)(devenvOf(startingIn), ["processes", "--json"], { cwd: startingIn });
+  const items = JSON.parse((await listed).stdout).processes.map((each) => ({
+    label: each.is_jupyter_kernel ? `Jupyter kernel ${each.pid}` : String(each.pid),
+    description: each.command,
+    pid: String(each.pid),
+  }));
+  const placeHolder = items.length ? "The Python to attach to" : "No Python is running";
+  return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }))?.pid;
+}
+
+async function pickCoreFile() {
+  const picked = await vscode.window.showOpenDialog({ title: "Open a core file", defaultUri: vscode.Uri.file(startingIn) });
+  return picked?.[0].fsPath;
+}
+
 // The debug console would open in front of the terminal that has the program's output.
 function resolveDebugConfiguration(folder, configuration) {
+  startingIn = folder?.uri.fsPath ?? process.cwd();
   const hasTerminal = configuration.console === "integratedTerminal";
   return hasTerminal ? { internalConsoleOptions: "neverOpen", ...configuration } : configuration;
 }
@@ -54,6 +76,8 @@ function resolveDebugConfiguration(folder, configuration) {
 exports.activate = (context) => {
   context.subscriptions.push(
     vscode.languages.registerDefinitionProvider({ language: "python", scheme: "file" }, { provideDefinition }),
+    vscode.commands.registerCommand("devenv.pickProcess", pickProcess),
+    vscode.commands.registerCommand("devenv.pickCoreFile", pickCoreFile),
     vscode.debug.registerDebugConfigurationProvider("devenv", { resolveDebugConfiguration }),
     vscode.debug.registerDebugAdapterDescriptorFactory("devenv", {
       createDebugAdapterDescriptor(session) {

@@ -64,9 +64,16 @@ class Editor:
     def begin(self, **arguments):
         self.adapter.reply(self.adapter.begin("launch", {"program": "main.py", **arguments}))
 
+    def attach(self, *places, **arguments):
+        self.adapter.reply(self.adapter.begin("attach", arguments))
+        self.configure(*places)
+
     def run(self, *places, **arguments):
         """Launches with a breakpoint at each mark, or each pair of a file and a mark."""
         self.begin(**arguments)
+        self.configure(*places)
+
+    def configure(self, *places):
         pairs = [("main.py", place) if isinstance(place, str) else place for place in places]
         for file in dict(pairs):
             self.set(file, *(mark for own, mark in pairs if own == file))

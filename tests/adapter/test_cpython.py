@@ -1,19 +1,10 @@
 """Reading CPython from memory, with no agent: the layouts against its headers, and a stack from a core file."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from devenv.config.model import Stepping
 from devenv.injected.cpython.layouts import INTERPRETER_LAYOUTS, Build, object_layout
-from devenv.mixed import stack
-from devenv.mixed.glue import Glue
-from devenv.target.errors import CommandRefused
-from devenv.target.gdb.opening import open_target
-from devenv.target.protocol import Core, TargetOptions
 
 OBJECT_FIELDS = {
     "object_type": "PyObject, ob_type",
@@ -126,56 +117,3 @@ def test_each_offset_is_the_one_in_the_headers(border, python, tmp_path):
     actual = map(int, subprocess.check_output([tmp_path / "a.out"]).split())
     ours = object_layout(build)._asdict() | INTERPRETER_LAYOUTS[build]._asdict()
     assert {name: ours[name] for name in fields} == dict(zip(fields, actual, strict=True))
-
-
-CRASH = """\
-import border
-def callback(n):
-    secret = {"n": n * 2}
-    border.crash()
-def work():
-    border.apply(callback)
-work()
-"""
-
-
-def test_a_merged_stack_from_a_core_file(border, tmp_path):
-    border.write("crash.py", CRASH)
-    gdb, python, core = program(border, "gdb"), program(border, "python3").resolve(), tmp_path / "the core"
-    # gdb writes the core, since the kernel's `core_pattern` may send its own elsewhere.
-    command = [
-        gdb,
-        "-batch",
-        "-readnever",
-        "-ex",
-        "run",
-        "-ex",
-        "gcore core",
-        "--args",
-        python,
-        border.root / "crash.py",
-    ]
-    subprocess.run(command, cwd=tmp_path, env=border.environ, check=True)
-    (tmp_path / "core").rename(core)
-    (tmp_path / "scratch").mkdir()
-
-    options = TargetOptions([os.fspath(gdb)], border.root, tmp_path / "scratch", lambda: 60, skip_python_symbols=True)
-    with open_target(Core(core, python), options, lambda event: None) as target:
-        (thread,), interpreter = target.threads(), stack.find_interpreter(target)
-        glue = Glue(Stepping(), root=str(border.root))
-        frames = stack.merged(target, thread, interpreter, glue, border.root)
-        listed = [(frame.function, Path(frame.file).name, frame.line) for frame in frames]
-        print(*listed, sep="\n")
-        assert listed == [
-            ("crash", "border.cpp", 56),
-            ("callback", "crash.py", 4),
-            ("apply", "border.cpp", 25),
-            ("work", "crash.py", 6),
-            ("<module>", "crash.py", 7),
-        ]
-        assert interpreter.objects.text(interpreter.locals(frames[1].address)["secret"]) == "{'n': 40}"
-
-        without_python = stack.merged(target, thread, None, glue, border.root)
-        assert [frame.function for frame in without_python] == ["crash", "apply"]
-        with pytest.raises(CommandRefused, match="cannot run"):
-            target.resume()

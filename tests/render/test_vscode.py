@@ -17,7 +17,10 @@ def test_each_target_has_three_entries_beside_the_general_ones(calc):
     calc.devenv("render")
     subjects = ("demo", "current file", "pytest", "import", "attach to a process or Jupyter kernel")
     sides = ("Python + native", "native", "Python")
-    assert list(entries(calc)) == [f"{s} ({side})" for s in subjects for side in sides["attach" in s :]]
+    assert list(entries(calc)) == [
+        *(f"{s} ({side})" for s in subjects for side in sides),
+        "open a core file (Python + native)",
+    ]
     tasks = [task["label"] for task in json.loads(calc.read(".vscode/tasks.json"))["tasks"]]
     assert entries(calc)["demo (native)"]["preLaunchTask"] in tasks
     assert not [name for name, content in calc.files().items() if str(calc.root).encode() in content]

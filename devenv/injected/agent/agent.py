@@ -39,10 +39,15 @@ def _is_importing(frame: FrameType) -> bool:
 
 
 class Agent:
-    """The agent of one process. `folder` holds its code and devenv's socket."""
+    """The agent of one process. `folder` holds its code and devenv's socket.
 
-    def __init__(self, folder: str) -> None:
+    In a process that devenv has attached to, it undoes its changes when devenv is gone.
+    """
+
+    def __init__(self, folder: str, is_attached: bool) -> None:
         self._folder = folder
+        self._is_attached = is_attached
+        self.is_stopped = False
         self._glue: tuple[str, ...] = ()
         self._root = "/"
         self._reports_lines = False
@@ -61,6 +66,8 @@ class Agent:
         # It also ends as soon as one of these runs again, in the middle of a line.
         self._awaited_frames: list[FrameType] = []
         self.frames_by_instruction: list[FrameType] = []
+        # Each is an object, the name of a hook in it, what that was, and what the agent has made it.
+        self._replaced_hooks: list[tuple[object, str, object, object]] = []
         self._inspection = Inspection()
         self._real_paths: dict[str, str] = {}
         # While one thread is stopped, others wait for this lock at their next line, so that none keeps the GIL.
@@ -75,7 +82,24 @@ class Agent:
         os.register_at_fork(after_in_child=self._after_fork)
         self._say_hello()
 
+    def stop(self) -> None:
+        """Any thread may call this. The signal handlers stay, since a signal of devenv's may still be on its way."""
+        if self.is_stopped:
+            return
+        self.is_stopped = True
+        self.breakpoints = Breakpoints()
+        self._stops_on_uncaught, self._step, self._is_pausing = False, None, False
+        self.stepped_frames, self._awaited_frames, self.frames_by_instruction, self._entered = [], [], [], {}
+        self._inspection.forget_values()
+        self._hooks.remove()
+        for owner, name, earlier, ours in self._replaced_hooks:
+            if getattr(owner, name) is ours:
+                setattr(owner, name, earlier)
+
     def _after_fork(self) -> None:
+        if self._is_attached:
+            self.stop()
+            return
         self._server.forget_threads()
         self._gate, self._is_gate_closed = _thread.allocate_lock(), False
         self._room_to_recurse = shelter.RoomToRecurse()
@@ -90,9 +114,17 @@ class Agent:
             cwd=os.readlink("/proc/self/cwd"),
             standard_library=os.path.dirname(os.path.realpath(os.__file__)),
             signal=shelter.SERVE_SIGNAL,
+            is_attached=self._is_attached,
+            has_other_threads=len(sys._current_frames()) > 1,
         )
         if is_answered:
-            self._server.start_listener()
+            self._server.start_listener(self._on_devenv_gone)
+        else:
+            self._on_devenv_gone()
+
+    def _on_devenv_gone(self) -> None:
+        if self._is_attached:
+            self.stop()
 
     # What devenv asks.
 
@@ -105,7 +137,7 @@ class Agent:
         self._reports_lines, self._skips_imports = reports_lines, skips_imports
         # The listener alone would make every `fork` warn.
         warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
-        if not follows_children:
+        if not follows_children and not self._is_attached:
             os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH", "").removeprefix(self._folder).removeprefix(":")
 
     def _on_set(
@@ -115,6 +147,8 @@ class Agent:
         step: StepFields | None,
         pause: bool,
     ) -> None:
+        if self.is_stopped:
+            return
         self.breakpoints = Breakpoints(breakpoints, self.breakpoints)
         self._stops_on_uncaught, self._step, self._is_pausing = uncaught, step, pause
         stepped, awaited = [], []
@@ -264,9 +298,13 @@ class Agent:
             self._on_uncaught(arguments.exc_value)
             report_in_thread(arguments)
 
-        sys.excepthook, _thread._excepthook = in_main, in_thread
-        if "threading" in sys.modules:
-            vars(sys.modules["threading"])["excepthook"] = in_thread
+        wanted: list[tuple[object, str, object]] = [(sys, "excepthook", in_main), (_thread, "_excepthook", in_thread)]
+        # A program that is already running may have a hook of its own there.
+        if getattr(sys.modules.get("threading"), "excepthook", None) is report_in_thread:
+            wanted.append((sys.modules["threading"], "excepthook", in_thread))
+        for owner, name, ours in wanted:
+            self._replaced_hooks.append((owner, name, getattr(owner, name), ours))
+            setattr(owner, name, ours)
 
     def _on_uncaught(self, error: BaseException | None) -> None:
         if not self._stops_on_uncaught or not isinstance(error, Exception):

@@ -49,6 +49,8 @@ class MonitoringHooks:
 
     def refresh(self) -> None:
         """Follow a change in what the agent wants."""
+        if self._agent.is_stopped:
+            return
         self._refreshes += 1
         earlier, self._watched = self._watched, {}
         agent, has_gil = self._agent, _has_gil()
@@ -60,8 +62,16 @@ class MonitoringHooks:
             wanted |= self._events.PY_START | self._events.PY_RESUME
         if agent.wants_every_line or (agent.breakpoints.all and not has_gil):
             wanted |= self._events.LINE
-        self._api.set_events(self._tool, wanted)
+        self._set_events(self._api.set_events, wanted)
         self._api.restart_events()
+
+    def remove(self) -> None:
+        self._api.set_events(self._tool, 0)
+        for code in list(self._watched.values()):
+            self._api.set_local_events(self._tool, code, 0)
+        for event in (self._events.PY_START, self._events.PY_RESUME, self._events.LINE, self._events.INSTRUCTION):
+            self._api.register_callback(self._tool, event, None)
+        self._api.free_tool_id(self._tool)
 
     def _watch(self, code: CodeType, *, was_watched: bool = False) -> None:
         wanted = 0
@@ -72,7 +82,15 @@ class MonitoringHooks:
         if wanted:
             self._watched[id(code)] = code
         if wanted or was_watched:
-            self._api.set_local_events(self._tool, code, wanted)
+            self._set_events(self._api.set_local_events, code, wanted)
+
+    def _set_events(self, setter: Any, *arguments: object) -> None:
+        """Another thread may remove the hooks at any moment, and the program must not get an error for that."""
+        try:
+            setter(self._tool, *arguments)
+        except ValueError:
+            if not self._agent.is_stopped:
+                raise
 
     def _on_start(self, code: CodeType, offset: int) -> object:
         refreshes = self._refreshes
@@ -122,12 +140,31 @@ class TracingHooks:
 
         self._agent = agent
         self._is_wanted: dict[CodeType, bool] = {}
+        self._threading = threading
+        self._earlier_for_new_threads, self._earlier = threading.gettrace(), sys.gettrace()
+        self._first_thread = threading.get_ident()
         threading.settrace(self.on_call)
         sys.settrace(self.on_call)
+
+    def remove(self) -> None:
+        """Only a thread itself can change its trace function, which each does at its next call."""
+        if self._threading.gettrace() == self.on_call:
+            self._threading.settrace(self._earlier_for_new_threads)
+        for frame in running_frames():
+            if frame.f_trace == self.on_event:
+                frame.f_trace, frame.f_trace_opcodes = None, False
+        self._stop_tracing()
+
+    def _stop_tracing(self) -> None:
+        if sys.gettrace() == self.on_call:
+            is_first = self._threading.get_ident() == self._first_thread
+            sys.settrace(self._earlier if is_first else self._earlier_for_new_threads)
 
     def refresh(self) -> None:
         """Follow a change in what the agent wants."""
         agent = self._agent
+        if agent.is_stopped:
+            return
         self._is_wanted = {}
         for frame in running_frames():
             is_by_instruction = frame in agent.frames_by_instruction
@@ -136,6 +173,9 @@ class TracingHooks:
             frame.f_trace_opcodes = is_by_instruction
 
     def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        if self._agent.is_stopped:
+            self._stop_tracing()
+            return None
         code = frame.f_code
         try:
             if code not in self._is_wanted:

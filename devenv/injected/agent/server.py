@@ -34,6 +34,8 @@ class RequestServer:
         self.forget_threads()
         handler_type = ctypes.CFUNCTYPE(None, ctypes.c_int, use_errno=True)
         self._handler = handler_type(lambda number: self.converse("handler"))
+        # A thread may still be inside it when a later agent has replaced this one.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._handler))
         shelter.handle_serve_signal(self._handler)
         _signal.signal(ABORT_SIGNAL, self._on_abort_signal)
 
@@ -51,7 +53,7 @@ class RequestServer:
 
     def notify(self, kind: str, **fields: object) -> None:
         """Send a message, and wait for nothing."""
-        with contextlib.suppress(ConnectionError, FileNotFoundError):
+        with contextlib.suppress(OSError):
             Link(self._folder, kind, **fields).close()
 
     def converse(self, kind: str, on_connect: Callable[[], None] | None = None, **fields: object) -> bool:
@@ -72,11 +74,16 @@ class RequestServer:
                 self.busy.discard(thread)
         return True
 
-    def start_listener(self) -> None:
+    def start_listener(self, on_end: Callable[[], None]) -> None:
         """Start the thread that takes requests while the program runs, and wait until devenv can know of it."""
         connected = _thread.allocate_lock()
         connected.acquire()
-        _thread.start_new_thread(self._run_helper, ("listener", connected))
+
+        def listen() -> None:
+            self._run_helper("listener", connected)
+            on_end()
+
+        _thread.start_new_thread(listen, ())
         connected.acquire()
 
     def _start_worker(self) -> None:

@@ -67,7 +67,7 @@ def launch_entries(plan: Plan, packages: Collection[str], *, in_container: bool 
         listed += [entries.on_host_only(name, target), *entries.simulated(name, target, packages)]
     if in_container:
         listed += [entries.in_container(name, target) for name, target in targets.items()]
-    listed += map(entries.attach, debuggers)
+    listed += [*map(entries.attach, debuggers), entries.core_file()]
     return [entry for entry in listed if entry is not None]
 
 

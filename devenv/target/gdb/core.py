@@ -1,11 +1,13 @@
 """A core file under gdb."""
 
 import dataclasses
+import signal
 from pathlib import Path
 
 from devenv.injected.cpython.memory import Memory
 from devenv.target.dump import Dump
 from devenv.target.errors import CommandRefused
+from devenv.target.events import StopEvent, StopReason
 from devenv.target.gdb.mi import MiConnection
 from devenv.target.gdb.state import ProcessState
 from devenv.target.gdb.target import GdbTarget
@@ -22,6 +24,13 @@ class CoreTarget(GdbTarget):
         self._dump = dump
         state.current_pid = 0
         gdb.stop_program = lambda: False
+        for thread in self.threads():
+            if dump.fault and thread.tid == dump.fault.tid and (frames := self.frames(thread.id, 1)):
+                meaning = signal.strsignal(signal.Signals[dump.fault.signal]) or ""
+                stop = StopEvent(
+                    StopReason.SIGNAL, thread.id, frames[0], signal=dump.fault.signal, signal_meaning=meaning
+                )
+                state.stops.append(stop)
 
     def resume(self, motion: Motion = Motion.CONTINUE, thread: int | None = None, *, alone: bool = False) -> None:
         raise CommandRefused("a core file cannot run")

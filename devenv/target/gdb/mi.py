@@ -113,6 +113,10 @@ class MiConnection:
         self._captured: list[str] | None = None
         self._results: Inbox[Record] = Inbox(None, self.last_output)
         self._killing = threading.Lock()
+        self._writing = threading.Lock()
+        self._is_sending = True
+        # False while gdb has breakpoints in a process that must run on.
+        self.may_be_killed = True
         # Stops the program if a command has made it run, and says whether it did.
         self.stop_program: Callable[[], bool] = lambda: False
         self._results.feed(self._read())
@@ -120,6 +124,18 @@ class MiConnection:
     @property
     def pid(self) -> int:
         return self._debugger.pid
+
+    @property
+    def pipes(self) -> tuple[int, int]:
+        """The descriptors of gdb's input and output."""
+        assert self._debugger.stdin is not None
+        assert self._debugger.stdout is not None
+        return self._debugger.stdin.fileno(), self._debugger.stdout.fileno()
+
+    def stop_sending(self) -> None:
+        """Leave gdb's input to another process. Any thread may call this, and a later command fails."""
+        with self._writing:
+            self._is_sending = False
 
     def last_output(self) -> str:
         return self._output.text
@@ -200,7 +216,9 @@ class MiConnection:
         _transcribe(f"{token}{command}")
         assert self._debugger.stdin is not None
         # If gdb has ended, waiting for the reply says so.
-        with suppress(BrokenPipeError):
+        with self._writing, suppress(BrokenPipeError):
+            if not self._is_sending:
+                raise DebuggerGone("devenv has detached")
             self._debugger.stdin.write(os.fsencode(f"{token}{command}\n"))
             self._debugger.stdin.flush()
         return token
@@ -218,7 +236,7 @@ class MiConnection:
         """End a command that is past its deadline, and gdb itself if that does not work."""
         if not self.stop_program():
             self._debugger.send_signal(signal.SIGINT)
-        if self._reply(token, _SECONDS_TO_CANCEL) is None:
+        if self._reply(token, _SECONDS_TO_CANCEL) is None and self.may_be_killed:
             self.kill()
 
 

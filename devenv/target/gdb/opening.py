@@ -14,6 +14,7 @@ from devenv.target import procfs, startup
 from devenv.target.errors import CommandRefused, DebuggerError, FailureKind
 from devenv.target.events import TargetEvent
 from devenv.target.gdb import cuda, mi
+from devenv.target.gdb.attached import AttachedTarget
 from devenv.target.gdb.core import CoreTarget
 from devenv.target.gdb.mi import MiConnection, quote
 from devenv.target.gdb.state import ProcessState
@@ -46,6 +47,13 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
                 gdb.send(f"-gdb-set exec-wrapper /bin/sh {shlex.quote(str(script))}")
                 _prepare_to_run(gdb, options)
                 yield GdbTarget(gdb, state, options)
+            case Attach(pid, is_users=True):
+                attached = AttachedTarget(gdb, state, options, pid)
+                try:
+                    _attach(gdb, state, origin, options)
+                    yield attached
+                finally:
+                    attached.detach()
             case Attach():
                 _attach(gdb, state, origin, options)
                 target = GdbTarget(gdb, state, options)
@@ -122,7 +130,8 @@ def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options
 
 
 def _attach(gdb: MiConnection, state: ProcessState, origin: Attach, options: TargetOptions) -> None:
-    if program := procfs.link(origin.pid, "exe"):
+    # In another container the path names another file, and gdb finds the right one.
+    if (program := procfs.link(origin.pid, "exe")) and (not origin.is_users or procfs.shares_files(origin.pid)):
         gdb.try_send("-gdb-set exec-file-mismatch off")
         # gdb finds a program that has been deleted by itself.
         with suppress(CommandRefused, OSError):

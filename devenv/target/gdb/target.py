@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from devenv.injected.cpython.memory import Memory
@@ -30,6 +31,7 @@ from devenv.target.values import (
     NativeFrame,
     Stop,
     Thread,
+    Trap,
 )
 
 # How long a function that an expression calls may run, in a person's session.
@@ -84,6 +86,9 @@ class GdbTarget(Execution):
     def handles_signal(self, thread: Thread, number: int) -> bool:
         return procfs.handles_signal(thread.tid, number)
 
+    def note_traps(self, traps: Callable[[], Mapping[int, Trap]]) -> None:
+        """The process ends with devenv."""
+
     def kill(self) -> None:
         # The process goes first, since it would run on if gdb did. Until gdb reports its end, the pid is still its.
         if self._state.current_pid and self.state in (State.RUNNING, State.STOPPED):
@@ -111,12 +116,16 @@ class GdbTarget(Execution):
     def depth(self, thread: int) -> int:
         return int(self._gdb.try_send(f"-stack-info-depth {self._focus.select_thread(thread)}").get("depth", 0))
 
-    def _integer(self, frame: FrameId | None, expression: str) -> int:
+    def _integer(self, frame: FrameId | None, expression: str, call_seconds: float | None = None) -> int:
         """The value of a C expression, whatever the language of the frame."""
         options = f"{self._focus.select(frame)} --language c"
-        return int(
-            self._gdb.send(f"-data-evaluate-expression {options} {quote(f'(long long) ({expression})')}")["value"]
-        )
+        command = f"-data-evaluate-expression {options} {quote(f'(long long) ({expression})')}"
+        return int(self._gdb.send(command, call_seconds=call_seconds)["value"])
+
+    def call(self, thread: int, function: str, *arguments: int) -> int:
+        self.prepare_call()
+        pointer = f"(long (*) ({', '.join('long' for _ in arguments)})) &{function}"
+        return self._integer(FrameId(thread), f"({pointer}) ({', '.join(map(str, arguments))})", _CALL_SECONDS)
 
     def program_counter(self, frame: FrameId) -> int:
         return self._integer(frame, "$pc")
