@@ -24,6 +24,9 @@ LONGEST_FILES = (
     "tests/gpu/test_mixed.py",
     # It can use the image layers that test_runtime.py has built by now.
     "tests/container/test_devcontainer.py",
+    "tests/stacks/test_process.py",
+    "tests/stacks/test_command.py",
+    "tests/stacks/test_attach.py",
     "tests/adapter/test_stepping.py",
     "tests/adapter/test_children.py",
     "tests/adapter/test_commands.py",

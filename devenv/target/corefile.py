@@ -124,14 +124,16 @@ def _find(path: Path, base: int, saved: Pieces, core: Path) -> LoadedBinary:
     """Look for the build that ran: at its own path, and beside the core."""
     own = Path(str(path).removesuffix(DELETED))
     page = _first_page(saved, base)
+    problem = "is not the build that ran" if own.exists() else "is missing"
     for candidate in (own, core.absolute().with_name(own.name)):
-        if candidate.is_file() and _is_same_build(candidate, page):
-            # Without a build ID, an edit of a few instructions leaves the first page as it was.
-            is_newer = path != own or candidate.stat().st_mtime > core.stat().st_mtime
-            if candidate == own and is_newer and not (page and Binary(candidate).build_id):
-                return LoadedBinary(base, None, "has been replaced, and has no build ID to compare")
+        if not candidate.is_file() or not _is_same_build(candidate, page):
+            continue
+        # Without a build ID, an edit of a few instructions leaves the first page as it was.
+        is_newer = path != own or candidate.stat().st_mtime > core.stat().st_mtime
+        if candidate != own or not is_newer or (page and Binary(candidate).build_id):
             return LoadedBinary(base, candidate)
-    return LoadedBinary(base, None, "is not the build that ran" if own.exists() else "is missing")
+        problem = "has been replaced, and has no build ID to compare"
+    return LoadedBinary(base, None, problem)
 
 
 def _is_same_build(file: Path, first_page: bytes) -> bool:

@@ -274,3 +274,40 @@ def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_pa
         page.keyboard.press("F5")
         expect(page.locator(".sidebar")).to_contain_text("Paused on function breakpoint")
         expect(stack.first).to_contain_text("cell")
+
+
+def start_entry(page, name):
+    run_command(page, "Debug: Select and Start Debugging")
+    page.locator(".quick-input-list .monaco-list-row", has_text="Add Configuration").wait_for(state="attached")
+    page.keyboard.type(name, delay=30)
+    expect(page.locator(".quick-input-list .monaco-list-row").first).to_contain_text(name)
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.slow
+def test_the_entries_for_a_process_and_a_core_file(shapes, tmp_path, chromium):
+    shapes.write(
+        "serve.py", "import shapes, time\nwhile True:\n    time.sleep(0.2)\n    shapes.describe('box', 3, 4)\n"
+    )
+    gdb = ("gdb", "-batch", "-readnever", "-ex", "run", "-ex", "gcore the.core", "--args", ".devenv-state/bin/python")
+    shapes.write("crash.py", "import os\ndef give_up():\n    os.abort()\ngive_up()\n")
+    shapes.devenv("run", *gdb, "crash.py")
+    with shapes.start("run", "python", "serve.py") as served, vs_code(shapes, tmp_path, chromium, 1000) as page:
+        try:
+            open_at(page, "__init__.py", "src/shapes/__init__.py:5")
+            expect(page.locator(".statusbar")).to_contain_text("Ln 5")
+            wait_until(lambda: toggles_a_breakpoint(page), 60)
+            start_entry(page, "attach to a process or Jupyter kernel (Python + native)")
+            page.locator(".quick-input-list .monaco-list-row", has_text="serve.py").click()
+            stack = page.locator(".debug-call-stack .stack-frame")
+            expect(stack).to_contain_text(["describe", "serve.py"])
+            page.keyboard.press("Shift+F5")
+            expect(page.locator(".debug-toolbar")).to_be_hidden()
+            assert served.poll() is None
+
+            start_entry(page, "open a core file")
+            expect(page.locator(".quick-input-title")).to_contain_text("Open a core file")
+            page.locator(".quick-input-list .monaco-list-row", has_text="the.core").click()
+            expect(stack).to_contain_text(["give_up", "<module>"])
+        finally:
+            served.kill()

@@ -152,6 +152,25 @@ def test_a_gpu_fault_stops_at_its_line(kernels):
         assert editor.names()[-2:] == ["run", "<module>"]
 
 
+def test_stack_explains_a_gpu_fault(kernels):
+    report = kernels.report("stack", "--", "python3", "main.py", "fault", status=1)
+    frames = report["threads"][0]["frames"]
+    assert (report["reason"], frames[0]["language"]) == ("gpu-fault", "gpu")
+    assert kernels.read("kernels.cu").splitlines()[frames[0]["line"] - 1].endswith("// fault")
+    assert (frames[-1]["language"], frames[-1]["file"]) == ("python", "main.py")
+    assert kernels.report("stack", "--", "python3", "main.py")["reason"] == "exited"
+
+
+def test_stack_under_compute_sanitizer(kernels):
+    if not kernels.is_on_gpu:
+        pytest.skip("compute-sanitizer needs a GPU")
+    report = kernels.report("stack", "--compute-sanitizer", "--", "python3", "main.py", "fault", status=1)
+    first = report["threads"][0]["frames"][0]
+    assert (report["reason"], first["language"]) == ("sanitizer", "gpu")
+    assert kernels.read("kernels.cu").splitlines()[first["line"] - 1].endswith("// fault")
+    assert kernels.report("stack", "--compute-sanitizer", "--", "python3", "main.py")["reason"] == "exited"
+
+
 def test_the_prompt_in_a_kernel(kernels):
     typed = f"break {at('result')} if i == 3\ncontinue\nthreads\ncuda thread 5\nprint result\nbt\nquit\n"
     printed = kernels.devenv("debug", "--debugger", "mixed", "--", "python3", "main.py", input=typed).stdout
