@@ -26,8 +26,12 @@ def _try_fast_path(args: list[str]) -> None:
     from devenv.fastpath import replay
 
     call = replay.parse(args)
-    if call is None:
+    if call is None or (call.remote and not call.runs_program):
         return
+    if call.remote:
+        from devenv.cli import remote_run
+
+        remote_run.run(call.remote, call)
     record = replay.current_record(call)
     if record is None:
         return

@@ -4,9 +4,6 @@ import contextlib
 import logging
 from collections.abc import Iterator
 
-# How `--verbose` reaches the devenv in a container.
-VERBOSE_VARIABLE = "DEVENV_DEBUG_VERBOSE"
-
 
 @contextlib.contextmanager
 def suppress(*errors: type[BaseException]) -> Iterator[None]:

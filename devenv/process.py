@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from devenv import ranks
 from devenv.errors import ProvisionError
 from devenv.log import suppress
 
@@ -159,6 +160,7 @@ def _start(command: Command, stdin: int, stderr: int) -> "subprocess.Popen[bytes
             stdout=subprocess.PIPE,
             stderr=stderr,
             start_new_session=True,
+            pass_fds=ranks.inherited_descriptors(),
         )
     except OSError as error:
         _logger.debug("cannot start %s: %s", command.masked(), error.strerror)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from devenv.cli.invocation import invocation_of
-from devenv.cli.options import JsonFlag, ProfileOption, RuntimeOption
+from devenv.cli.options import JsonFlag, ProfileOption, RemoteOption, RuntimeOption
 from devenv.cli.results import print_json
 from devenv.cli.terminal import console, styled
 from devenv.errors import Status, UsageError
@@ -16,11 +16,16 @@ _MEGABYTE = 1e6
 
 
 def status(
-    context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None, as_json: JsonFlag = False
+    context: typer.Context,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show what is up to date, and what `devenv up` would do."""
     from devenv.commands.status import status
 
+    invocation_of(context).exit_if_remote(remote)
     plan, environment, _ = invocation_of(context).choose(profile, runtime)
     report = status(plan, environment)
     if as_json:
@@ -59,11 +64,16 @@ def profiles(
 
 
 def doctor(
-    context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None, as_json: JsonFlag = False
+    context: typer.Context,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
+    as_json: JsonFlag = False,
 ) -> Status:
     """Check that this machine can debug, and say how to fix it. It changes nothing."""
     from devenv.commands.doctor import doctor
 
+    invocation_of(context).exit_if_remote(remote)
     plan, environment, _ = invocation_of(context).choose(profile, runtime)
     report = doctor(plan, environment)
     if as_json:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from devenv.config.plan import Plan
     from devenv.config.workspace import Environment
     from devenv.runtimes.choice import Choice
+    from devenv.runtimes.remote.client import Outcome
     from devenv.toolchain.lock_policy import LockPolicy
 
 
@@ -32,6 +33,8 @@ class Invocation:
     args: list[str]
     json: bool
     verbose: bool = False
+    # `--remote` is among the arguments, and did not come from its environment variable.
+    names_remote: bool = False
     junit: Path | None = None
     # The heading of a CI step's summary, where it is not about breakpoints.
     ci_heading: str = ""
@@ -65,6 +68,23 @@ class Invocation:
         if not runtime and (is_missing or (environment.is_elsewhere and pid and ptrace.is_visible(pid))):
             plan, environment, _ = self.choose(profile, SYSTEM.runtime)
         return plan, environment
+
+    def run_on_remote(self, name: str, *, rank: int | None = None, runs_program: bool = True) -> "Outcome":
+        """Have a remote's devenv run this command."""
+        from devenv.commands import remote
+
+        args = remote.without_option(self.args, "--remote") if self.names_remote else self.args
+        job = remote.job_of(args, rank=rank, runs_program=runs_program, verbose=self.verbose)
+        if args[0] == "dap":
+            os._exit(remote.serve_editor(name, job))
+        outcome = remote.run(name, job)
+        if outcome.report:
+            self._write_for_ci(Report.model_validate_json(outcome.report))
+        return outcome
+
+    def exit_if_remote(self, name: str | None, *, rank: int | None = None, runs_program: bool = True) -> None:
+        if name:
+            raise typer.Exit(self.run_on_remote(name, rank=rank, runs_program=runs_program).status)
 
     def exit_if_forwarded(
         self,
@@ -135,6 +155,8 @@ class Invocation:
 
 def invocation_of(context: typer.Context) -> Invocation:
     invocation: Invocation = context.obj
+    source = context.get_parameter_source("remote")
+    invocation.names_remote = source is not None and source.name == "COMMANDLINE"
     return invocation
 
 

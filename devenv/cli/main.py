@@ -18,7 +18,7 @@ from devenv.cli import inspect, kernels, mixed, programs, stack, stages, verify
 from devenv.cli.invocation import Invocation, invocation_of
 from devenv.cli.terminal import TerminalLogHandler
 from devenv.errors import UsageError
-from devenv.log import VERBOSE_VARIABLE
+from devenv.fastpath.digests import VERBOSE_VARIABLE
 
 # After the first word of the user's command, options belong to that.
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from devenv import ranks
 from devenv.cli.invocation import invocation_of
-from devenv.cli.options import CommandWords, JsonFlag, ProfileOption, RuntimeOption
+from devenv.cli.options import CommandWords, JsonFlag, ProfileOption, RankOption, RemoteOption, RuntimeOption
 from devenv.cli.results import print_json
 from devenv.config.location import source_lines
 from devenv.config.runtimes import SYSTEM
@@ -21,15 +22,27 @@ if TYPE_CHECKING:
     from devenv.mixed.trace import Call
 
 
-def dap(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None) -> None:
+def dap(
+    context: typer.Context,
+    rank: RankOption = None,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
+) -> None:
     """Serve the Debug Adapter Protocol on stdio, for Python and native code in one session."""
     from devenv.commands.dap import serve
 
     invocation = invocation_of(context)
+    invocation.exit_if_remote(remote, rank=rank)
     plan, environment, _ = invocation.choose(profile, runtime, auto=SYSTEM.runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
     # A thread is still reading at the end, and must not hold the lock of `sys.stdin`, which Python then takes.
-    serve(plan, environment, invocation.terminal, os.fdopen(os.dup(0), "rb"), sys.stdout.buffer)
+    requests = os.fdopen(os.dup(0), "rb")
+    if rank is not None and (task := ranks.own_task()) and task.is_other_than(rank):
+        from devenv.commands.other_ranks import follow_session
+
+        os._exit(follow_session(plan, environment, invocation.terminal, requests))
+    serve(plan, environment, invocation.terminal, requests, sys.stdout.buffer, rank)
     os._exit(0)
 
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from devenv.fastpath.digests import REMOTE_VARIABLE
+
 ProfileOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A built-in profile, or a path to a YAML file.")
 ]
@@ -16,3 +18,8 @@ TargetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Run this
 CommandWords = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND]", show_default=False)]
 PidOption = Annotated[int | None, typer.Option(metavar="N", help="A running process, in place of a command.")]
 CoreOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A core file, in place of a command.")]
+RankOption = Annotated[int | None, typer.Option(metavar="N", min=0, help="Debug only this rank of a job.")]
+RemoteOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", envvar=REMOTE_VARIABLE, help="Run through this remote of the settings, or SSH host."),
+]

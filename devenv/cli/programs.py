@@ -12,12 +12,23 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from devenv.cli.invocation import invocation_of
-from devenv.cli.options import CommandWords, CoreOption, PidOption, ProfileOption, RuntimeOption, TargetOption
+from devenv.cli.invocation import Invocation, invocation_of
+from devenv.cli.options import (
+    CommandWords,
+    CoreOption,
+    PidOption,
+    ProfileOption,
+    RankOption,
+    RemoteOption,
+    RuntimeOption,
+    TargetOption,
+)
 from devenv.config.location import FORMS
 from devenv.errors import DevenvError, UsageError
 
 if TYPE_CHECKING:
+    from devenv.config.plan import Plan
+    from devenv.config.workspace import Environment
     from devenv.process import Command
 
 
@@ -53,8 +64,33 @@ def _become(command: "Command") -> NoReturn:
         raise _CannotExecuteError(f"cannot run `{args[0]}`: {error.strerror}", hint="check its mode") from None
 
 
+def exit_if_another_rank(
+    invocation: Invocation,
+    plan: "Plan",
+    environment: "Environment",
+    rank: int | None,
+    words: list[str] | None,
+    target: str | None,
+) -> None:
+    """If a launcher has started this devenv for another rank, become the program. Stdout is the debugged rank's."""
+    if rank is None:
+        return
+    from devenv.commands import other_ranks
+
+    terminal = invocation.terminal
+    program = other_ranks.program(plan, environment, terminal, rank=rank, words=words, target=target, cwd=Path.cwd())
+    if program:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        _become(program)
+
+
 def run(
-    context: typer.Context, command: CommandWords = None, profile: ProfileOption = None, runtime: RuntimeOption = None
+    context: typer.Context,
+    command: CommandWords = None,
+    profile: ProfileOption = None,
+    runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
 ) -> None:
     """Run a command in the environment. It rebuilds nothing, and warns if the build is out of date."""
     from devenv.commands.run import prepare
@@ -62,16 +98,20 @@ def run(
     if not command:
         raise UsageError("there is no command to run", hint="write it as in `devenv run -- python main.py`")
     invocation = invocation_of(context)
+    invocation.exit_if_remote(remote)
     plan, environment, _ = invocation.choose(profile, runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
     _become(prepare(plan, environment, command, invocation.terminal))
 
 
-def shell(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None) -> None:
+def shell(
+    context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None, remote: RemoteOption = None
+) -> None:
     """Open your shell in the environment."""
     from devenv.commands.shell import prepare
 
     invocation = invocation_of(context)
+    invocation.exit_if_remote(remote)
     plan, environment, _ = invocation.choose(profile, runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
     _become(prepare(plan, environment))
@@ -84,19 +124,22 @@ def debug(
     target: TargetOption = None,
     pid: PidOption = None,
     core: CoreOption = None,
+    rank: RankOption = None,
     debugger: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb, or mixed for both languages.")
     ] = None,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
 ) -> int:
     """Debug a command at a prompt: gdb's or lldb's, pdb's for a line of Python, or one for both. It builds nothing."""
     from devenv.commands.debug import at_existing, at_mixed_prompt, is_mixed, prepare
 
     invocation = invocation_of(context)
+    invocation.exit_if_remote(remote, rank=rank, runs_program=pid is None and core is None)
     if pid is not None or core is not None:
-        if command or target or (pid is not None and core is not None):
-            hint = "give one of `--pid`, `--core`, `--target` and a command"
+        if command or target or rank is not None or (pid is not None and core is not None):
+            hint = "give one of `--pid`, `--core`, `--target` and a command; `--rank` goes with the last two"
             raise UsageError("`debug` opens one process, core file or program", hint=hint)
         if debugger and not is_mixed(debugger):
             hint = f"leave out `--debugger`, or start {debugger} yourself with `devenv run`"
@@ -109,9 +152,19 @@ def debug(
         return 0
     plan, environment, _ = invocation.choose(profile, runtime)
     invocation.exit_if_forwarded(plan, environment, reads_input=True)
-    if is_mixed(debugger):
+    if rank is not None and debugger and not is_mixed(debugger):
+        raise UsageError("only the mixed debugger takes `--rank`", hint="leave out `--debugger`")
+    exit_if_another_rank(invocation, plan, environment, rank, command, target)
+    if is_mixed(debugger) or rank is not None:
         return at_mixed_prompt(
-            plan, environment, invocation.terminal, cwd=Path.cwd(), words=command, target=target, breakpoints=at or ()
+            plan,
+            environment,
+            invocation.terminal,
+            cwd=Path.cwd(),
+            words=command,
+            target=target,
+            breakpoints=at or (),
+            rank=rank,
         )
     program = prepare(
         plan,

@@ -7,7 +7,7 @@ import typer
 
 from devenv.cli import results
 from devenv.cli.invocation import invocation_of
-from devenv.cli.options import JsonFlag, JunitOption, LockedFlag, ProfileOption, RuntimeOption
+from devenv.cli.options import JsonFlag, JunitOption, LockedFlag, ProfileOption, RemoteOption, RuntimeOption
 from devenv.config.runtimes import LOCAL
 from devenv.errors import Status
 
@@ -16,6 +16,7 @@ def up(
     context: typer.Context,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
     locked: LockedFlag = False,
     no_verify: Annotated[bool, typer.Option("--no-verify", help="Stop before the checks.")] = False,
     private: Annotated[
@@ -25,12 +26,18 @@ def up(
     junit: JunitOption = None,
 ) -> Status:
     """Lock, install, build in debug, write the editor's files, and prove that breakpoints hit."""
-    from devenv.commands.up import announce, up
+    from devenv.commands.up import announce, prepare_editor_for_remotes, up
     from devenv.state import footprint
     from devenv.toolchain.lock_policy import LockPolicy
 
     invocation = invocation_of(context)
     invocation.junit = junit
+    if remote:
+        outcome = invocation.run_on_remote(remote)
+        if outcome.is_copy and outcome.status in (Status.OK, Status.CHECK_FAILED, Status.UNPROVEN):
+            plan, environment, _ = invocation.choose(profile, LOCAL.runtime)
+            prepare_editor_for_remotes(plan, environment, invocation.terminal, cwd=Path.cwd(), private=private)
+        raise typer.Exit(outcome.status)
     invocation.print_result = results.BriefResults().show
     policy = LockPolicy(locked=locked)
     plan, environment, reason = invocation.choose(profile, runtime)
@@ -93,6 +100,7 @@ def build(
     context: typer.Context,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
     locked: LockedFlag = False,
     clean: Annotated[bool, typer.Option("--clean", help="Start from an empty build folder.")] = False,
 ) -> None:
@@ -102,6 +110,7 @@ def build(
     from devenv.toolchain.lock_policy import LockPolicy
 
     invocation = invocation_of(context)
+    invocation.exit_if_remote(remote)
     policy = LockPolicy(locked=locked)
     plan, environment, _ = invocation.choose(profile, runtime)
     with footprint.watched(plan, environment, invocation.terminal):
@@ -133,9 +142,12 @@ def down(context: typer.Context, profile: ProfileOption = None, runtime: Runtime
     down(select(Path.cwd(), profile, runtime), invocation_of(context).terminal)
 
 
-def clean(context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None) -> None:
+def clean(
+    context: typer.Context, profile: ProfileOption = None, runtime: RuntimeOption = None, remote: RemoteOption = None
+) -> None:
     """Remove this workspace's environments, builds, containers and images: all, or one profile's or runtime's."""
     from devenv.commands.clean import clean
     from devenv.runtimes.selection import select
 
+    invocation_of(context).exit_if_remote(remote)
     clean(select(Path.cwd(), profile, runtime), invocation_of(context).terminal)

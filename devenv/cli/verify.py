@@ -8,7 +8,17 @@ import typer
 from pydantic import ValidationError
 
 from devenv.cli.invocation import invocation_of
-from devenv.cli.options import CommandWords, JsonFlag, JunitOption, ProfileOption, RuntimeOption, TargetOption
+from devenv.cli.options import (
+    CommandWords,
+    JsonFlag,
+    JunitOption,
+    ProfileOption,
+    RankOption,
+    RemoteOption,
+    RuntimeOption,
+    TargetOption,
+)
+from devenv.cli.programs import exit_if_another_rank
 from devenv.config.location import FORMS
 from devenv.config.model import Check
 from devenv.config.runtimes import SYSTEM
@@ -41,8 +51,10 @@ def verify(
     device: Annotated[bool | None, typer.Option("--device/--host", help="Count only a stop on that side.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit for each check.")] = None,
     allow_unproven: Annotated[bool, typer.Option("--allow-unproven", help="Pass what cannot be tried.")] = False,
+    rank: RankOption = None,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
+    remote: RemoteOption = None,
     as_json: JsonFlag = False,
     junit: JunitOption = None,
 ) -> Status:
@@ -55,11 +67,16 @@ def verify(
     invocation.junit = junit
     at, condition = _once("--break", locations), _once("--condition", conditions)
     then_next, step_in = _once("--then-next", then_nexts), _once("--step-in", step_ins)
-    if at is None and any((command, expect, show, condition, then_next, step_in, target, launch)):
+    if at is None and any((command, expect, show, condition, then_next, step_in, target, launch, rank is not None)):
         raise UsageError("there is no --break to say where to stop", hint="add `--break FILE:LINE`")
     if command and target:
         raise UsageError("both a command and --target are given", hint="keep one")
-    for other, value in (("a command", command), ("--target", target), ("--debugger", debugger)):
+    for other, value in (
+        ("a command", command),
+        ("--target", target),
+        ("--debugger", debugger),
+        ("--rank", rank is not None),
+    ):
         if launch and value:
             hint = "the entry says what runs, and under which debugger"
             raise UsageError(f"both --launch and {other} are given", hint=hint)
@@ -79,15 +96,19 @@ def verify(
         device=device,
         timeout=timeout,
     )
+    invocation.exit_if_remote(remote, rank=rank)
     plan, environment, reason = invocation.choose(profile, runtime, auto=SYSTEM.runtime if at else None)
     if reason and not environment.kind.uses_lock and not launch:
         invocation.terminal.done("plan", f"runtime {environment.kind.runtime}, since {reason}")
     # An editor runs an entry of the user's where the editor is.
     if not launch or launch.startswith(names.PREFIX) or names.full_name(read.entries(plan.root).get(launch)):
         invocation.exit_if_forwarded(plan, environment)
+    exit_if_another_rank(invocation, plan, environment, rank, command, target)
     given = (check, command) if at else None
-    overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations)
+    overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations, rank)
     report = verify(plan, environment, given, overrides, invocation.terminal, cwd=Path.cwd(), show=invocation.show)
+    if report.error:
+        invocation.terminal.error(report.error)
     invocation.publish(report)
     return report.status(allow_unproven=allow_unproven)
 

@@ -13,6 +13,7 @@ from devenv.config.location import ResolvedLocation
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.errors import UsageError
+from devenv.launch import job
 from devenv.launch.entry import Launch
 from devenv.launch.types import MixedEntry, as_usage_errors
 from devenv.log import suppress
@@ -26,11 +27,13 @@ from devenv.verify.launcher import Launcher
 _LARGE_BINARY_BYTES = 50_000_000
 
 
-def serve(plan: Plan, environment: Environment, progress: Progress, requests: BinaryIO, replies: BinaryIO) -> None:
-    """Serve one client until it disconnects."""
+def serve(
+    plan: Plan, environment: Environment, progress: Progress, requests: BinaryIO, replies: BinaryIO, rank: int | None
+) -> None:
+    """Serve one client until it disconnects. `rank` is for a launch request that names none."""
     from devenv.dap.server import Server
 
-    Server(AdapterWorkspace(plan, environment, progress), requests, replies).serve()
+    Server(AdapterWorkspace(plan, environment, progress, rank), requests, replies).serve()
 
 
 def index_large_binaries(plan: Plan, environment: Environment, progress: Progress) -> None:
@@ -59,7 +62,8 @@ def _gdb_named(name: str | None, launcher: Launcher) -> Debugger:
 class AdapterWorkspace:
     """The workspace as the DAP server needs it: launches, the glue rules, and why a breakpoint is not bound."""
 
-    def __init__(self, plan: Plan, environment: Environment, progress: Progress) -> None:
+    def __init__(self, plan: Plan, environment: Environment, progress: Progress, rank: int | None = None) -> None:
+        self._rank = rank
         self._plan = plan
         self._environment = environment
         self._progress = progress
@@ -89,7 +93,9 @@ class AdapterWorkspace:
         # The editor's PATH is the host's, and the environment's own programs come first in any case.
         if entry.env.get("PATH") and self._environment.kind.is_forwarded:
             env["PATH"] = launch.env["PATH"]
-        return dataclasses.replace(launch, env={name: value for name, value in env.items() if value is not None})
+        launch = dataclasses.replace(launch, env={name: value for name, value in env.items() if value is not None})
+        rank = arguments.get("rank", self._rank)
+        return launch if rank is None else job.for_rank(launch, rank)
 
     def debugger_only(self, name: str) -> Launch:
         launcher = Launcher(self._plan, self._environment, self._progress)

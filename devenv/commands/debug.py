@@ -4,6 +4,7 @@ import typing
 from collections.abc import Sequence
 from pathlib import Path
 
+from devenv import ranks
 from devenv.build import freshness
 from devenv.config.debuggers import DEBUGGERS, MIXED, Debugger
 from devenv.config.location import Location, ResolvedLocation
@@ -11,6 +12,7 @@ from devenv.config.model import NativeDebugger
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.errors import ProvisionError, UsageError, suggest
+from devenv.launch import job
 from devenv.process import Command
 from devenv.progress import Progress
 from devenv.target import terminal
@@ -34,6 +36,7 @@ def at_mixed_prompt(
     words: Sequence[str] | None,
     target: str | None,
     breakpoints: Sequence[str],
+    rank: int | None,
 ) -> int:
     """Debug `words`, or else a target, in both languages. Returns the exit status."""
     from devenv.commands.dap import AdapterWorkspace
@@ -46,6 +49,9 @@ def at_mixed_prompt(
         launch = launcher.for_command(words, cwd, gdb)
     else:
         launch = launcher.for_target(plan.target_name(target, "--target"), gdb)
+    if rank is not None:
+        launch = job.for_rank(launch, rank)
+        progress.note(ranks.TIMEOUT_ADVICE)
     if warning := freshness.warning(plan, environment):
         progress.warn(warning)
     try:

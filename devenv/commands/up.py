@@ -17,7 +17,7 @@ from devenv.progress import Progress
 from devenv.render import extension
 from devenv.render import stage as render_stage
 from devenv.runtimes.provisioning import provision
-from devenv.state import current, folder
+from devenv.state import current, folder, footprint, tools
 from devenv.state.replay_records import ProofInputs
 from devenv.toolchain.lock_policy import LockPolicy
 from devenv.verify import discover
@@ -68,6 +68,18 @@ def up(
         if not verify:
             return Report(profile=plan.profile, runtime=environment.kind.runtime)
         return _prove(plan, environment, progress, cwd, show, replay_output)
+
+
+def prepare_editor_for_remotes(
+    plan: Plan, environment: Environment, progress: Progress, *, cwd: Path, private: bool | None
+) -> None:
+    """After an `up` on a remote: write what an editor here needs for that remote's entries. Nothing is built."""
+    if private is not None:
+        footprint.set_private(plan, environment, progress, private=private)
+    with footprint.watched(plan, environment, progress), folder.exclusive(plan.root, progress):
+        tools.write_for_remotes(plan, environment)
+        render_stage.render(plan, environment.kind, progress)
+        extension.offer(plan, environment, cwd, progress)
 
 
 def _report_no_checks(plan: Plan, progress: Progress) -> None:

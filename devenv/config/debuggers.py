@@ -52,6 +52,11 @@ class Debugger:
         return self.stops_in_native_code and self.stops_in_python
 
     @property
+    def can_follow_a_rank(self) -> bool:
+        """Whether devenv itself follows the program's children, and so can choose among them."""
+        return self.speaks_mi or self.steps_across_languages
+
+    @property
     def is_python_only(self) -> bool:
         return not self.stops_in_native_code
 

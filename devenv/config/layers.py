@@ -62,6 +62,8 @@ def profile_layers(names: Iterable[str], folder: Path, asked_by: str, trail: tup
         settings = validate(read_yaml(path), str(path))
         if settings.profile:
             raise UsageError(f"{path}: `profile` belongs in {SETTINGS_FILE}", hint="did you mean `extends`?")
+        if settings.remotes:
+            raise UsageError(f"{path}: `remotes` belongs in {SETTINGS_FILE}", hint="move it there")
         parents = profile_layers(settings.extends, path.parent, f"{path}: `extends`", (*trail, path))
         layers |= {layer.path: layer for layer in (*parents, Layer(path, settings))}
     return list(layers.values())

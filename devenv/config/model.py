@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from devenv.config import remotes
 from devenv.config.location import Location, as_regex, check_regex
 
 Runtime = Literal["auto", "container", "local", "system"]
@@ -63,6 +64,11 @@ def _check_pattern(text: str) -> str:
     return text
 
 
+def _check_remote(table: dict[str, Any]) -> dict[str, Any]:
+    remotes.parse("", table)
+    return table
+
+
 def _split_words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
@@ -78,6 +84,7 @@ def _as_list(value: object) -> object:
 Text = Annotated[str, BeforeValidator(_scalar_as_text), AfterValidator(_without_nul)]
 Texts = tuple[Text, ...]
 Name = Annotated[Text, _matching(r"\w[\w .+-]*", "a name of letters, digits, spaces and . + - _")]
+RemoteName = Annotated[str, _matching(r"\w[\w.@-]*", "a name of letters, digits and . @ - _")]
 EnvName = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "an environment variable's name")]
 Env = dict[EnvName, Text]
 PythonVersion = Annotated[
@@ -233,5 +240,6 @@ class Settings(SettingsTable):
     editor: EditorSettings = EditorSettings()
     container: Container = Container()
     env: Env = {}
+    remotes: dict[RemoteName, Annotated[dict[str, Any], AfterValidator(_check_remote)]] = {}
     targets: dict[Name, TargetSettings] = {}
     checks: tuple[Check, ...] = ()

@@ -58,10 +58,10 @@ class Offers:
         return bool(self._open)
 
     def make(self, child: DebuggedProcess) -> None:
-        pid = child.target.pid
+        pid, rank = child.target.pid, child.target.rank
         configuration = {
             "type": MIXED_TYPE,
-            "name": f"Child process {pid}",
+            "name": f"Child process {pid}" if rank is None else f"Rank {rank}, process {pid}",
             "devenvChild": {"socket": str(self._path), "pid": pid},
         }
         number = self._editor.request("startDebugging", {"request": "attach", "configuration": configuration})

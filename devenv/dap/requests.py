@@ -80,6 +80,9 @@ class LaunchArguments(Arguments):
     showGlue: bool = False
     noDebug: bool = False
     stopOnEntry: bool = False
+    rank: _Number | None = None
+    # Whoever starts `devenv dap` takes this key, and gives it as `--remote`.
+    remote: str = ""
     # For `devenv verify`, whose breakpoint on a native function must not stop in a Python function of that name.
     devenvNativeFunctions: bool = False
     env: Any = None

@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
+from devenv import ranks
 from devenv.dap import presentation, requests, terminal
 from devenv.dap.child_sessions import Offers, Relay
 from devenv.dap.editor import Editor, Incoming, error_text
@@ -149,6 +150,8 @@ class Server:
     def _answer(self, editor: Editor, request: requests.Request) -> None:
         arguments, body, afterwards = request.arguments, None, None
         try:
+            if isinstance(arguments, requests.LaunchArguments) and arguments.remote:
+                raise CommandRefused(f"this adapter runs here; start it as `devenv dap --remote {arguments.remote}`")
             if isinstance(arguments, requests.Initialize):
                 self._require_no_launch(request)
                 self._client, body = arguments, self._capabilities()
@@ -239,6 +242,8 @@ class Server:
         if self._client.supportsStartDebuggingRequest and arguments.type == MIXED_TYPE:
             self._offers = self._resources.enter_context(contextlib.closing(Offers(self._editor, scratch, self._inbox)))
             program.on_new_child = self._offers.make
+        if launch.is_in_job:
+            self._editor.log(ranks.TIMEOUT_ADVICE)
         if warning := looked_at_build.result():
             self._editor.event("output", category="important", output=f"warning: {warning}\n")
 

@@ -13,8 +13,14 @@ from devenv.inputs.stamps import stamp
 
 # Where the host's devenv wants the report of a command that it has forwarded.
 RELAY_VARIABLE = "DEVENV_DEBUG_RELAY"
+# How `--verbose` reaches the devenv in a container, or on a remote.
+VERBOSE_VARIABLE = "DEVENV_DEBUG_VERBOSE"
+REMOTE_VARIABLE = "DEVENV_DEBUG_REMOTE"
 # These differ from one command to the next, and mean nothing to a build or a program.
-_IGNORED_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL", RELAY_VARIABLE)
+_IGNORED_VARIABLES = (
+    *("_", "OLDPWD", "PWD", "SHLVL", RELAY_VARIABLE),
+    *("SSH_AUTH_SOCK", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "XDG_SESSION_ID"),
+)
 _DIGEST_BYTES = 12
 # This version writes equal values as equal bytes.
 _MARSHAL_VERSION = 2

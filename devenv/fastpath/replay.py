@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # The commands that can be replayed, each with the flags that take no value.
 _SWITCHES = {"run": (), "up": ("--locked", "--json")}
-_FLAGS_WITH_VALUE = ("--profile", "--runtime")
+_FLAGS_WITH_VALUE = ("--profile", "--runtime", "--remote")
 _STDERR = 2
 
 
@@ -31,6 +31,7 @@ class ReplayableCall:
         self.command = args[0]
         self.flags = flags
         self.program = program
+        self.remote = flags.get("--remote", os.environ.get(digests.REMOTE_VARIABLE))
         self.runs_program = self.command == "run"
 
 

@@ -33,6 +33,9 @@ class Launch:
     options: Mapping[str, Any] = field(default_factory=dict)
     # True if launch.json has the entry, and False if it was made in memory for one command.
     is_in_editor: bool = False
+    # One rank of a job is debugged: the program itself, or else the `rank` among the processes that it starts.
+    is_in_job: bool = False
+    rank: int | None = None
 
     @property
     def tool(self) -> Debugger:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv import ranks
+from devenv.config.debuggers import DEBUGGERS, GDB, MIXED
 from devenv.config.model import TargetSettings
 from devenv.config.plan import Plan
 from devenv.errors import UsageError
@@ -13,8 +15,9 @@ from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.entry import Launch
 from devenv.launch.kinds import ENTRY_KINDS
 from devenv.launch.make import entry_name
+from devenv.launch.requests import MIXED_TYPE
 from devenv.launch.runs import NativeRun, PythonRun, TargetResolver
-from devenv.launch.tools import Tools
+from devenv.launch.tools import DEVENV, Tools
 from devenv.launch.types import as_usage_errors
 
 
@@ -39,10 +42,20 @@ class LaunchFactory:
         scripts = self.tools.scripts and expand(self.tools.scripts)
         tools = dataclasses.replace(self.tools, python=expand(self.tools.python), scripts=scripts)
         target = TargetSettings.model_construct(command=tuple(command), cwd=str(self.context.root / cwd))
-        run = self._resolve(target, debugger, tools)
         name = entry_name("command", debugger)
+        if DEBUGGERS[debugger].steps_across_languages and ranks.launcher_in(command[:1]):
+            return self._of_launcher(name, target, tools)
+        run = self._resolve(target, debugger, tools)
         with as_usage_errors(f"`{name}`"):
             return self._launch(name, run, debugger)
+
+    def _of_launcher(self, name: str, target: TargetSettings, tools: Tools) -> Launch:
+        """A command such as `mpirun python main.py`, under the mixed debugger."""
+        native = self._launch(name, self._resolve(target, GDB.name, tools), GDB.name)
+        options = {"type": MIXED_TYPE, "request": "launch", "program": native.program}
+        return dataclasses.replace(
+            native, debugger=MIXED.name, debugger_command=(*DEVENV, "dap"), setup=(), options=options
+        )
 
     def _resolve(self, target: TargetSettings, debugger: str, tools: Tools) -> NativeRun | PythonRun:
         resolver = TargetResolver.for_plan(self.plan, tools)

@@ -19,6 +19,10 @@ VERIFY_TASK = f"{PREFIX}verify"
 IN_CONTAINER = "(native, in the container)"
 
 
+def remote_build_task(remote: str) -> str:
+    return f"{BUILD_TASK} on {remote}"
+
+
 def entry_name(target: str, debugger: str) -> str:
     """The name that editors show for a target under a debugger."""
     return f"{PREFIX}{target} ({ENTRY_KINDS[debugger].label})"
@@ -59,6 +63,15 @@ class Entries:
         """In a CUDA profile, the mixed entry under plain gdb. Kernels run at full speed there, and do not stop."""
         entry = self.launch(name, target, MIXED.name) if DEBUGGERS[self.setup.gdb].has_gpu_focus else None
         return entry and entry | {"name": f"{PREFIX}{name} (Python + native, host only)", "debugger": GDB.name}
+
+    def on_remote(self, name: str, target: TargetSettings, remote: str) -> Entry | None:
+        """The mixed entry, through a remote. The editor's PATH means nothing there."""
+        entry = self.launch(name, target, MIXED.name)
+        if entry is None:
+            return None
+        env = {variable: value for variable, value in entry["env"].items() if variable != "PATH"}
+        keys = {"remote": remote, "env": env, "console": "internalConsole", "preLaunchTask": remote_build_task(remote)}
+        return entry | {"name": f"{PREFIX}{name} (Python + native, on {remote})", **keys}
 
     def simulated(self, name: str, target: TargetSettings, packages: Collection[str]) -> Iterator[Entry]:
         """An entry for each simulator that the environment has. Its name says that it is not the device."""

@@ -126,4 +126,6 @@ class ProcessThread:
             name = thread.name
         else:
             name = "Main thread" if thread.tid == pid else f"{thread.name or 'Thread'} {thread.tid}"
+        if (rank := self.process.target.rank) is not None:
+            return f"{name} of rank {rank}" + ("" if self.process is seen_from else f", process {pid}")
         return name if self.process is seen_from else f"{name} of process {pid}"

@@ -172,7 +172,7 @@ class Program(contextlib.ExitStack):
         startup.write_script(script, with_agent, startup.gdb_environment(), self._options.redirections)
         if flag := _flag_against_agent(launch):
             self.agent_obstacle = f"`python {flag}` does not load devenv's agent; remove that flag"
-        needs_debugger = self._needs_debugger if self._options.follow_children else None
+        needs_debugger = self._needs_debugger if self._options.follow_children or launch.rank is not None else None
         start = Start(launch, script)
         return stack.enter_context(tree.launch(start, self._target_options, self.inbox.put, needs_debugger))
 
@@ -209,6 +209,10 @@ class Program(contextlib.ExitStack):
     @property
     def is_launched(self) -> bool:
         return self._options.existing is None
+
+    def only_starts_a_job(self, process: DebuggedProcess) -> bool:
+        """Whether this is the shell that starts the launcher of the rank to debug."""
+        return self.launch.rank is not None and process is self.root
 
     @property
     def can_run(self) -> bool:
@@ -324,6 +328,8 @@ class Program(contextlib.ExitStack):
             if controller:
                 controller.on_change(process)
             return
+        if process is self.root and self._tree.watcher and (problem := self._tree.watcher.missing_rank()):
+            self.main_controller.log(f"devenv: {problem}")
         if controller:
             controller.on_exit(process)
         if process is not self.root:
@@ -390,7 +396,10 @@ class Program(contextlib.ExitStack):
 
     def _turn_away(self, message: AgentMessage) -> None:
         """Tell the agent of a process that is not debugged to stop nowhere."""
-        message.link.send("set", **dataclasses.asdict(AgentConfig()))
+        if isinstance(message, Hello):
+            message.link.send("stop")
+        else:
+            message.link.send("set", **dataclasses.asdict(AgentConfig()))
         message.link.leave()
 
     def _on_agent_message(self, message: AgentMessage) -> None:

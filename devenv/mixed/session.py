@@ -105,7 +105,7 @@ class Session:
             else:
                 self.pause_now()
             return
-        if stop_on_entry and self._program.is_native:
+        if stop_on_entry and self._program.launch.rank is None and self._program.is_native:
             self._entry_breakpoint = self._program.root.target.breakpoints.add(None, 0, "main").number
         else:
             self._awaits_entry = stop_on_entry
@@ -117,7 +117,8 @@ class Session:
                 self.on_change(process)
 
     def threads(self) -> list[ProcessThread]:
-        return [thread for process in self.processes for thread in process.threads()]
+        shown = [process for process in self.processes if not self._program.only_starts_a_job(process)]
+        return [thread for process in shown or self.processes for thread in process.threads()]
 
     def stack(self, owner: ProcessThread) -> list[StackFrame]:
         evaluator, stop, process = self.evaluator, self.stop, owner.process
@@ -240,7 +241,8 @@ class Session:
 
     def agent_config(self, pid: int) -> AgentConfig:
         step = self._step.for_agent if self._step and self._step.process.target.pid == pid else None
-        is_pausing = self.pause_deadline is not None or (self._awaits_entry and pid == self._program.root.target.pid)
+        has_entry = pid == self._program.root.target.pid or self._program.launch.rank is not None
+        is_pausing = self.pause_deadline is not None or (self._awaits_entry and has_entry)
         return AgentConfig(self.breakpoints.for_agents(), self._stops_on_uncaught, step, is_pausing)
 
     def add_process(self, process: DebuggedProcess) -> None:
@@ -486,7 +488,8 @@ class Session:
     def _apply_native_settings(self, process: DebuggedProcess) -> list[Breakpoint]:
         """Give the debugger the native breakpoints. A running process is interrupted, and `on_change` resumes it."""
         target = process.target
-        if self.breakpoints.are_set_in(target) and self._exceptions.are_set_in(target):
+        are_set = self.breakpoints.are_set_in(target) and self._exceptions.are_set_in(target)
+        if are_set or self._program.only_starts_a_job(process):
             return []
         target.interrupt()
         if target.state in (State.EXITED, State.LOST):

@@ -39,6 +39,12 @@ def choose(cwd: Path, profile: str | None, runtime: str | None, progress: Progre
     return Choice(env_vars.add_to_plan(plan, environment), environment, reason)
 
 
+def named_runtime(root: Path, flag: str | None) -> runtimes.EnvironmentKind | None:
+    """The runtime that the flag, the last `up` or the settings name. None if that is left to the machine."""
+    name, reason = _choose_runtime(load_plan(root), flag, current.recorded(root), runtimes.LOCAL.runtime)
+    return None if reason else runtimes.kind_for(name)
+
+
 def asked_profile(cwd: Path, root: Path, flag: str | None) -> str | None:
     """The profile that the flag or its environment variable names. A file's path is made relative to the workspace."""
     asked = flag or os.environ.get("DEVENV_DEBUG_PROFILE")

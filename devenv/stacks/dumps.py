@@ -32,7 +32,7 @@ def of_process(pid: int, debugger: Launch, options: ReadOptions) -> StackReport:
     folder = procfs.link(snapshot.living_tid, "cwd") or debugger.cwd
     threads = snapshot.take(lambda: found.threads(with_locals=options.with_locals))
     with snapshot.as_dump() as dump:
-        process = StoppedProcess(pid, dump.binaries, found, threads, folder)
+        process = StoppedProcess(pid, dump.binaries, found, threads, folder, procfs.task(snapshot.living_tid))
         core = Core(dump, snapshot.binaries_in_use() | found.binaries)
         return _report("attached", f"process {pid}", core, process, debugger, options)
 

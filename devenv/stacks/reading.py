@@ -15,6 +15,7 @@ from devenv.injected.cpython.memory import Unreadable
 from devenv.log import suppress
 from devenv.mixed import kernels, stack
 from devenv.mixed.glue import Glue
+from devenv.ranks import Task
 from devenv.stacks import selection
 from devenv.stacks.python import MOST_LOCALS, Python, PythonThreads
 from devenv.stacks.report import Language, ReportedFrame, ReportedThread
@@ -51,6 +52,7 @@ class StoppedProcess:
     python: Python
     python_threads: PythonThreads
     folder: Path
+    task: Task | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ def python_only(process: StoppedProcess, names: Mapping[int, str], options: Read
 def _thread(process: StoppedProcess, tid: int, name: str, frames: Sequence[ReportedFrame]) -> ReportedThread:
     if tid == process.pid and process.python.binaries:
         name = "MainThread"
-    return ReportedThread(tid, process.pid, name, frames, holds_gil=tid == process.python_threads.gil_holder)
+    return ReportedThread(
+        tid, process.pid, name, frames, holds_gil=tid == process.python_threads.gil_holder, task=process.task
+    )
 
 
 def _python_frame(process: StoppedProcess, frame: PythonFrame, options: ReadOptions) -> ReportedFrame:

@@ -1,9 +1,12 @@
 """The stacks of a program at one moment, and why they were taken."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from devenv.ranks import Task
 
 Reason = Literal["signal", "sanitizer", "gpu-fault", "timeout", "attached", "core", "exited"]
 Language = Literal["python", "native", "gpu"]
@@ -39,6 +42,7 @@ class ReportedThread:
     waits_for_mutex_of: int | None = None
     # Its outer native frames were too many, or could not be found.
     is_incomplete: bool = False
+    task: Task | None = None
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,14 @@ class StackReport:
 
 
 def in_order(threads: Sequence[ReportedThread]) -> list[ReportedThread]:
-    """The thread at fault comes first, or else the one that holds the GIL. Each process's threads stay together."""
-    leading = [each.pid for each in threads if each.is_at_fault] or [each.pid for each in threads if each.holds_gil]
+    """The thread at fault comes first, or else the one that holds the GIL. A job's ranks come in their order."""
+    leading = [each.pid for each in threads if each.is_at_fault]
+    if not any(each.task for each in threads):
+        leading += (each.pid for each in threads if each.holds_gil)
 
-    def position(each: ReportedThread) -> tuple[int, ...]:
-        return each.pid not in leading[:1], each.pid, not each.is_at_fault, not each.holds_gil, each.id
+    def position(each: ReportedThread) -> tuple[float, ...]:
+        rank = each.task.rank if each.task else math.inf
+        return each.pid not in leading[:1], rank, each.pid, not each.is_at_fault, not each.holds_gil, each.id
 
     return sorted(threads, key=position)
 

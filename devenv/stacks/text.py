@@ -64,8 +64,16 @@ def excerpt(report: StackReport, root: Path) -> str:
 def _groups(threads: Sequence[ReportedThread]) -> list[list[ReportedThread]]:
     groups: dict[str, list[ReportedThread]] = {}
     for thread in threads:
-        groups.setdefault(repr((_state(thread), thread.frames)), []).append(thread)
-    return list(groups.values())
+        groups.setdefault(repr((_state(thread), thread.frames, thread.task is None)), []).append(thread)
+    if len({thread.task for thread in threads if thread.task}) < 2:
+        return list(groups.values())
+    # In a job, the stack that the fewest ranks have is the one to look at. Helper threads come after the main ones.
+
+    def oddness(group: list[ReportedThread]) -> tuple[int, ...]:
+        first = group[0]
+        return not first.is_at_fault, first.task is None, first.id != first.pid, len({each.task for each in group})
+
+    return sorted(groups.values(), key=oddness)
 
 
 def _state(thread: ReportedThread) -> list[str]:
@@ -90,7 +98,9 @@ def _heading(group: Sequence[ReportedThread], *, with_process: bool) -> str:
         text = f"Thread {first.id}" + (f" ({first.name})" if first.name else "")
     else:
         text = first.name
-    if with_process and pids not in ([first.id], [0]):
+    if in_job := sorted({thread.task.rank for thread in group if thread.task}):
+        text += f" of rank{'s' if in_job[1:] else ''} {_listed(in_job)}"
+    elif with_process and pids not in ([first.id], [0]):
         text += f" of process{'es' if pids[1:] else ''} {_listed(pids)}"
     state = " and ".join(_state(first))
     return f"{text}{', each of which' if state and len(group) > 1 else ''} {state}".rstrip()
@@ -159,6 +169,7 @@ def _thread_as_json(thread: ReportedThread, root: Path) -> dict[str, object]:
     return {
         "id": thread.id,
         "pid": thread.pid,
+        "rank": thread.task.rank if thread.task else None,
         "name": thread.name,
         "at_fault": thread.is_at_fault,
         "holds_gil": thread.holds_gil,

@@ -7,9 +7,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
+
+from devenv.errors import UsageError
 from devenv.launch.entry import Launch
+from devenv.log import suppress
 from devenv.mixed import interrupts, kernels, sanitizers, streams
-from devenv.stacks import python, reading
+from devenv.stacks import jobs, python, reading
 from devenv.stacks.reading import Culprit, ReadOptions, StackReader, StoppedProcess
 from devenv.stacks.report import Reason, ReportedThread, StackReport, in_order, signal_detail
 from devenv.stacks.selection import SIGNAL_FRAME
@@ -28,8 +32,17 @@ _HANDLED_SIGNALS_KEPT = 8
 _EXIT_FUNCTION = "_exit"
 
 
-def run(launch: Launch, options: ReadOptions, timeout: float | None, warn: Callable[[str], None]) -> StackReport:
-    """Afterwards none of its processes is left. An interrupt counts as the timeout."""
+def run(
+    launch: Launch,
+    options: ReadOptions,
+    timeout: float | None,
+    warn: Callable[[str], None],
+    elsewhere: Callable[[int], list[StackReport]],
+) -> StackReport:
+    """Afterwards none of its processes is left. An interrupt counts as the timeout.
+
+    At the timeout, `elsewhere` gives the stacks of what a process has started on other machines.
+    """
     has_gpu = launch.tool.has_gpu_focus
     env = {**(kernels.BLOCKING_LAUNCHES if has_gpu else {}), **launch.env, **sanitizers.stopping_env(launch.env)}
     # Started through `env`, an interpreter would have its debug information read, which takes seconds.
@@ -62,9 +75,30 @@ def run(launch: Launch, options: ReadOptions, timeout: float | None, warn: Calla
             tree.launch(Start(launch, script), target_options, inbox.put, needs_debugger) as processes,
             interrupts.as_events(inbox, signal.SIGINT, signal.SIGTERM),
         ):
-            report = _Watch(processes, inbox, options, warn).until_failure(timeout)
+            report = _Watch(processes, inbox, options, warn, shows_root=launch.rank is None).until_failure(timeout)
+            if report.reason == "timeout":
+                report = _with_other_machines(report, processes, elsewhere)
+            if processes.watcher and (problem := processes.watcher.missing_rank()):
+                raise UsageError(problem, hint="leave out `--rank` to see every process")
     if report.reason == "sanitizer":
         return dataclasses.replace(report, detail=sanitizers.summary(report.output or output.text))
+    return report
+
+
+def _with_other_machines(
+    report: StackReport, processes: tree.ProcessTree, elsewhere: Callable[[int], list[StackReport]]
+) -> StackReport:
+    """Such a launcher's own stacks say nothing. It is then asked to end, since a killed srun leaves its job running."""
+    for target in processes.targets:
+        if target.state is State.STOPPED and (others := elsewhere(target.pid)):
+            kept = [thread for thread in report.threads if procfs.link(thread.pid, "exe") != target.loaded[0]]
+            report = jobs.merged(dataclasses.replace(report, threads=kept), others)
+            pid = target.pid
+            target.detach()
+            with suppress(psutil.Error):
+                launcher = psutil.Process(pid)
+                launcher.terminate()
+                launcher.wait(_SECONDS_TO_HAND_OVER)
     return report
 
 
@@ -72,8 +106,15 @@ class _Watch:
     """One run of a command."""
 
     def __init__(
-        self, processes: tree.ProcessTree, inbox: Inbox[object], options: ReadOptions, warn: Callable[[str], None]
+        self,
+        processes: tree.ProcessTree,
+        inbox: Inbox[object],
+        options: ReadOptions,
+        warn: Callable[[str], None],
+        *,
+        shows_root: bool,
     ) -> None:
+        self._shows_root = shows_root
         self._processes = processes
         self._inbox = inbox
         self._options = options
@@ -185,7 +226,7 @@ class _Watch:
         if found.warning and found.warning not in self._warnings:
             self._warnings.append(found.warning)
         threads = found.threads(with_locals=self._options.with_locals)
-        process = StoppedProcess(target.pid, binaries, found, threads, target.working_folder())
+        process = StoppedProcess(target.pid, binaries, found, threads, target.working_folder(), procfs.task(target.pid))
         return StackReader(target, process, self._options).threads(culprit)
 
     def _failure(self, reason: Reason, detail: str, target: Target, culprit: Culprit) -> StackReport:
@@ -194,7 +235,7 @@ class _Watch:
 
     def _everything(self, detail: str) -> StackReport:
         """Stop every process, and only then read them, so that the stacks are of one moment."""
-        watcher, targets = self._processes.watcher, self._processes.targets
+        watcher, targets = self._processes.watcher, self._processes.targets[0 if self._shows_root else 1 :]
         assert watcher is not None
         waiting = set(watcher.watched)
         for pid in waiting:

@@ -13,6 +13,7 @@ from devenv.data import Script
 from devenv.files import write_atomic
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.tools import Tools, find_lldb
+from devenv.state import folder
 from devenv.toolchain import debuggers
 
 # An editor has none of the terminal's environment variables, and must still find the same cache, engine and image.
@@ -27,11 +28,19 @@ def write(plan: Plan, environment: Environment) -> None:
     """Write all of an environment's scripts, and its copy of the printers."""
     for name, script in _scripts(plan, environment).items():
         script.write(environment.bin / name)
+    write_for_remotes(plan, environment)
     copy = environment.folder / "debugger"
     write_atomic(copy / "init.py", data.DEBUGGER_INIT.read_bytes())
     for pattern in _DEBUGGER_CODE:
         for file in data.INJECTED.glob(pattern):
             write_atomic(copy / file.relative_to(data.PACKAGE), file.read_bytes())
+
+
+def write_for_remotes(plan: Plan, environment: Environment) -> None:
+    """Write the script that the entries of remotes start, which works where `up` has made no environment."""
+    if plan.settings.remotes and not environment.kind.is_forwarded:
+        folder.require_free(plan.root, ["host", "host/devenv"])
+        write_host_script(environment)
 
 
 def write_host_script(environment: Environment) -> None:
@@ -74,7 +83,7 @@ def _vendor_script(debugger: Debugger, plan: Plan, environment: Environment) -> 
     found = debuggers.find(debugger.name, plan, environment)
     is_profiles = debugger is DEBUGGERS[plan.settings.debug.native]
     if found and debugger.activation_script:
-        candidates = (folder / debugger.activation_script for folder in Path(found).parents)
+        candidates = (parent / debugger.activation_script for parent in Path(found).parents)
         return Script("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None))
     if debugger.script_loads_printers and (found or is_profiles):
         setup = DebuggerSetup(plan.settings.debug, Tools(gdb_init=str(environment.folder / "debugger/init.py")))

@@ -51,10 +51,20 @@ class ChildWatcher:
 
     @property
     def watched(self) -> list[int]:
-        return list(self._list.children)
+        """The children that may get a debugger."""
+        return [pid for pid in list(self._list.children) if self.is_watching(pid)]
+
+    def missing_rank(self) -> str | None:
+        """What to tell the user if no process has had the rank that was asked for."""
+        seen = sorted(self._list.ranks_seen)
+        if self._list.rank is None or self._list.rank in seen:
+            return None
+        others = f"only {', '.join(map(str, seen))}" if seen else "nor any other"
+        return f"no process on this machine was started with rank {self._list.rank}, {others}"
 
     def is_watching(self, pid: int) -> bool:
-        return pid in self._list.children
+        child = self._list.children.get(pid)
+        return child is not None and self._list.is_chosen(child)
 
     def adopt(self, parent: int, fork: StopEvent, inherited: InheritedBreakpoints | None) -> None:
         """Take over a newborn child, which its parent's debugger still holds and lets go at its next resume.

@@ -7,6 +7,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv import ranks
 from devenv.injected.cpython.memory import Memory, Unreadable
 from devenv.log import suppress
 from devenv.target.mappings import FileMapping
@@ -200,3 +201,17 @@ def deleted_file(pid: int, name: Path) -> Path | None:
         if mapping.path == name and os.access(path, os.R_OK):
             return path
     return None
+
+
+def environment(pid: int) -> dict[str, str]:
+    """The environment variables that a process was started with."""
+    pairs = (item.partition("=") for item in os.fsdecode(_read(pid, "environ")).split("\0"))
+    return {name: value for name, _, value in pairs}
+
+
+def task(pid: int) -> ranks.Task | None:
+    """A process's rank. Slurm also gives one to a job of a single task, where it says nothing."""
+    env = environment(pid)
+    if env.get("SLURM_STEP_NUM_TASKS", "1") == "1":
+        env.pop("SLURM_PROCID", None)
+    return ranks.task_of(env)

@@ -210,6 +210,10 @@ class Target(Protocol):
     def pid(self) -> int: ...
 
     @property
+    def rank(self) -> int | None:
+        """Its rank, if it is one of a job's."""
+
+    @property
     def state(self) -> State: ...
 
     @property

@@ -25,6 +25,9 @@ def argv(launch: Launch) -> list[str]:
         raise UsageError(f"`{launch.name}` runs in {launch.cwd}, which is not a folder", hint="fix its `cwd`")
     find_program(command(launch)[0], launch)
     program = find_program(launch.program, launch)
+    if launch.rank is not None:
+        # The launcher is then a child too, which gets no debugger, and in which no breakpoint can hit.
+        return ["/bin/sh", "-c", '"$@"; exit $?', "sh", program, *launch.args]
     if is_binary(program):
         return [program, *launch.args]
     return [_ENV, program, *launch.args]

@@ -180,6 +180,7 @@ class Tracer:
             self._on_signal(thread, child, number)
         elif event == PtraceEvent.EXEC:
             child.forget_memory()
+            child.task, child.binaries = procfs.task(child.pid), []
             self._set_hook(child)
             self._inspect(thread, child)
         elif event in _BIRTHS:
@@ -206,7 +207,7 @@ class Tracer:
             self._on_trap(thread, child, address)
         elif number == signal.SIGSTOP and child.is_summoned and thread.signal_sender() == os.getpid():
             self._hold(thread, child)
-        elif number in CRASHES and self._list.catches_crashes and not child.shares_memory:
+        elif number in CRASHES and self._catches_crashes_of(child):
             if number not in _REPEATING_CRASHES or thread.signal_sender() is not None:
                 child.crash = (thread.tid, number)
             elif number == signal.SIGSEGV and thread.fault_address() == thread.program_counter():
@@ -217,6 +218,9 @@ class Tracer:
             if number == signal.SIGCONT and child.is_summoned:
                 summon(child, self._list)
             self._run_on(thread, child, number)
+
+    def _catches_crashes_of(self, child: WatchedChild) -> bool:
+        return self._list.catches_crashes and self._list.is_chosen(child) and not child.shares_memory
 
     def _on_trap(self, thread: Tracee, child: WatchedChild, address: int) -> None:
         if child.hook and address == child.hook.address:
@@ -236,7 +240,7 @@ class Tracer:
 
     def _inspect(self, thread: Tracee, child: WatchedChild, resume_at: int | None = None) -> None:
         """Look at what a stopped child has loaded. Hold it if any of that needs a debugger, and else let it run on."""
-        if not child.shares_memory:
+        if not child.shares_memory and self._list.is_chosen(child):
             child.binaries = procfs.binaries(thread.tid)
             self._list.loaded.update(dict.fromkeys(child.binaries))
         if any(self._list.needs_debugger(binary) for binary in child.binaries if binary not in child.covered):

@@ -129,7 +129,8 @@ def launch(
         if processor is None:
             hint = "give the command of the process that you want to stop"
             raise UsageError("following child processes needs x86-64 or aarch64", hint=hint)
-        watcher = ChildWatcher(Watchlist(processor, needs_debugger, notify, catches_crashes=options.is_interactive))
+        watchlist = Watchlist(processor, needs_debugger, notify, options.is_interactive, start.launch.rank)
+        watcher = ChildWatcher(watchlist)
         options = dataclasses.replace(options, stops_at_forks=True)
     with (
         open_target(start, options, notify) as root,

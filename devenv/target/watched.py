@@ -1,5 +1,6 @@
 """The record of each child process that devenv traces itself, which its tracer and the event loop share."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from devenv import ranks
 from devenv.log import suppress
 from devenv.target import procfs
 from devenv.target.arch import Processor
@@ -25,6 +27,7 @@ class WatchedChild:
         with suppress(psutil.Error):
             self._process = psutil.Process(pid)
         self.binaries: list[Path] = []
+        self.task = procfs.task(pid)
         self.forget_memory()
         # Held to change the next two.
         self.lock = threading.Lock()
@@ -58,7 +61,7 @@ class WatchedChild:
         self.vfork_parent: WatchedChild | None = None
 
     def inherit(self, parent: "WatchedChild", *, shares_memory: bool) -> None:
-        self.hook, self.covered = parent.hook, parent.covered
+        self.hook, self.covered, self.task = parent.hook, parent.covered, parent.task
         self.traps = parent.traps.in_copy(self.memory)
         if shares_memory:
             self.shares_memory, self.vfork_parent = True, parent
@@ -72,6 +75,18 @@ class Watchlist:
     needs_debugger: Callable[[Path], bool]
     notify: Callable[[TargetEvent], None]
     catches_crashes: bool
+    # Only the processes of this rank get a debugger.
+    rank: int | None = None
+    ranks_seen: set[int] = field(default_factory=set)
     children: dict[int, WatchedChild] = field(default_factory=dict)
     loaded: dict[Path, None] = field(default_factory=dict)
     is_closed: bool = False
+
+    def is_chosen(self, child: WatchedChild) -> bool:
+        """Whether a child may get a debugger. A rank that it has only inherited from devenv does not count."""
+        if self.rank is None:
+            return True
+        if child.task is None or child.task == ranks.task_of(os.environ):
+            return False
+        self.ranks_seen.add(child.task.rank)
+        return child.task.rank == self.rank

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 
 from devenv.launch.entry import Launch
+from devenv.log import suppress
 from devenv.target.errors import DebuggerError, DebuggerTimeout
 from devenv.target.values import Stop
 from devenv.verify.drivers import driver_for
@@ -54,6 +55,15 @@ def _run(driver: Driver) -> None:
         for check in reached:
             _on_stop(driver, check)
     driver.finish()
+    if driver.launch.is_in_job and not driver.waiting:
+        _let_the_job_end(driver)
+
+
+def _let_the_job_end(driver: Driver) -> None:
+    """A rank that is killed fails the whole job. What goes wrong here leaves the job without a status."""
+    with suppress(TimeoutError, DebuggerError):
+        while driver.run.exit_status is None and driver.run_to_stop() is not None:
+            pass
 
 
 def _on_stop(driver: Driver, check: PendingCheck) -> None:

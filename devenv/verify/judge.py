@@ -68,8 +68,17 @@ def result(trial: Trial, device: DeviceCheck, observation: Observation, seconds:
         stack=stack,
         locals=stop.locals,
         output=observation.output,
+        job_failure=_job_failure(observation) if trial.launch.is_in_job and observation.stop else "",
         used=[*observation.loaded, *_files_in_command(trial.launch)],
     )
+
+
+def _job_failure(observation: Observation) -> str:
+    if observation.signal:
+        return f"after the stop, the job was killed by {observation.signal}"
+    if observation.exit_status is None:
+        return "after the stop, the job did not end within `--timeout`"
+    return f"after the stop, the job ended with status {observation.exit_status}" if observation.exit_status else ""
 
 
 def _files_in_command(launch: Launch) -> list[Path]:

@@ -10,6 +10,7 @@ from devenv.config.debuggers import DEBUGGERS, DEBUGPY, MIXED, Debugger
 from devenv.config.location import Location, ResolvedLocation
 from devenv.config.model import Check
 from devenv.errors import UsageError
+from devenv.launch import job
 from devenv.launch.entry import Launch
 from devenv.target import cython
 from devenv.vendors import source
@@ -29,6 +30,7 @@ class Overrides:
     device: bool | None = None
     # Each expression with a value that it must have. One may come twice, which a check's own table cannot say.
     expectations: tuple[tuple[str, str], ...] = ()
+    rank: int | None = None
     # More environment variables for the program.
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -72,7 +74,10 @@ class TrialPlanner:
         # Meson and CMake keep a module that Cython compiled away from its source.
         if any(location.file in artifact.sources for artifact in self.build_state.artifacts.values() if artifact.entry):
             default = launcher.native
-        debugger = self._debugger(check, location, default)
+        # debugpy cannot be kept to one rank.
+        debugger = self._debugger(
+            check, location, MIXED if overrides.rank is not None and default is DEBUGPY else default
+        )
         target = None
         if not command and not overrides.launch:
             target = plan.target_name(check.target, "--target")
@@ -88,6 +93,8 @@ class TrialPlanner:
         launch = launch_under(debugger)
         if kernel and kernel.is_simulated(launch.env) and not check.debugger:
             launch = launch_under(DEBUGPY)
+        if overrides.rank is not None:
+            launch = job.for_rank(launch, overrides.rank)
         if launch.tool.needs_kernel_object and (check.device or (kernel and check.device is None)):
             # Slow to import, and only one debugger needs it.
             from devenv.verify import kernel_search

@@ -47,6 +47,8 @@ class Result(BaseModel, frozen=True, defer_build=True):
     stack: list[Position] = []
     locals: dict[str, str] = {}
     output: str = ""
+    # With `--rank`: why the job did not end well after the stop. No part of the report, whose `error` says it.
+    job_failure: str = Field(default="", exclude=True)
     # The program, the files that it had loaded, and those that its command named. No part of the report.
     used: list[Path] = Field(default=[], exclude=True)
 
@@ -86,7 +88,7 @@ class Report(BaseModel, frozen=True, defer_build=True):
 
     def status(self, *, allow_unproven: bool) -> Status:
         """The command's exit status."""
-        if any(check.failed for check in self.checks):
+        if any(check.failed or check.job_failure for check in self.checks):
             return Status.CHECK_FAILED
         if self.ok or allow_unproven:
             return Status.OK

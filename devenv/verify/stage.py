@@ -14,7 +14,7 @@ from devenv.progress import Progress
 from devenv.verify import batch, discover, judge, library_checks
 from devenv.verify.launcher import Launcher
 from devenv.verify.planning import Overrides, TrialPlanner
-from devenv.verify.report import Report, Result
+from devenv.verify.report import Failure, Report, Result
 from devenv.verify.trial import Trial
 
 NO_CHECK_HINT = "add a target and `[[checks]]` to devenv.toml, or run `devenv verify --break FILE:LINE -- COMMAND`"
@@ -69,7 +69,12 @@ def prove(
     planner = TrialPlanner(launcher, freshness.build_state(plan, environment), overrides, base, cwd)
     trials = [planner.trial(check, command) for check, command in checks]
     results = _run(trials, show, launcher.progress)
-    return Report(profile=plan.profile, runtime=environment.kind.runtime, checks=results)
+    failed_jobs = (result for result in results if result.job_failure)
+    errors = (
+        Failure(message=each.job_failure, excerpt=each.output, hint="run it with `devenv stack`")
+        for each in failed_jobs
+    )
+    return Report(profile=plan.profile, runtime=environment.kind.runtime, checks=results, error=next(errors, None))
 
 
 def _run(trials: Sequence[Trial], show: Callable[[Result], None], progress: Progress) -> list[Result]:
@@ -79,7 +84,7 @@ def _run(trials: Sequence[Trial], show: Callable[[Result], None], progress: Prog
     batched: list[Launch] = []
     for index, trial in enumerate(trials):
         progress.start("verify", f"{trial.at} under {trial.launch.debugger}")
-        if trial.launch not in batched and batch.can_share(trial):
+        if trial.launch not in batched and not trial.launch.is_in_job and batch.can_share(trial):
             batched.append(trial.launch)
             hits |= batch.hits(trials[index:])
         result = hits.get(id(trial)) or judge.run(trial)

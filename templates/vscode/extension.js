@@ -7,8 +7,13 @@ const { promisify } = require("util");
 const vscode = require("vscode");
 
 function devenvOf(folder) {
-  const own = path.join(folder, ".devenv-state", "bin", "devenv");
-  return fs.existsSync(own) ? own : "devenv-debug";
+  const scripts = ["bin", "host"].map((name) => path.join(folder, ".devenv-state", name, "devenv"));
+  return scripts.find((script) => fs.existsSync(script)) ?? "devenv-debug";
+}
+
+// The keys of an entry that devenv must know before the session begins.
+function optionsOf(configuration) {
+  return ["remote", "rank"].filter((key) => configuration[key] != null).map((key) => `--${key}=${configuration[key]}`);
 }
 
 // `devenv where` imports the project, which is slow, so its answers are cached for a while.
@@ -46,12 +51,12 @@ async function provideDefinition(document, position) {
   return new vscode.Location(vscode.Uri.file(path.resolve(cwd, found.file)), new vscode.Position(found.line - 1, 0));
 }
 
-// The folder of the entry that is being started. VS Code does not tell a picker.
-let startingIn;
+// The folder and the remote of the entry that is being started. VS Code does not tell a picker.
+let startingIn, startingOn;
 
 // devenv lists them, since under the container runtime they are the container's.
 async function pickProcess() {
-  const listed = promisify(execFile)(devenvOf(startingIn), ["processes", "--json"], { cwd: startingIn });
+  const listed = promisify(execFile)(devenvOf(startingIn), ["processes", "--json", ...startingOn], { cwd: startingIn });
   const items = JSON.parse((await listed).stdout).processes.map((each) => ({
     label: each.is_jupyter_kernel ? `Jupyter kernel ${each.pid}` : String(each.pid),
     description: each.command,
@@ -69,6 +74,7 @@ async function pickCoreFile() {
 // The debug console would open in front of the terminal that has the program's output.
 function resolveDebugConfiguration(folder, configuration) {
   startingIn = folder?.uri.fsPath ?? process.cwd();
+  startingOn = optionsOf({ remote: configuration.remote });
   const hasTerminal = configuration.console === "integratedTerminal";
   return hasTerminal ? { internalConsoleOptions: "neverOpen", ...configuration } : configuration;
 }
@@ -82,7 +88,7 @@ exports.activate = (context) => {
     vscode.debug.registerDebugAdapterDescriptorFactory("devenv", {
       createDebugAdapterDescriptor(session) {
         const cwd = session.workspaceFolder?.uri.fsPath ?? session.configuration.cwd ?? process.cwd();
-        return new vscode.DebugAdapterExecutable(devenvOf(cwd), ["dap"], { cwd });
+        return new vscode.DebugAdapterExecutable(devenvOf(cwd), ["dap", ...optionsOf(session.configuration)], { cwd });
       },
     }),
   );

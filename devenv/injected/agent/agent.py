@@ -74,7 +74,8 @@ class Agent:
         self._gate = _thread.allocate_lock()
         self._is_gate_closed = False
         self._room_to_recurse = shelter.RoomToRecurse()
-        self._server = RequestServer(folder, {"start": self._on_start, "set": self._on_set, **self._inspection.actions})
+        own_actions: dict[str, Any] = {"start": self._on_start, "set": self._on_set, "stop": self.stop}
+        self._server = RequestServer(folder, {**own_actions, **self._inspection.actions})
         self._hooks = hooks.install(self)
 
     def start(self) -> None:
@@ -97,7 +98,7 @@ class Agent:
                 setattr(owner, name, earlier)
 
     def _after_fork(self) -> None:
-        if self._is_attached:
+        if self._is_attached or self.is_stopped:
             self.stop()
             return
         self._server.forget_threads()
@@ -117,7 +118,7 @@ class Agent:
             is_attached=self._is_attached,
             has_other_threads=len(sys._current_frames()) > 1,
         )
-        if is_answered:
+        if is_answered and not self.is_stopped:
             self._server.start_listener(self._on_devenv_gone)
         else:
             self._on_devenv_gone()

@@ -19,6 +19,8 @@ _CO_OPTIMIZED = 1
 _THREAD_ATTACHED = 1
 # From 3.14 on, the low bits of a frame's references are tags.
 _REFERENCE_TAGS = 3
+# From 3.13 on, a class that is called often gets an extra frame with this file name, which Python itself hides.
+_CONSTRUCTOR_SHIM = "__init__"
 # A damaged list may be a cycle.
 _LONGEST_LIST = 5000
 _ABOVE_EVERY_STACK = 1 << 63
@@ -170,7 +172,9 @@ class Interpreter:
         frames: list[PythonFrame] = []
         with contextlib.suppress(Unreadable):
             for address, entered_at in self._walk(state):
-                frames.append(self.frame(address, entered_at))
+                frame = self.frame(address, entered_at)
+                if frame.file != _CONSTRUCTOR_SHIM:
+                    frames.append(frame)
         return frames
 
     def _walk(self, state: int) -> Iterator[tuple[int, int]]:

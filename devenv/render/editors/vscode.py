@@ -11,17 +11,18 @@ from devenv.config.debuggers import DEBUGPY, MIXED
 from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
 from devenv.launch import names
-from devenv.launch.make import BUILD_TASK, IN_CONTAINER, VERIFY_TASK, Entries
+from devenv.launch.make import BUILD_TASK, IN_CONTAINER, VERIFY_TASK, Entries, remote_build_task
 from devenv.launch.names import PREFIX
 from devenv.launch.read import LAUNCH_FILE
 from devenv.launch.requests import MIXED_TYPE
-from devenv.launch.runs import editor_targets
+from devenv.launch.runs import CURRENT_FILE, editor_targets
 from devenv.launch.tools import DEVENV_SCRIPT, STATE_FOLDER, Tools
 from devenv.launch.vscode_keys import Entry
 from devenv.render.jsonedit import JsonDocument, prefixed_name
 from devenv.render.writer import Edit
 
 _our_task = partial(prefixed_name, key="label", prefix=PREFIX)
+_HOST_SCRIPT = f"{STATE_FOLDER}/host/devenv"
 # devenv indents a compiler's message. meson names a file from its build folder, which is below the workspace.
 _FILE = r"(?:\.\./)*([^\s:][^:]*)"
 ERROR_PATTERNS = (
@@ -46,7 +47,7 @@ def is_used(root: Path) -> bool:
 def render(plan: Plan, packages: Collection[str]) -> dict[PurePath, Edit]:
     return {
         LAUNCH_FILE: _json_edit(partial(_update_launch, plan, packages)),
-        LAUNCH_FILE.with_name("tasks.json"): _json_edit(_update_tasks),
+        LAUNCH_FILE.with_name("tasks.json"): _json_edit(partial(_update_tasks, plan.settings.remotes)),
         LAUNCH_FILE.with_name("extensions.json"): _json_edit(partial(_recommend, plan.settings.editor.extensions)),
         LAUNCH_FILE.with_name("settings.json"): _json_edit(_update_settings),
     }
@@ -65,6 +66,8 @@ def launch_entries(plan: Plan, packages: Collection[str], *, in_container: bool 
     listed = [entries.launch(name, target, debugger) for name, target in targets.items() for debugger in debuggers]
     for name, target in targets.items():
         listed += [entries.on_host_only(name, target), *entries.simulated(name, target, packages)]
+    for remote in plan.settings.remotes:
+        listed += [entries.on_remote(name, targets[name], remote) for name in (*plan.settings.targets, CURRENT_FILE)]
     if in_container:
         listed += [entries.in_container(name, target) for name, target in targets.items()]
     listed += [*map(entries.attach, debuggers), entries.core_file()]
@@ -109,12 +112,16 @@ def _can_shorten(full_name: str, content: dict[str, Any], workspace_files: list[
     return not is_taken and json.dumps(full_name) not in json.dumps(users)
 
 
-def _update_tasks(document: JsonDocument) -> None:
+def _update_tasks(remotes: Collection[str], document: JsonDocument) -> None:
     matchers = [_problem_matcher(patterns) for patterns in ERROR_PATTERNS]
     build = _task(BUILD_TASK, "build", group="build", problemMatcher=matchers, presentation={"reveal": "silent"})
     verify = _task(VERIFY_TASK, "verify", group="test", problemMatcher=[], dependsOn=BUILD_TASK)
     document.set_default("version", "2.0.0")
-    document.sync("tasks", [build, verify], _our_task)
+    on_remotes = [
+        build | {"label": remote_build_task(name), "command": _HOST_SCRIPT, "args": ["build", "--remote", name]}
+        for name in remotes
+    ]
+    document.sync("tasks", [build, verify, *on_remotes], _our_task)
 
 
 def _problem_matcher(patterns: object) -> dict[str, object]:

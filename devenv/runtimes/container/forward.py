@@ -5,26 +5,20 @@ The fast path uses this, so it imports only the standard library and logs nothin
 
 import contextlib
 import errno
-import fcntl
 import os
 import signal
 import struct
-import termios
 import threading
 import time
-import tty
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from devenv.runtimes import terminal
 from devenv.runtimes.container import agent
-from devenv.runtimes.container.agent import STDERR, STDIN, STDOUT
+from devenv.runtimes.container.agent import STDIN
 
 _DEVENV = "/opt/devenv/bin/devenv"
 _AGENT = ("/opt/devenv/venv/bin/python", "-I", "-m", "devenv.container.agent")
-# The size of `struct winsize`.
-_WINDOW_SIZE_BYTES = 8
-# The index of the output flags in what `termios.tcgetattr` returns.
-_OUTPUT_FLAGS = 1
 # The engine puts a descriptor and a length before each piece of output.
 _ENGINE_HEADER = struct.Struct("!BxxxI")
 _STATUS_TRIES = 2000
@@ -34,42 +28,6 @@ _SECONDS_BETWEEN_TRIES = 0.005
 def host_values(names: Iterable[str]) -> dict[str, str]:
     """Those of these environment variables that are set here."""
     return {name: os.environ[name] for name in names if name in os.environ}
-
-
-def _terminals(*, with_input: bool) -> list[int]:
-    """The standard streams for which the command is to get a terminal."""
-    screens = [descriptor for descriptor in (STDOUT, STDERR) if os.isatty(descriptor)]
-    if screens and with_input and os.isatty(STDIN):
-        return [STDIN, *screens]
-    return screens
-
-
-def _size(terminals: Sequence[int]) -> bytes:
-    """The terminal's size, as the kernel gives it. It is all zeros if there is no terminal."""
-    empty = bytes(_WINDOW_SIZE_BYTES)
-    if not terminals:
-        return empty
-    return fcntl.ioctl(terminals[-1], termios.TIOCGWINSZ, empty)
-
-
-@contextlib.contextmanager
-def _raw(terminals: Sequence[int]) -> Iterator[None]:
-    """Put the terminal in raw mode, so that the container's terminal gets the keys and makes Ctrl-C a signal."""
-    if STDIN not in terminals:
-        yield
-        return
-    before = termios.tcgetattr(STDIN)
-    tty.setraw(STDIN, termios.TCSANOW)
-    if STDOUT not in terminals:
-        # The rest of a pipeline still writes plain lines to this terminal.
-        mode = termios.tcgetattr(STDIN)
-        mode[_OUTPUT_FLAGS] = before[_OUTPUT_FLAGS]
-        termios.tcsetattr(STDIN, termios.TCSANOW, mode)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(termios.error):
-            termios.tcsetattr(STDIN, termios.TCSADRAIN, before)
 
 
 def _in_background(work: Callable[..., object], *args: object) -> None:
@@ -124,12 +82,12 @@ def run(
     with_input: bool,
 ) -> int:
     """Run `devenv ARGS`, and return its exit status. `client` is the docker SDK's, or has its three `exec_` methods."""
-    terminals = _terminals(with_input=with_input)
+    terminals = terminal.streams(with_input=with_input)
     token = os.urandom(16).hex()
     # The only way to read the mask is to set it.
     mask = os.umask(0)
     os.umask(mask)
-    arguments = ["run", token, "".join(map(str, terminals)), _size(terminals).hex(), str(mask), _DEVENV, *args]
+    arguments = ["run", token, "".join(map(str, terminals)), terminal.size(terminals).hex(), str(mask), _DEVENV, *args]
     execution = client.exec_create(
         container, [*_AGENT, *arguments], stdin=True, environment=dict(env), workdir=str(cwd)
     )
@@ -142,8 +100,8 @@ def run(
             signal.signal(number, lambda number, frame: _in_background(relay, number))
     stream = client.exec_start(execution["Id"], socket=True)
     link = _Link(stream)
-    signal.signal(signal.SIGWINCH, lambda *_: _in_background(link.send, agent.SIZE, _size(terminals)))
-    with _raw(terminals):
+    signal.signal(signal.SIGWINCH, lambda *_: _in_background(link.send, agent.SIZE, terminal.size(terminals)))
+    with terminal.raw(terminals):
         if with_input:
             _in_background(link.send_input)
         else:

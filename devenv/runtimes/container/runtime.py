@@ -12,9 +12,8 @@ from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE, Environment
 from devenv.errors import ProvisionError
-from devenv.fastpath.digests import RELAY_VARIABLE
+from devenv.fastpath.digests import RELAY_VARIABLE, VERBOSE_VARIABLE
 from devenv.fastpath.record import ContainerRoute
-from devenv.log import VERBOSE_VARIABLE
 from devenv.mutex import hold
 from devenv.progress import Progress
 from devenv.runtimes import local

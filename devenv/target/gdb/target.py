@@ -63,6 +63,11 @@ class GdbTarget(Execution):
         return self._state.pid
 
     @property
+    def rank(self) -> int | None:
+        task = procfs.task(self._state.current_pid)
+        return task.rank if task else None
+
+    @property
     def state(self) -> State:
         return self._state.state
 

@@ -42,7 +42,7 @@ class Driver(abc.ABC):
         self.checks = checks
         self.resources = resources
         self.timeout = max(check.request.timeout for check in checks)
-        self.follows_children = any(check.request.follow_children for check in checks)
+        self.follows_children = launch.rank is not None or any(check.request.follow_children for check in checks)
         self.deadline = Deadline(self.timeout)
         # What is true of the whole run, and so of every check.
         self.run = Observation(followed_children=self.follows_children)

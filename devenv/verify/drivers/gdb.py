@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devenv.errors import UsageError
 from devenv.launch.entry import Launch
 from devenv.log import suppress
 from devenv.target import code_search, cython, startup, tree
@@ -83,6 +84,9 @@ class GdbDriver(Driver):
         self._tree = self.resources.enter_context(launched)
         self.resources.callback(self._record_run)
         self._stopped = self._tree.root
+        if launch.rank is not None:
+            self._breakpoints[self._tree.root] = {}
+            return
         for check, refusal in self._set_breakpoints(self._tree.root).items():
             check.refusal, check.is_done = refusal, True
 
@@ -173,6 +177,9 @@ class GdbDriver(Driver):
                         return target
 
     def _record_exit(self, target: Target) -> None:
+        if self._tree.watcher and (problem := self._tree.watcher.missing_rank()):
+            hint = "give a rank that the job has, and a command that starts it with torchrun or mpirun"
+            raise UsageError(problem, excerpt=self.output.text, hint=hint)
         if status := target.exit_status:
             self.run.exit_status, self.run.signal = status.code, status.signal
 
@@ -239,6 +246,9 @@ class GdbDriver(Driver):
     def remove_breakpoint(self, check: PendingCheck) -> None:
         if self.waiting:
             self._target.breakpoints.delete(self._breakpoints[self._target][check].number)
+        elif self.launch.is_in_job:
+            # The job runs on, and its other processes may yet fork.
+            self._target.breakpoints.delete(self._breakpoints[self._target].pop(check).number)
         else:
             self._target.breakpoints.delete_all()
 

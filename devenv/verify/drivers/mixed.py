@@ -24,6 +24,8 @@ class MixedDriver(AdapterDriver):
             "stopOnEntry": False,
             "devenvNativeFunctions": True,
         }
+        if launch.rank is not None:
+            arguments["rank"] = launch.rank
         self.connect(os.environ, self.output)
         self.resources.callback(self._disconnect)
         self.begin(self.adapter, "launch", arguments)

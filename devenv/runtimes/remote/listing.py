@@ -1,0 +1,79 @@
+"""Lists the files of a workspace that are copied to a remote."""
+
+import os
+import re
+import stat
+import subprocess
+from collections.abc import Iterator
+
+from devenv.inputs import tree
+from devenv.inputs.paths import STATE
+
+LOCK_FILE = "devenv.toml.lock"
+_ALWAYS = ("devenv.toml", LOCK_FILE)
+# The remote's own `up` writes these.
+_OURS = (f"{STATE}/", ".vscode/", ".devcontainer/", ".devenv-debug/", ".zed/", ".idea/", ".run/")
+_BUILT = re.compile(r"\.(o|so|pyc)$|\.so\.\d[\d.]*$|\.egg-info/")
+# A build with one of these asks git for the project's version.
+_VERSION_FROM_GIT = re.compile(rb"setuptools[-_]scm|hatch[-_]vcs|versioneer|versioningit|dynamic[-_]versioning|\"scm\"")
+_OF_GIT = ("HEAD", "index", "packed-refs", "shallow", "refs", "objects")
+
+
+def stamp(path: str) -> str | None:
+    """What changes when a file or a link does. None for anything else."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if not stat.S_ISREG(status.st_mode) and not stat.S_ISLNK(status.st_mode):
+        return None
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
+
+
+def _from_git(folder: str) -> Iterator[str]:
+    """What git tracks, and what it would add, also in submodules. A build's outputs count only if they are tracked."""
+    command = ("git", "-c", "core.fsmonitor=", "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+    try:
+        listed = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False).stdout
+    except FileNotFoundError:
+        return
+    for entry in filter(None, os.fsdecode(listed).split("\0")):
+        name = entry[2:].rstrip("/")
+        path = f"{folder}/{name}"
+        if os.path.exists(f"{path}/.git") and not os.path.islink(path):
+            yield from (f"{name}/{inner}" for inner in _from_git(path))
+        elif entry[0] != "?" or not _BUILT.search(name):
+            yield name
+
+
+def _from_walk(root: str) -> Iterator[str]:
+    names = (entry.path[len(root) + 1 :] for entry in tree.walk(root))
+    return (name for name in names if not _BUILT.search(name))
+
+
+def _history(root: str) -> Iterator[str]:
+    """Enough of the repository for `git describe`, if the build needs that. Its settings may hold passwords."""
+    content = b""
+    for name in ("pyproject.toml", "setup.py", "setup.cfg"):
+        if os.path.isfile(f"{root}/{name}"):
+            with open(f"{root}/{name}", "rb") as stream:
+                content += stream.read()
+    if not _VERSION_FROM_GIT.search(content):
+        return
+    for name in _OF_GIT:
+        yield f".git/{name}"
+        for folder, _, files in os.walk(f"{root}/.git/{name}"):
+            yield from (f"{folder[len(root) + 1 :]}/{file}" for file in files)
+
+
+def files(root: str) -> dict[str, str]:
+    """Each file's stamp, by its path from the root. Without git, they are those outside hidden and build folders."""
+    names = list(_from_git(root)) or _from_walk(root)
+    wanted = (name for name in (*names, *_ALWAYS, *_history(root)) if not name.startswith(_OURS))
+    return {name: found for name in sorted(wanted) if (found := stamp(f"{root}/{name}"))}
+
+
+def identity(root: str) -> list[int]:
+    """The inodes of a folder and its build files, which are the same on every machine that shares it."""
+    paths = (f"{root}/{name}" for name in (".", "devenv.toml", "pyproject.toml", "setup.py", "CMakeLists.txt"))
+    return [os.stat(path).st_ino if os.path.exists(path) else 0 for path in paths]

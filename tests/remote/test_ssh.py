@@ -1,0 +1,234 @@
+"""`--remote` through a real sshd, whose login prints a banner and a greeting."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+
+import pexpect
+import pytest
+
+from tests.remote.conftest import Laptop, laptop
+from tests.remote.machines import Network, free_port
+from tests.support import wait_until
+
+
+@pytest.fixture(scope="module")
+def up(machine, port, tmp_path_factory):
+    """After `up --remote box`. The remote cannot see the workspace's own folder."""
+    workspace = laptop(tmp_path_factory.mktemp("up"))
+    workspace.there = workspace.there.with_name("the copy")
+    machine.sh(f"mount -t tmpfs tmpfs {shlex.quote(str(workspace.root))}")
+    workspace.set_remotes(box={"ssh": machine.ssh_arguments(port), "folder": str(workspace.there)})
+    workspace.first_up = workspace.devenv("up", "--remote", "box", "--json", "--junit", "junit.xml")
+    return workspace
+
+
+@pytest.fixture
+def plain(machine, port, tmp_path):
+    """A workspace that needs no `up`."""
+    workspace = laptop(tmp_path)
+    workspace.env["DEVENV_DEBUG_RUNTIME"] = "system"
+    workspace.set_remotes(box={"ssh": machine.ssh_arguments(port), "folder": str(workspace.there)})
+    return workspace
+
+
+def there(workspace, *command, **options):
+    return workspace.devenv("run", "--remote", "box", "--", *command, **options)
+
+
+def test_up_brings_back_the_lock_and_the_reports_and_writes_an_entry(up):
+    assert json.loads(up.first_up.stdout)["ok"]
+    assert up.read("devenv.toml.lock") == (up.there / "devenv.toml.lock").read_text()
+    assert ("<testcase" in up.read("junit.xml"), (up.root / ".devenv-state/envs").exists()) == (True, False)
+    (entry,) = (each for each in json.loads(up.read(".vscode/launch.json"))["configurations"] if "remote" in each)
+    (task,) = (
+        each for each in json.loads(up.read(".vscode/tasks.json"))["tasks"] if each["label"] == entry["preLaunchTask"]
+    )
+    command = [task["command"].replace("${workspaceFolder}", str(up.root)), *task["args"]]
+    assert "up to date" in subprocess.run(command, cwd=up.root, env=up.environ, capture_output=True, text=True).stderr
+    python = entry["python"].replace("${workspaceFolder}", str(up.root))
+    assert up.proves_a_breakpoint_and_a_step_in("box", python=python) == "login"
+
+
+def test_an_edit_is_copied_and_a_compiler_error_has_the_local_path(up):
+    before = up.read("src/scale.cpp")
+    up.write("src/scale.cpp", f'{before}\n#include "{"missing.h"}"\n')
+    try:
+        assert up.check("src/scale.cpp:12", "--remote", "box", "--", "python", "main.py")["verdict"] == "stale"
+        printed = up.devenv("build", "--remote", "box", status=3).stderr
+        assert ("scale.cpp" in printed, f"{up.there}/src" in printed) == (True, False)
+        assert f"log: {up.there}/.devenv-state/logs/build.log" in printed
+    finally:
+        up.write("src/scale.cpp", before)
+    up.devenv("build", "--remote", "box")
+    assert up.report("status", "--remote", "box")["workspace"] == str(up.root)
+
+
+def test_a_source_that_is_only_there_can_be_opened(up):
+    (up.there / "only_there.py").write_text("import calc\ncalc.answer(2)  # calls\n")
+    with up.editor("--remote", "box") as editor:
+        editor.run(("src/scale.cpp", 12), program="only_there.py")
+        editor.stopped()
+        source = editor.frames()[-1]["source"]
+        assert source["path"] == str(up.there / "only_there.py")
+        assert "# calls" in editor.call("source", sourceReference=source["sourceReference"])["content"]
+
+
+def test_the_other_commands(up):
+    up.env["DEVENV_DEBUG_REMOTE"] = "box"
+    try:
+        crash = up.report("stack", "--", "python", "-c", "import os; os.abort()", status=1)
+        assert crash["detail"] == "SIGABRT"
+        assert up.report("doctor")["ok"]
+        typed = "print 6 * 7\nquit\n"
+        stop = ("--debugger", "mixed", "--break", "src/scale.cpp:12", "--", "python", "main.py")
+        assert "42" in up.devenv("debug", *stop, input=typed).stdout
+        shell = pexpect.spawn(
+            up.program, ["shell"], cwd=up.root / "src", env=up.environ, dimensions=(31, 97), timeout=60
+        )
+        shell.sendline('echo "$(hostname) $(stty size) $(basename "$PWD")"; sleep 99')
+        shell.expect("login 31 97 src")
+        shell.sendintr()
+        shell.sendline("exit 5")
+        shell.expect(pexpect.EOF)
+        assert shell.wait() == 5
+    finally:
+        del up.env["DEVENV_DEBUG_REMOTE"]
+
+
+def test_arguments_input_and_output_stay_as_they_are(plain, machine):
+    words = ["$(touch hacked)", "a b", "'", "--remote", "", "é\n", str(plain.there)]
+    assert there(plain, "printf", "%s|", *words).stdout == "".join(f"{word}|" for word in words)
+    noise = os.urandom(3 << 20)
+    done = subprocess.run(
+        [plain.program, "run", "--remote=box", "cat"],
+        cwd=plain.root,
+        env=plain.environ,
+        input=noise,
+        capture_output=True,
+    )
+    assert (done.stdout == noise, done.returncode) == (True, 0)
+    assert there(plain, "sh", "-c", "pwd; exit 7", status=7).stdout == f"{plain.there}\n"
+    assert not list(machine.folder.glob("box/home/hacked"))
+    # Here `--remote` is the program's own.
+    assert plain.devenv("run", "echo", "--remote", "box").stdout == "--remote box\n"
+
+
+def test_only_what_devenv_copied_is_deleted_or_overwritten(plain):
+    for name in ("gone/deep.txt", "edited.txt", "same.txt", "edited and gone.txt"):
+        plain.write(name, "ours")
+    plain.write("tool.sh", "#!/bin/sh\necho ran").chmod(0o755)
+    (plain.root / "link").symlink_to("tool.sh")
+    copy = Laptop(plain.there)
+    copy.write("same.txt", "ours")
+    copy.write("results.csv", "theirs")
+    assert there(plain, "./link").stdout == "ran\n"
+
+    copy.write("edited.txt", "theirs")
+    copy.write("edited and gone.txt", "theirs")
+    (copy.root / "main.py").unlink()
+    shutil.rmtree(plain.root / "gone")
+    for name in ("same.txt", "edited and gone.txt"):
+        (plain.root / name).unlink()
+    assert "box runs its own edits of edited.txt" in there(plain, "true").stderr
+    assert (copy.read("main.py"), (copy.root / "gone").exists()) == (plain.read("main.py"), False)
+
+    plain.write("edited.txt", "ours again")
+    plain.write("results.csv", "ours")
+    assert "edited.txt, results.csv" in there(plain, "touch", "ran", status=2).stderr
+    theirs = ("edited.txt", "results.csv", "edited and gone.txt")
+    assert [copy.read(name) for name in (*theirs, "same.txt")] == ["theirs"] * 3 + ["ours"]
+    assert not (copy.root / "ran").exists()
+    for name in theirs[:2]:
+        (copy.root / name).rename(copy.root / f"{name}.kept")
+    assert there(plain, "cat", "edited.txt").stdout == "ours again"
+
+
+def test_git_decides_what_is_copied(plain):
+    plain.write(".gitignore", "data/\n")
+    plain.write("data/large.bin", "")
+    plain.write(".hidden/setting", "")
+    plain.write("built.so", "")
+    plain.edit("pyproject.toml", "[build-system]", "[tool.setuptools_scm]\n[build-system]")
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
+    for command in ("init -q", "add main.py", "commit -qm First", "tag v1.2"):
+        subprocess.run(["git", *identity, *command.split()], cwd=plain.root, check=True)
+    assert there(plain, "git", "describe", "--tags", "--dirty").stdout == "v1.2\n"
+    assert [(plain.there / name).exists() for name in ("data", "built.so", ".git/config", ".hidden")] == [0, 0, 0, 1]
+    assert "warning" not in there(plain, "true").stderr.replace("Warning", "")
+
+
+def test_a_shared_folder_is_not_copied_and_another_one_is_not_taken_for_it(plain, machine, port):
+    plain.set_remotes(box={"ssh": machine.ssh_arguments(port)})
+    before = plain.files()
+    assert (there(plain, "pwd").stdout, plain.files()) == (f"{plain.root}\n", before)
+    machine.sh(f"mount -t tmpfs tmpfs {shlex.quote(str(plain.root))}")
+    assert "set `folder`" in there(plain, "pwd", status=2).stderr
+
+    # A host that the settings do not name gets a folder in its home.
+    ssh = shlex.join([shutil.which("ssh"), *machine.ssh_arguments(port)[:-1]])
+    Laptop(plain.there).write("ssh", f'#!/bin/sh\nexec {ssh} "$@"\n').chmod(0o755)
+    plain.env["PATH"] = f"{plain.there}:{os.environ['PATH']}"
+    assert "/home/devenv-workspaces/my laptop-" in plain.devenv("run", "--remote", "127.0.0.1", "pwd").stdout
+
+
+@pytest.mark.parametrize("fault", ["Ctrl+C", "killed", "dropped", "silent"])
+def test_a_fault_leaves_no_process_behind(plain, machine, port, fault):
+    with contextlib.closing(Network(port)) as network:
+        plain.set_remotes(box={"ssh": machine.ssh_arguments(network.port), "folder": str(plain.there)})
+        plain.env["DEVENV_DEBUG_REMOTE_TIMEOUT"] = "5"
+        plain.devenv("status")
+        assert network.connections == 0
+        program = "setsid sleep 987 & echo ready; sleep 987"
+        with plain.start("run", "--remote", "box", "sh", "-c", program, start_new_session=True) as started:
+            assert started.stdout.readline() == "ready\n"
+            assert any("sleep 987" in line for line in machine.commands())
+            if fault == "Ctrl+C":
+                os.killpg(started.pid, signal.SIGINT)
+            elif fault == "killed":
+                started.kill()
+            elif fault == "dropped":
+                network.close()
+            else:
+                network.is_cut = True
+            printed = started.communicate(timeout=60)[1]
+        assert started.returncode == {"Ctrl+C": 130, "killed": -9}.get(fault, 3)
+        assert ("the connection to box was lost" in printed) == (fault in ("dropped", "silent"))
+        wait_until(lambda: not [line for line in machine.commands() if "sleep 987" in line or "devenv" in line], 20)
+        assert network.connections == 1
+
+
+def test_a_host_that_cannot_be_reached_is_explained_in_the_editor_too(plain, machine):
+    plain.set_remotes(box={"ssh": machine.ssh_arguments(free_port())})
+    printed = there(plain, "true", status=3).stderr
+    assert ("Connection refused" in printed, "cannot reach box" in printed) == (True, True)
+    with plain.editor("--remote", "box") as editor:
+        editor.event("terminated")
+        assert "cannot reach box" in editor.output.text
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ({"ssh": "-oProxyCommand=touch hacked"}, "does not begin with `-`"),
+        ({"host": "login"}, "`host` is not a setting"),
+        ({"folder": "/x"}, "needs `ssh` or `kubernetes`"),
+        ({"ssh": "a", "kubernetes": {"pod": "b"}}, "both"),
+        ({"kubernetes": {"name": "b"}}, 'pod = "dev-0"'),
+        ({"launcher": [1]}, "must be text"),
+    ],
+)
+def test_wrong_settings(tmp_path, table, words):
+    workspace = laptop(tmp_path)
+    workspace.set_remotes(box=table)
+    for command in (["status"], ["run", "--remote", "box", "true"]):
+        assert words in workspace.devenv(*command, status=2).stderr
+
+
+def test_clean(up):
+    up.devenv("clean", "--remote", "box")
+    assert ((up.there / ".devenv-state").exists(), (up.there / "main.py").exists()) == (False, True)
