@@ -1,6 +1,9 @@
 """The `devenv` program: tries the fast path, and otherwise loads the command line, which is much slower to import."""
 
+import os
 import sys
+
+from devenv import preload
 
 # Imports make many objects and no garbage, so collecting among them is time lost. A command's imports make about a
 # fifth of this many.
@@ -8,6 +11,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> None:
+    if preload.is_in(os.environ):
+        # A sanitized shell or program has started devenv. Its builds and debuggers are to run without the sanitizers.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], preload.remove(os.environ))
     _try_fast_path(sys.argv[1:])
     import gc
 

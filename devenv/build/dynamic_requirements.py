@@ -80,7 +80,8 @@ def _cached(
 ) -> BackendAnswer:
     """The recorded answer while the settings and the projects' files are the same, and otherwise a new one."""
     files = [file for project in projects for file in _deciding_files(project)]
-    settings = plan.settings.model_dump(include={"toolchain", "build", "env"})
+    ignored = plan.settings.build.keys_outside_digests
+    settings = plan.settings.model_dump(include={"toolchain", "build", "env"}, exclude={"build": ignored})
     question = value_digest(
         [settings, activation.provisioned(environment), [(file, file_digest(file)) for file in files]]
     )

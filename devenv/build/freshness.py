@@ -76,7 +76,8 @@ def save_setup(environment: Environment, setup: BuildSetup) -> None:
 def current_setup(plan: Plan, environment: Environment) -> BuildSetup:
     """What a build that started now would be configured with."""
     venv_record = venv_records.recorded(environment)
-    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": _SETTINGS_THAT_CHANGE_NO_BINARY})
+    ignored = _SETTINGS_THAT_CHANGE_NO_BINARY | plan.settings.build.keys_outside_digests
+    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": ignored})
     env = activation.env_for(plan, environment, building=True)
     read = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(plan.host_env_names)
     read.update(activation.provisioned(environment))

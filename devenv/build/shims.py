@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from devenv import data, languages
-from devenv.build import cuda_home
+from devenv.build import cuda_home, sanitizers
 from devenv.build.journal import Journal
 from devenv.build.wrapper import nvcc, rust
 from devenv.build.wrapper.config import WrapperConfig
@@ -36,10 +36,15 @@ def install(
     """Write the shims, and return `env` changed so that a build goes through them. `files` are the project's."""
     folder = environment.folder / "wrappers"
     remote_cache = expand(plan.settings.build.remote_cache, plan.root, env)
+    sanitizing = sanitizers.flags(c_compiler(env)) if plan.settings.build.sanitize else sanitizers.Flags()
+    own_flags = {name: list(flags) for name, flags in plan.settings.build.compilers.items()}
+    if nvcc.NAME in own_flags:
+        own_flags[nvcc.NAME][:0] = sanitizing.nvcc
     config = WrapperConfig(
         compilers=_host_compilers(env) | _vendor_compilers(plan, env),
-        flags=list(plan.settings.build.cflags),
-        own_flags={name: list(flags) for name, flags in plan.settings.build.compilers.items()},
+        # The settings' flags come last, so that they can turn single checks off.
+        flags=[*sanitizing.host, *plan.settings.build.cflags],
+        own_flags=own_flags,
         ccache=_find_ccache(env),
         fast=plan.settings.build.fast,
         shared_root=str(plan.root) if remote_cache else "",
@@ -59,6 +64,12 @@ def install(
         build_env = prepend(build_env, "PATH", home / "bin")
         build_env |= {"CUDA_HOME": str(home), "CUDA_PATH": str(home), "CUDACXX": str(home / "bin/nvcc")}
     return _with_ccache_settings(build_env, remote_cache)
+
+
+def c_compiler(env: Mapping[str, str]) -> sanitizers.Compiler:
+    """The real C compiler of a build with these environment variables."""
+    name = _DEFAULT_COMPILERS[languages.C.compiler_env]
+    return sanitizers.Compiler(_host_compilers(env).get(name, [name]), env)
 
 
 def fixed_folders(environment: Environment, journal: Path) -> list[str]:

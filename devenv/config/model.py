@@ -87,6 +87,7 @@ PythonVersion = Annotated[
     ),
 ]
 CondaSpec = Annotated[Text, _matching(r"[A-Za-z0-9_][\w.-]*([ =<>!~\[].*)?", "a conda package such as `zlib>=1.3`")]
+PackageName = Annotated[Text, _matching(r"[A-Za-z0-9][\w.-]*", "a package's name, without a version")]
 Channel = Annotated[Text, _matching(r"\w[\w./-]*", "a channel's name; its address comes from `channel_alias`")]
 Version = Annotated[Text, _matching(r"\d+(\.\d+)*", 'a version such as "12.4"')]
 GlibcVersion = Annotated[Text, _matching(r"2\.(2[89]|[3-9]\d)", 'a version of glibc from "2.28" on')]
@@ -133,7 +134,14 @@ class Build(SettingsTable):
     jobs: Annotated[int, Field(ge=1)] | None = None
     remote_cache: Text = ""
     fast: bool = False
+    sanitize: bool = False
+    debug_dependencies: tuple[PackageName, ...] = ()
     host_libraries: bool | None = None
+
+    @property
+    def keys_outside_digests(self) -> set[str]:
+        """The keys that say nothing about the projects' own build, and that the digests in its records leave out."""
+        return {"debug_dependencies"} if self.sanitize else {"debug_dependencies", "sanitize"}
 
 
 class Debug(SettingsTable):

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from devenv import preload
 from devenv.config.model import TargetSettings
 from devenv.config.plan import Plan
 from devenv.config.variables import WORKSPACE
 from devenv.launch.command import PythonCommand, SubjectKind, as_python
-from devenv.launch.tools import INHERITED_PATH, Tools, resolve_path
+from devenv.launch.tools import INHERITED_PATH, STATE_FOLDER, Tools, resolve_path
 
 CURRENT_FILE = "current file"
 _SHEBANG = b"#!"
@@ -88,13 +89,16 @@ class TargetResolver:
     # The names of the projects' console scripts that are installed in `tools.scripts`.
     console_scripts: Collection[str]
     tools: Tools
+    # Whether programs get the sanitizers' libraries, which are in the state folder.
+    is_sanitized: bool = False
 
     @classmethod
     def for_plan(cls, plan: Plan, tools: Tools) -> "TargetResolver":
         console_scripts: set[str] = set()
         if tools.scripts:
             console_scripts = {name for project in plan.projects for name in project.metadata.scripts}
-        return cls(plan.root, plan.settings.env, console_scripts, tools)
+        is_sanitized = plan.settings.build.sanitize and tools.scripts is not None
+        return cls(plan.root, plan.settings.env, console_scripts, tools, is_sanitized)
 
     def native(self, target: TargetSettings) -> NativeRun:
         """The target under a native debugger."""
@@ -153,4 +157,6 @@ class TargetResolver:
             # A layer's PATH extends the one before it, as it does under `devenv run`.
             path = layer.get("PATH", INHERITED_PATH).replace(INHERITED_PATH, env["PATH"])
             env = {**env, **layer, "PATH": path}
+        if self.is_sanitized:
+            return preload.add_to_entry(env, f"{STATE_FOLDER}/{preload.FOLDER}")
         return env

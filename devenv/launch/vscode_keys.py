@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from devenv import preload
 from devenv.config.debuggers import CUDA_GDB, MSDEBUG
 from devenv.config.variables import WORKSPACE
 from devenv.launch import requests
@@ -68,7 +69,7 @@ def cppdbg_attach(setup: DebuggerSetup) -> Entry:
 
 def cppdbg_in_container(run: NativeRun, setup: DebuggerSetup, path: str | None) -> Entry:
     """A cppdbg entry whose gdb runs in the container. `path` is the program's PATH, or None for the container's."""
-    env = {name: value for name, value in run.env.items() if name != "PATH"}
+    env = {name: value for name, value in preload.without_editors_values(run.env).items() if name != "PATH"}
     if path is not None:
         env["PATH"] = path
     return {

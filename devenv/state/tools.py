@@ -3,8 +3,9 @@
 import os
 import sys
 from pathlib import Path
+from typing import Literal
 
-from devenv import data
+from devenv import data, preload
 from devenv.config.debuggers import DEBUGGERS, GDB, Debugger
 from devenv.config.plan import Plan
 from devenv.config.variables import expand
@@ -44,9 +45,9 @@ def _scripts(plan: Plan, environment: Environment) -> dict[str, Script]:
     msdebug_mi = debuggers.find("msdebug-mi", plan, environment) or "msdebug-mi"
     scripts = {
         "gdb": _gdb_script(plan, environment),
-        "lldb-dap": _plain_script("lldb-dap", lldb_dap),
-        "lldb": _plain_script("lldb", lldb_dap.replace("lldb-dap", "lldb")),
-        "msdebug-mi": _plain_script("msdebug-mi", msdebug_mi),
+        "lldb-dap": _plain_script("lldb-dap", lldb_dap, _preload_guard(plan, prompt=None)),
+        "lldb": _plain_script("lldb", lldb_dap.replace("lldb-dap", "lldb"), _preload_guard(plan, prompt="lldb")),
+        "msdebug-mi": _plain_script("msdebug-mi", msdebug_mi, _preload_guard(plan, prompt=None)),
         "devenv": _devenv_script(on_host=environment.host_devenv if environment.kind.is_forwarded else None),
     }
     for debugger in DEBUGGERS.values():
@@ -61,26 +62,41 @@ def _devenv_script(*, on_host: Path | None) -> Script:
     return Script("state/devenv.sh.j2", python=sys.executable, home=home, on_host=on_host, defaults=defaults)
 
 
-def _plain_script(name: str, program: str) -> Script:
-    return Script("state/tool.sh.j2", program=program, name=name)
+def _preload_guard(plan: Plan, *, prompt: Literal["gdb", "lldb"] | None) -> str:
+    """The lines that keep the sanitizers out of a debugger, and have its `prompt` pass them on to the program.
+
+    A debug adapter has no prompt, and gets the program's environment variables in a request.
+    """
+    if not plan.settings.build.sanitize:
+        return ""
+    return data.fill("state/without-preload.sh.j2", library=preload.DEFAULTS, prompt=prompt)
+
+
+def _plain_script(name: str, program: str, guard: str) -> Script:
+    return Script("state/tool.sh.j2", program=program, name=name, guard=guard)
 
 
 def _gdb_script(plan: Plan, environment: Environment) -> Script:
     gdb = debuggers.find(GDB.name, plan, environment) or "/usr/bin/gdb"
-    return Script("state/gdb.sh.j2", gdb=gdb, activation=None)
+    return Script("state/gdb.sh.j2", gdb=gdb, activation=None, guard=_preload_guard(plan, prompt="gdb"))
 
 
 def _vendor_script(debugger: Debugger, plan: Plan, environment: Environment) -> Script:
     found = debuggers.find(debugger.name, plan, environment)
     is_profiles = debugger is DEBUGGERS[plan.settings.debug.native]
+    guard = _preload_guard(plan, prompt="gdb" if debugger.speaks_mi else "lldb")
     if found and debugger.activation_script:
         candidates = (folder / debugger.activation_script for folder in Path(found).parents)
-        return Script("state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None))
+        return Script(
+            "state/gdb.sh.j2", gdb=found, activation=next(filter(Path.is_file, candidates), None), guard=guard
+        )
     if debugger.script_loads_printers and (found or is_profiles):
         setup = DebuggerSetup(plan.settings.debug, Tools(gdb_init=str(environment.folder / "debugger/init.py")))
         arguments = [expand(word, plan.root, os.environ) for word in setup.gdb_printer_arguments]
-        return Script("state/cuda-gdb.sh.j2", program=found or environment.bin / "gdb", arguments=arguments)
+        return Script(
+            "state/cuda-gdb.sh.j2", program=found or environment.bin / "gdb", arguments=arguments, guard=guard
+        )
     if not found and is_profiles and debugger.speaks_mi:
         # The host's code, and Intel's CPU device, need no more than gdb.
         return _gdb_script(plan, environment)
-    return _plain_script(debugger.name, found or debugger.name)
+    return _plain_script(debugger.name, found or debugger.name, guard)

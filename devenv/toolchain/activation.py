@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from devenv import preload
 from devenv.config.plan import Plan
 from devenv.config.variables import expand_all
 from devenv.config.workspace import STATE, Environment
@@ -102,4 +103,6 @@ def env_for(plan: Plan, environment: Environment, *, building: bool = False) -> 
     env |= expand_all(_resolve_state_links(environment, plan.settings.env), plan.root, env)
     if building:
         env |= expand_all(_resolve_state_links(environment, plan.settings.build.env), plan.root, env)
+    elif plan.settings.build.sanitize:
+        env = preload.add(env, str(environment.venv / preload.FOLDER))
     return env

@@ -24,6 +24,7 @@ _FORTRAN_IN = {
     "setup.py": re.compile(r"(?i)\bf2py\b|\bgfortran\b|\.f(90|95|03|08)['\"]"),
     "Makefile": re.compile(r"\bf2py\b|\bgfortran\b|\$\(FC\)"),
 }
+_CLANG_RUNTIME = "compiler-rt"
 _FREE_THREADED = re.compile(r"python(_abi)?\b.*_cp3\d+t|python-freethreading\b.*")
 
 
@@ -94,6 +95,9 @@ def wanted(plan: Plan, platform: str) -> CondaInputs:
     for spec, why in _compilers(plan, named):
         specs[package_name(spec)] = spec
         reasons.append(f"added {spec}, since {why}")
+    if plan.settings.build.sanitize and "clang" in named and _CLANG_RUNTIME not in named:
+        specs[_CLANG_RUNTIME] = _CLANG_RUNTIME
+        reasons.append(f"added {_CLANG_RUNTIME}, which has clang's sanitizers")
     # A version in the settings wins. A bare name there, as the profiles have, leaves the version to the project.
     decided = {name for name, spec in named.items() if spec != name} | {each.likely_name for each in plan.projects}
     stated = {spec for each in statements for spec in each.conda if name_in(spec) not in decided}

@@ -25,6 +25,7 @@ PROFILES_WITH_SETTINGS = [
     ("native-debug", "toolchain.python = '3.11'"),
     ("native-debug", "toolchain.python = '3.14t'"),
     ("native-debug", "toolchain.conda = ['lldb', 'nvim', 'emacs']"),
+    ("clang-debug", "extends = ['asan-debug']"),
     ("oneapi-debug", "extends = ['sycl-compiler']"),
     ("cuda-debug", "\n".join(nvidia.FOR_OLDER_DRIVERS)),
 ]

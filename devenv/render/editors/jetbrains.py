@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from devenv import log, textfile
+from devenv import log, preload, textfile
 from devenv.config.workspace import slug
 from devenv.launch.make import BUILD_TASK
 from devenv.launch.names import PREFIX
@@ -65,7 +65,7 @@ def configuration(
     for option, value in options.items():
         SubElement(element, "option", name=option, value=value)
     envs = SubElement(element, "envs")
-    for variable, value in env.items():
+    for variable, value in preload.without_editors_values(env).items():
         SubElement(envs, "env", name=variable, value=_translate_env_value(value))
     before = SubElement(element, "method", v="2")
     if name != BUILD_TASK:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
+from devenv import preload
 from devenv.config.plan import Plan
 from devenv.launch.make import BUILD_TASK, VERIFY_TASK
 from devenv.launch.names import PREFIX
@@ -58,7 +59,7 @@ def _native_scenario(launch: launches.GdbLaunch) -> dict[str, Any]:
 
 
 def _python_scenario(launch: launches.DebugpyLaunch) -> dict[str, Any]:
-    env = dict(launch.run.env)
+    env = preload.without_editors_values(launch.run.env)
     if env["PATH"] == Tools().path:
         # It extends the host's, which Zed cannot express. The interpreter is named by its path, and needs none.
         del env["PATH"]
