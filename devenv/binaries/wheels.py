@@ -29,9 +29,10 @@ def distribution_of(binary: Path) -> str | None:
 
 def _name_if_owner(dist_info: Path, file: str) -> str | None:
     """The package's name, if it has installed `file` and is not editable."""
-    with (dist_info / "RECORD").open(encoding="utf-8", errors="replace", newline="") as record:
-        if not any(row and row[0] == file for row in csv.reader(record)):
-            return None
+    record = (dist_info / "RECORD").read_text(encoding="utf-8", errors="replace")
+    # Searching the text is much quicker than parsing it, and rules out nearly every package.
+    if file not in record or not any(row and row[0] == file for row in csv.reader(record.splitlines())):
+        return None
     package = importlib.metadata.Distribution.at(dist_info)
     origin = json.loads(package.read_text("direct_url.json") or "{}")
     if origin.get("dir_info", {}).get("editable") or "Name" not in package.metadata:

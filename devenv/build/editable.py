@@ -20,17 +20,22 @@ _BUILD_OUTPUT_SUFFIXES = (".a", ".cmake", ".pyc", ".pth")
 
 def install(uv: Uv, wheel: Path, folder: Path, sources: Iterable[Path]) -> list[Path]:
     """Install the wheel of the project in `folder`, link its copies to their `sources`, and return its files."""
-    uv.install_wheel(wheel)
-    name = parse_wheel_filename(wheel.name)[0]
-    site = uv.environment.site_packages
-    distribution = next(iter(importlib.metadata.distributions(name=name, path=[str(site)])))
-    files = [Path(os.path.normpath(site / file)) for file in distribution.files or ()]
+    files = install_copies(uv, wheel)
     origin = json.dumps({"url": folder.as_uri(), "dir_info": {"editable": True}})
     for file in files:
         if file.name == "METADATA" and file.parent.suffix == ".dist-info":
             write_atomic(file.with_name("direct_url.json"), origin)
     _link_to_sources([file for file in files if file.suffix == ".py" or _is_data(file)], sources)
     return files
+
+
+def install_copies(uv: Uv, wheel: Path) -> list[Path]:
+    """Install a wheel as it is, and return its files."""
+    uv.install_wheel(wheel)
+    name = parse_wheel_filename(wheel.name)[0]
+    site = uv.environment.site_packages
+    distribution = next(iter(importlib.metadata.distributions(name=name, path=[str(site)])))
+    return [Path(os.path.normpath(site / file)) for file in distribution.files or ()]
 
 
 def copied_scripts(installed: Iterable[Path], sources: Iterable[Path], folder: Path) -> list[Path]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from devenv.build import backends, hidden_failures, import_script, in_tree, inputs, ninja, run, shims
+from devenv.build.dependencies import kept
 from devenv.build.freshness import BuildRecord
 from devenv.build.journal import Journal, Unit
 from devenv.build.provenance import Artifact
@@ -161,7 +162,7 @@ class BuildRun:
             for source in unit.outdated:
                 pair = f"{display_path(unit.source, root)} is older than {display_path(source, root)}"
                 warn(f"{pair}, and this build does not run Cython; run it as the project does")
-        if not units and not self._plan.settings.checks:
+        if not units and not self._plan.settings.checks and not kept.installed(self._environment):
             warn(
                 "the build compiled nothing through devenv. If the project has native code, remove what earlier"
                 " builds left, as `make clean` does, and run `devenv build --clean`"

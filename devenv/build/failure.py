@@ -7,6 +7,7 @@ from devenv.build import submodules
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.errors import BuildError
+from devenv.files import display_path
 from devenv.toolchain import conda, file_search
 
 # The most useful first: a compiler's own message comes before the build tool's summary of it.
@@ -40,6 +41,17 @@ def explain(plan: Plan, environment: Environment, output: str) -> BuildError:
         setting = f'toolchain.conda = ["{package}"]'
         hint = f"`{missing}` is in the package {package}: add `{setting}` to devenv.toml, and run `devenv up`"
     return BuildError("the build failed", hint=hint, excerpt=excerpt, log=log)
+
+
+def explain_for_dependency(plan: Plan, environment: Environment, output: str, sources: Path) -> BuildError:
+    """The same for a requirement that is built in debug, from the folder `sources`."""
+    excerpt = _first_error(output)
+    hint = f"add a library or tool that is missing to `toolchain.conda`, or fix {display_path(sources, plan.root)}"
+    if found := _missing_package(plan, excerpt, output):
+        missing, package = found
+        hint = f'`{missing}` is in the package {package}: add `toolchain.conda = ["{package}"]` to devenv.toml'
+    hint += ", and run this again"
+    return BuildError("its build failed", hint=hint, excerpt=excerpt, log=environment.log("build"))
 
 
 def _missing_package(plan: Plan, excerpt: str, output: str) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from devenv import __version__, records
 from devenv.build import folder_requirements, in_tree, inputs
+from devenv.build.dependencies import kept
 from devenv.build.inputs import Change, Inputs, Reach
 from devenv.build.provenance import BuildState, Provenance
 from devenv.config.plan import Plan
@@ -120,7 +121,7 @@ def changes(
     plan: Plan, environment: Environment, record: BuildRecord | None, files: list[Path] | None = None
 ) -> list[Change]:
     """Every reason to build, the most serious first. `files` are the project's own, if they have been listed."""
-    found = list(folder_requirements.changes(environment))
+    found = [*folder_requirements.changes(environment), *kept.changes(plan, environment)]
     if change := setup_change(plan, environment):
         found.append(change)
     setup = last_setup(environment)
@@ -205,9 +206,14 @@ def build_state(plan: Plan, environment: Environment) -> BuildState:
     def described(reach: Reach) -> str:
         return summary([change for change in found if change.reach is reach], plan.root) or ""
 
+    artifacts, stamps = dict(record.provenance.artifacts), dict(record.stamps)
+    for dependency in kept.installed(environment).values():
+        if dependency.is_intact:
+            artifacts |= dependency.artifacts
+            stamps |= dependency.stamps
     return BuildState(
-        artifacts=record.provenance.artifacts,
-        intact=frozenset(path for path, old in record.stamps.items() if stamp(path) == old),
+        artifacts=artifacts,
+        intact=frozenset(path for path, old in stamps.items() if stamp(path) == old),
         edited=frozenset(Path(change.path) for change in found if change.reach is Reach.ITS_BINARIES),
         change_to_every_binary=described(Reach.EVERY_BINARY),
         change_to_every_program=described(Reach.EVERY_PROGRAM),

@@ -83,6 +83,11 @@ def build_requirements(job: Job) -> list[str]:
     return [*_call(job, "get_requires_for_build_editable"), *_call(job, "get_requires_for_build_wheel")]
 
 
+def wheel_requirements(job: Job) -> list[str]:
+    """The same for a plain wheel alone."""
+    return list(_call(job, "get_requires_for_build_wheel"))
+
+
 def metadata(job: Job) -> RawMetadata:
     """The package's metadata, as the back end computes it."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -99,3 +104,10 @@ def wheel(job: Job) -> Iterator[Path]:
         except pyproject_hooks.HookMissing:
             name = _call(job, "build_wheel", scratch)
         yield Path(scratch, name)
+
+
+@contextlib.contextmanager
+def plain_wheel(job: Job) -> Iterator[Path]:
+    """Build a wheel that holds all of the package. It lasts until the block ends."""
+    with tempfile.TemporaryDirectory(dir=job.environment.folder) as scratch:
+        yield Path(scratch, _call(job, "build_wheel", scratch))

@@ -12,6 +12,7 @@ from devenv.config.plan import Plan
 from devenv.config.project import Project
 from devenv.config.variables import expand
 from devenv.config.workspace import Environment
+from devenv.errors import BuildError
 from devenv.progress import Progress
 
 _SOURCE_SUFFIX = "|".join(map(re.escape, (*languages.SOURCE_SUFFIXES, *languages.CYTHON.sources)))
@@ -51,7 +52,11 @@ class Job:
         env = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.parallel), **self.env, **(extra_env or {})}
         result = process.run(process.Command(args, self.project.folder, env), log=log, on_line=self._show_progress)
         if not result.ok:
-            raise failure.explain(self.plan, self.environment, result.output)
+            raise self.explain_failure(result.output)
+
+    def explain_failure(self, output: str) -> BuildError:
+        """The error for a command that has failed with this output."""
+        return failure.explain(self.plan, self.environment, output)
 
     def _show_progress(self, line: str) -> None:
         if line.lstrip().startswith("Compiling "):

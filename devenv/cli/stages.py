@@ -21,6 +21,12 @@ def up(
     private: Annotated[
         bool | None, typer.Option("--private/--no-private", help="Leave `git status` empty, from now on.")
     ] = None,
+    debug_dependency: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Build this requirement in debug, from now on. Repeatable.")
+    ] = None,
+    no_debug_dependency: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Go back to this requirement's wheel. Repeatable.")
+    ] = None,
     as_json: JsonFlag = False,
     junit: JunitOption = None,
 ) -> Status:
@@ -48,6 +54,8 @@ def up(
             verify=not no_verify,
             show=invocation.show,
             replay_output=results.replay_output,
+            added_dependencies=debug_dependency or (),
+            dropped_dependencies=no_debug_dependency or (),
         )
     invocation.publish(report)
     return report.status(allow_unproven=True)

@@ -1,6 +1,8 @@
 """`devenv build`: brings the environment up to date, and rebuilds what has changed."""
 
 from devenv.build import stage as build_stage
+from devenv.build.dependencies import selection
+from devenv.build.dependencies import stage as dependencies
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
 from devenv.progress import Progress
@@ -12,6 +14,7 @@ from devenv.toolchain.lock_policy import LockPolicy
 def build(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress, *, clean: bool) -> None:
     with folder.exclusive(plan.root, progress):
         plan = provision(plan, environment, policy, progress)
+        dependencies.sync(plan, environment, selection.wanted(plan), progress, clean=clean)
         build_and_restore_tools(plan, environment, progress, clean=clean)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devenv.build import backup, freshness, in_tree
+from devenv.build.dependencies import kept as kept_sources
 from devenv.build.journal import Journal
 from devenv.config.workspace import STATE, Environment
 from devenv.files import display_path
@@ -33,6 +34,7 @@ def clean(selection: Selection, progress: Progress) -> None:
             return
         _clean_source_tree(root, kept, progress)
         for environment in chosen:
+            kept_sources.discard_all(environment, progress)
             environments.remove(environment)
         if kept:
             if successor := current.replace_if_removed(root, kept):

@@ -1,9 +1,11 @@
 """`devenv up`: provisions, builds, renders and verifies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from devenv.build import freshness, import_script
+from devenv.build.dependencies import selection
+from devenv.build.dependencies import stage as dependencies
 from devenv.commands import dap
 from devenv.commands.build import build_and_restore_tools
 from devenv.config import runtimes
@@ -56,11 +58,22 @@ def up(
     verify: bool,
     show: Callable[[Result], None],
     replay_output: Callable[[Report], ProofOutput],
+    added_dependencies: Sequence[str] = (),
+    dropped_dependencies: Sequence[str] = (),
 ) -> Report:
-    """Run every stage. `replay_output` gives what the next `up` is to print, if nothing has changed by then."""
+    """Run every stage. `replay_output` gives what the next `up` is to print, if nothing has changed by then.
+
+    The last two are the requirements to build in debug from now on, and those no longer to.
+    """
     with folder.exclusive(plan.root, progress):
+        from_flags = selection.after_flags(plan, added_dependencies, dropped_dependencies)
+        in_debug = selection.in_settings(plan) | from_flags
+        dependencies.require_lock(plan, environment, in_debug)
         plan = provision(plan, environment, policy, progress)
         current.make_current(environment, plan.profile)
+        dependencies.sync(plan, environment, in_debug, progress)
+        # Only now, so that a name which cannot be built does not fail every later command.
+        selection.remember(plan.root, from_flags)
         build_and_restore_tools(plan, environment, progress)
         dap.index_large_binaries(plan, environment, progress)
         render_stage.render(plan, environment.kind, progress)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv import data, process
+from devenv.binaries import wheels
 from devenv.binaries.elf import Binary
 from devenv.errors import DevenvError, Status
 from devenv.log import suppress
@@ -80,8 +81,15 @@ def find(name: str, python: Sequence[str], imports: Path, variables: Mapping[str
     inside = f" It is in {addresses[0][0]}." if addresses else ""
     raise NotFound(
         f"`{name}` leads to no native function that has debug information and source here.{inside}",
-        hint="if it is not written in Python, run `devenv up`; a virtual method needs `devenv trace`",
+        hint=_advice(addresses[0][0] if addresses else None, glue),
     )
+
+
+def _advice(binary: Path | None, glue: Glue) -> str:
+    """The next step for a name that leads into this binary, and to none of its source."""
+    if binary and not index.functions(binary, glue) and (package := wheels.distribution_of(binary)):
+        return wheels.debug_build_advice(package)
+    return "if it is not written in Python, run `devenv up`; a virtual method needs `devenv trace`"
 
 
 def _called(path: Path, start: int, glue: Glue, name: str) -> list[index.Function]:

@@ -3,6 +3,7 @@
 import json
 
 from devenv.build import python_packages
+from devenv.build.dependencies import kept
 from devenv.config import runtimes
 from devenv.config.plan import Plan
 from devenv.config.workspace import Environment
@@ -36,6 +37,8 @@ def _install_toolchain(plan: Plan, environment: Environment, toolchain: CondaLoc
     from devenv.toolchain import cache
 
     prefix = conda.ensure(toolchain, conda.current_platform(), progress)
+    if not venv.is_made_for(environment, str(prefix)):
+        kept.discard_all(environment, progress)
     venv.ensure(plan, environment, progress, python=prefix / "bin/python", identity=str(prefix), toolchain=prefix)
     cache.register(prefix, environment.toolchain)
     versions = (f"{name} {version}" for name in _TOOLS_SHOWN if (version := toolchain.version_of(name)))

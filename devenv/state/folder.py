@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from devenv import ownership, records
 from devenv.build import backup
+from devenv.build.dependencies import selection
 from devenv.config.workspace import PRIVATE, PRIVATE_RECORD, STATE, Environment, Log, split_environment_name
 from devenv.errors import ProvisionError, UsageError
 from devenv.files import draft_of, write_atomic
@@ -31,6 +32,7 @@ _MUTEXES = ("mutex", "container-mutex")
 ADDED = "added-files.json"
 _FILES = (
     *(ADDED, "current.json", "hosted.json", "in-tree.json", backup.RECORD, vsix.NAME, "host/devenv"),
+    selection.RECORD,
     *(f"logs/{stage}.log" for stage in typing.get_args(Log)),
 )
 _HASHED_FILES = re.compile(r"report-[0-9a-f]{32}\.json|shortcuts/[a-z]+-[0-9a-f]{24}")

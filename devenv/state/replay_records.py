@@ -12,6 +12,7 @@ from pathlib import Path
 
 from devenv import data
 from devenv.build import folder_requirements, freshness, inputs
+from devenv.build.dependencies import kept
 from devenv.config.layers import SETTINGS_FILE
 from devenv.config.plan import Plan
 from devenv.config.workspace import PRIVATE_RECORD, Environment
@@ -46,7 +47,7 @@ def _build_inputs(plan: Plan, environment: Environment) -> _BuildInputs:
     build = freshness.usable_record(environment)
     known = build.inputs if build and build.inputs else inputs.Inputs()
     copied = [path for files in folder_requirements.recorded(environment).folders.values() for path in files]
-    files = [*known.compiled, *known.shared, *known.namesakes, *copied]
+    files = [*known.compiled, *known.shared, *known.namesakes, *copied, *kept.watched_files(plan, environment)]
     files += [str(environment.record(stage)) for stage in ("build", "build-setup", "folders")]
     if inputs.may_have_read_any_source(plan, known.unrecorded):
         files += known.unread
@@ -54,7 +55,7 @@ def _build_inputs(plan: Plan, environment: Environment) -> _BuildInputs:
         files += map(str, build.stamps)
     return _BuildInputs(
         files=list(dict.fromkeys(files)),
-        folders=[*known.folders(), *{os.path.dirname(path) for path in copied}],
+        folders=[*known.folders(), *kept.watched_folders(environment), *{os.path.dirname(path) for path in copied}],
         header_names=frozenset(name.rstrip("/") for name in known.header_names),
     )
 

@@ -1,5 +1,6 @@
 """Resolves and installs Python packages with uv."""
 
+import contextlib
 import csv
 import dataclasses
 import importlib.metadata
@@ -14,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import tomli
 import tomli_w
 import uv
 from packaging.requirements import InvalidRequirement, Requirement
@@ -107,10 +109,11 @@ class Uv:
     progress: Progress
     origins: Origins
 
-    def create_venv(self, python: Path) -> None:
-        """Replace the environment's venv with an empty one."""
-        shutil.rmtree(self.environment.venv, ignore_errors=True)
-        self._run("venv", "--no-project", "--python", python, self.environment.venv, failure="cannot make a venv")
+    def create_venv(self, python: Path, *, at: Path | None = None) -> None:
+        """Replace the environment's venv with an empty one, or make one in another folder."""
+        folder = at or self.environment.venv
+        shutil.rmtree(folder, ignore_errors=True)
+        self._run("venv", "--no-project", "--python", python, folder, failure="cannot make a venv")
 
     def resolve(self, inputs: PythonInputs, previous: PythonLock | None, *, with_development: bool) -> PythonLock:
         """Pin every requirement, keeping the versions in `previous` where they still fit."""
@@ -188,39 +191,85 @@ class Uv:
                 failure="Python packages could not be removed",
                 hint="run `devenv clean`, then `devenv up`",
             )
-        with tempfile.TemporaryDirectory() as scratch:
-            pinned = Path(scratch, "pinned.txt")
-            if plain := [package for package in packages if not package.index]:
-                pinned.write_text("\n".join(self._lines(plain)))
-                self._install(plain, "--requirements", pinned)
-            if from_indexes := [package for package in packages if package.index]:
-                pinned.write_text("\n".join(self._lines(from_indexes)))
-                project = _write_index_project(Path(scratch), map(self._pin, from_indexes), self.origins)
-                self._install(from_indexes, "--requirements", project, "--constraints", pinned)
+        if plain := [package for package in packages if not package.index]:
+            self._install(plain)
+        if from_indexes := [package for package in packages if package.index]:
+            self._install(from_indexes)
         write_atomic(
             self.environment.folder / "requirements.txt", "".join(f"{line}\n" for line in self._lines(packages))
         )
 
-    def _install(self, packages: Sequence[PythonPackage], *files: str | Path) -> None:
+    @contextlib.contextmanager
+    def _install_command(self, packages: Sequence[PythonPackage], python: Path) -> Iterator[tuple[str | Path, ...]]:
+        """uv's arguments to install these packages as they are locked. Either all or none have their own index."""
         hashes = "--require-hashes" if all(package.sha256 for package in packages) else "--verify-hashes"
-        args: tuple[str | Path, ...] = (
-            "pip",
-            "install",
-            *files,
-            "--no-deps",
-            "--python",
-            self.environment.python,
-            hashes,
-            *self._index_options,
-        )
-        if self._try_offline(*args):
+        with tempfile.TemporaryDirectory() as scratch:
+            pinned = Path(scratch, "pinned.txt")
+            pinned.write_text("\n".join(self._lines(packages)))
+            files: tuple[str | Path, ...] = ("--requirements", pinned)
+            if packages[0].index:
+                project = _write_index_project(Path(scratch), map(self._pin, packages), self.origins)
+                files = ("--requirements", project, "--constraints", pinned)
+            yield ("pip", "install", *files, "--no-deps", "--python", python, hashes, *self._index_options)
+
+    def _install(self, packages: Sequence[PythonPackage], *options: str) -> None:
+        with self._install_command(packages, self.environment.python) as args:
+            if self._try_offline(*args, *options):
+                return
+            self._forget_partial(packages)
+            self._run(
+                *args,
+                *options,
+                failure="the Python packages could not be installed",
+                hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
+            )
+
+    def reinstall(self, package: PythonPackage) -> None:
+        """Replace whatever the venv has under this package's name with the locked package."""
+        if self.folder_of(package):
+            self.install_folder(package)
+        else:
+            self._install([package], "--reinstall-package", package.name)
+
+    def install_from_source(self, package: PythonPackage, python: Path, variables: Mapping[str, str]) -> None:
+        """Have another venv's `python` build a locked package from newly unpacked sources, with more variables."""
+        building = dataclasses.replace(self, variables={**self.variables, **variables})
+        with self._install_command([package], python) as args:
+            building._run(
+                *(*args, "--no-binary", package.name, "--no-build-isolation", "--no-cache"),
+                failure=f"{package.name} could not be installed from its sources",
+            )
+
+    def has_only_wheels(self, package: PythonPackage) -> bool:
+        """Whether a package's index answers, and lists no sdist of its locked version."""
+        with tempfile.TemporaryDirectory() as scratch, suppress(ProvisionError):
+            wanted, listing = Path(scratch, "wanted.in"), Path(scratch, "pylock.toml")
+            wanted.write_text(self._pin(package))
+            project = _write_index_project(Path(scratch), [self._pin(package)], self.origins)
+            self._run(
+                *("pip", "compile", wanted, project, *self._index_options, "--no-deps", "--quiet"),
+                *("--output-file", listing, "--python", self.environment.python),
+                failure=f"the files of {package.name} could not be listed",
+            )
+            return not any("sdist" in entry for entry in tomli.loads(listing.read_text())["packages"])
+        return False
+
+    def install_unlocked(self, requirements: Sequence[str], *, preferred: PythonLock) -> None:
+        """Install requirements that are in no lock, with what they need. The `preferred` versions win if they fit."""
+        if not requirements:
             return
-        self._forget_partial(packages)
-        self._run(
-            *args,
-            failure="the Python packages could not be installed",
-            hint=f"a package whose hash differs from the lock is refused; otherwise {NETWORK_HINT}",
-        )
+        with tempfile.TemporaryDirectory() as scratch:
+            wanted, pinned = Path(scratch, "wanted.in"), Path(scratch, "pinned.txt")
+            wanted.write_text("\n".join(requirements))
+            # uv prefers the versions that its output file has already.
+            pinned.write_text("\n".join(self._pin(package) for package in preferred.packages if not package.source))
+            project = _write_index_project(Path(scratch), requirements, self.origins)
+            common = (project, "--python", self.environment.python, *self._index_options)
+            resolve = ("pip", "compile", wanted, *common, "--output-file", pinned, "--quiet")
+            install = ("pip", "install", "--requirements", pinned, "--requirements", *common)
+            for args in (resolve, install):
+                if not self._try_offline(*args):
+                    self._run(*args, failure="its build requirements could not be installed", hint=NETWORK_HINT)
 
     def folder_of(self, package: PythonPackage) -> Path | None:
         """The folder on this machine that a package is built from. None if it comes from anywhere else."""

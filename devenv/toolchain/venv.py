@@ -21,6 +21,12 @@ def installer(plan: Plan, environment: Environment, progress: Progress, platform
     return Uv(environment, activation.env_for(plan, environment, building=True), progress, origins)
 
 
+def is_made_for(environment: Environment, identity: str) -> bool:
+    """Whether the venv works where it is, and has the interpreter with this identity."""
+    record = recorded(environment)
+    return record is not None and record.interpreter == identity
+
+
 def ensure(
     plan: Plan, environment: Environment, progress: Progress, *, python: Path, identity: str, toolchain: Path | None
 ) -> None:
@@ -28,8 +34,7 @@ def ensure(
     # Every use of uv and of ccache comes after this.
     for tool in ("uv", "ccache"):
         cache_folders.claim(tool)
-    record = recorded(environment)
-    if record and record.interpreter == identity:
+    if is_made_for(environment, identity):
         return
     if old := records.load(VenvRecord, environment.record("venv")):
         reason = "the toolchain has changed" if old.root == environment.root else f"the checkout was at {old.root}"

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import functools
 import hashlib
+import tarfile
 import threading
 import zipfile
 from http import HTTPStatus
@@ -22,9 +23,23 @@ def add_wheel(folder, name, version):
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr(f"{info}/RECORD", "")
-    link = f"{wheel.name}#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}"
-    page = f'<a href="{link}" data-upload-time="2020-01-01T00:00:00Z">{wheel.name}</a>'
-    wheel.with_name("index.html").write_text(page)
+    _list(wheel)
+
+
+def add_sdist(folder, name, version, sources):
+    """Adds an archive of the folder `sources`, and returns its path."""
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    sdist = folder / name / f"{name}-{version}.tar.gz"
+    with tarfile.open(sdist, "w:gz") as archive:
+        archive.add(sources, f"{name}-{version}")
+    _list(sdist)
+    return sdist
+
+
+def _list(file):
+    link = f"{file.name}#sha256={hashlib.sha256(file.read_bytes()).hexdigest()}"
+    with file.with_name("index.html").open("a") as page:
+        page.write(f'<a href="{link}" data-upload-time="2020-01-01T00:00:00Z">{file.name}</a>')
 
 
 class _Request(SimpleHTTPRequestHandler):

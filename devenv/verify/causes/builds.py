@@ -5,15 +5,29 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devenv import languages
+from devenv.binaries import wheels
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
+from devenv.inputs.paths import is_users
 from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.causes.diagnosis import SOURCE_PATH_MISMATCH
 from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.report import Cause
 
 
+def _wheel_advice(context: BreakpointContext, binary: Binary) -> str | None:
+    """How to get a debug build of a binary that came with a requirement. None for any other."""
+    file = context.location.file
+    # The user's own project may have been installed from a wheel too.
+    if binary.path in context.build_state.artifacts or (file and is_users(file, context.root)):
+        return None
+    name = wheels.distribution_of(binary.path)
+    return wheels.debug_build_advice(name) if name else None
+
+
 def _rebuild_advice(context: BreakpointContext, binary: Binary, how: str) -> str:
+    if advice := _wheel_advice(context, binary):
+        return advice
     if binary.path in context.build_state.artifacts:
         return f"run `devenv build --clean`; if the project calls its compiler by path, make it build {how}"
     return f"rebuild {how}, or run `devenv up`"
@@ -33,7 +47,8 @@ def explain_no_lines(context: BreakpointContext, binary: Binary, *, is_certain: 
         else:
             problem = "that is not beside it"
         detail = f"{name} had its debug information moved to {binary.debug_link}, and {problem}"
-        return Cause(code="stripped", detail=detail, fix=f"put this build's {binary.debug_link} beside it")
+        fix = _wheel_advice(context, binary) or f"put this build's {binary.debug_link} beside it"
+        return Cause(code="stripped", detail=detail, fix=fix)
 
     if not binary.source_names and not binary.units:
         lost = "debug sections" if ".symtab" in binary.sections else "symbol table"
@@ -87,7 +102,8 @@ def explain_path_mismatch(context: BreakpointContext, binary: Binary, recorded: 
     old_folder, new_folder = _differing_folders(recorded, file)
     command = f"{context.launch.tool.source_map_command} {shlex.join((str(old_folder), str(new_folder)))}"
     detail = f"{context.display_path(binary.path)} was built from {recorded}, but your breakpoint is in {file}"
-    return Cause(code=SOURCE_PATH_MISMATCH, detail=detail, fix=f"rebuild it here, or give the debugger `{command}`")
+    fix = _wheel_advice(context, binary) or f"rebuild it here, or give the debugger `{command}`"
+    return Cause(code=SOURCE_PATH_MISMATCH, detail=detail, fix=fix)
 
 
 def _differing_folders(one: Path, other: Path) -> tuple[Path, Path]:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from devenv.binaries import wheels
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
+from devenv.build.dependencies import kept
 from devenv.inputs.paths import is_users
 from devenv.verify import staleness
 from devenv.verify.breakpoint_context import BreakpointContext
@@ -43,6 +45,12 @@ class _NativeMiss:
         paths = dict.fromkeys((*self.context.build_state.artifacts, *source_match.binaries_in(self.context.root)))
         return [Binary(path) for path in paths if path not in self.observation.loaded]
 
+    @cached_property
+    def _stripped_wheels(self) -> dict[Binary, str]:
+        """The loaded binaries that came with a requirement and have no symbol table, each with that one's name."""
+        stripped = (binary for binary in self.loaded if binary.module and ".symtab" not in binary.sections)
+        return {binary: name for binary in stripped if (name := wheels.distribution_of(binary.path))}
+
     def explain_function(self, function: str) -> Diagnosis:
         context, stop = self.context, self.observation.stop
         name = function.partition("(")[0].rpartition("::")[2]
@@ -60,6 +68,9 @@ class _NativeMiss:
                 return Diagnosis.bad_setup(builds.explain_no_lines(context, binary, is_certain=False))
         detail = f"none of the {len(self.loaded)} files that the program loaded has a function `{function}`"
         fix = "check its name, or `--break` at FILE:LINE"
+        if packages := sorted(set(self._stripped_wheels.values())):
+            example = packages[0] if len(packages) == 1 else "NAME"
+            fix += f". If it is in {' or '.join(packages)}, {wheels.debug_build_advice(example)}"
         return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix))
 
     def _explain_name_clash(self, name: str, other_library: Path | None) -> Diagnosis:
@@ -108,7 +119,10 @@ class _NativeMiss:
             if not source.units_in(built):
                 diagnosis.not_executed.append(builds.explain_no_lines(context, built))
             return diagnosis
-        if possible := _first(self.loaded, lambda binary: source_match.may_contain(binary, source)):
+        package = kept.package_of(source.file)
+        of_package = (binary for binary, name in self._stripped_wheels.items() if name == package)
+        possible = _first(self.loaded, lambda binary: source_match.may_contain(binary, source))
+        if possible := possible or next(of_package, None):
             return Diagnosis.bad_setup(builds.explain_no_lines(context, possible, is_certain=False))
         name = context.display_path(source.file)
         detail = f"none of the {len(self.loaded)} files that the program loaded was built from {name}"

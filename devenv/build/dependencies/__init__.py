@@ -1,0 +1,1 @@
+"""Builds the requirements in `build.debug_dependencies` from their locked sources, in debug."""
