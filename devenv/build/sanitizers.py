@@ -1,5 +1,6 @@
 """What `build.sanitize` needs: the compiler's flags, and the libraries that a program gets preloaded."""
 
+import functools
 import os
 import shlex
 import tempfile
@@ -16,10 +17,7 @@ from devenv.files import symlink_atomic, write_atomic
 # `vptr` needs the type information of every C++ library that the code uses, and many are built without it.
 _FLAGS = ("-fsanitize=address", "-fsanitize=undefined", "-fno-sanitize=vptr")
 # clang would link its runtime statically, and only into programs. Python calls through pointers of other types.
-_CLANG_FLAGS = (
-    *("-shared-libasan", "-frtlib-add-rpath", "-fno-sanitize=function"),
-    "-Wno-unused-command-line-argument",
-)
+_CLANG_FLAGS = ("-shared-libasan", "-fno-sanitize=function", "-Wno-unused-command-line-argument")
 _GCC_RUNTIMES = ("libasan.so",)
 _CLANG_RUNTIMES = (f"libclang_rt.asan-{os.uname().machine}.so", "libclang_rt.asan.so")
 _DEFAULTS_SOURCE = data.TEMPLATES / "state" / "sanitizer_defaults.c"
@@ -36,7 +34,7 @@ class Compiler:
     def ask(self, *args: str | Path) -> process.Completed:
         return process.ask(process.Command((*self.command, *args), env=self.env), timeout=_TIMEOUT_SECONDS)
 
-    @property
+    @functools.cached_property
     def is_clang(self) -> bool:
         return "__clang__" in self.ask("-dM", "-E", "-x", "c", os.devnull).output
 
@@ -62,21 +60,27 @@ class Flags:
 def flags(compiler: Compiler) -> Flags:
     """The flags for a build whose C compiler this is."""
     if compiler.is_clang:
+        # The loader does not search the folder of clang's runtime, and a build has no preload.
+        search_path = ("-Xlinker", "-rpath", "-Xlinker", str(_runtime(compiler).parent))
         # nvcc gives host code to gcc, and gcc's runtime cannot share a process with clang's.
-        return Flags(host=(*_FLAGS, *_CLANG_FLAGS))
+        return Flags(host=(*_FLAGS, *_CLANG_FLAGS, *search_path))
     return Flags(host=_FLAGS, nvcc=tuple(f"-Xcompiler={flag}" for flag in _FLAGS))
+
+
+def _runtime(compiler: Compiler) -> Path:
+    """The path of the compiler's shared AddressSanitizer runtime."""
+    for name in _CLANG_RUNTIMES if compiler.is_clang else _GCC_RUNTIMES:
+        if found := compiler.find(name):
+            return found
+    raise ProvisionError(
+        f"{shlex.join(compiler.command)} has no shared AddressSanitizer runtime",
+        hint="install libasan for gcc or compiler-rt for clang, or use `--runtime local` with the profile's compiler",
+    )
 
 
 def install_libraries(environment: Environment, compiler: Compiler) -> None:
     """Put the libraries to preload in the environment."""
-    names = _CLANG_RUNTIMES if compiler.is_clang else _GCC_RUNTIMES
-    runtime = next(filter(None, map(compiler.find, names)), None)
-    if runtime is None:
-        raise ProvisionError(
-            f"{shlex.join(compiler.command)} has no shared AddressSanitizer runtime",
-            hint="install it, as libasan for gcc or compiler-rt for clang;"
-            " or use `--runtime local` with the profile's own compiler",
-        )
+    runtime = _runtime(compiler)
     folder = environment.venv / preload.FOLDER
     write_atomic(folder / preload.DEFAULTS, _compile_defaults(compiler))
     symlink_atomic(folder / preload.RUNTIME, runtime)

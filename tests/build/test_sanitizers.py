@@ -29,7 +29,7 @@ def faults(tmp_path_factory):
 def call(workspace, expression):
     """Evaluates an expression of the module `faults` in the workspace's Python."""
     code = f"import faults; print(faults.{expression})"
-    return workspace.devenv("run", "--", "python", "-c", code, status=None)
+    return workspace.devenv("run", "--", "python", "-W", "ignore", "-c", code, status=None)
 
 
 def assert_reports(workspace, faulty, sound, report):
@@ -133,6 +133,7 @@ def test_it_combines_with_other_profiles_and_runtimes(tmp_path, toolchain, setti
     assert_is_sanitized(workspace)
     assert workspace.check(READ, "--expect", "index=3")["verdict"] == "hit"
     if "clang" in settings:
-        typed = f"script {SHOW_OWN_RUNTIME}\nrun\nquit\n"
-        done = workspace.devenv("debug", "--", "python", "main.py", "4", input=typed, status=None)
+        typed = f"script {SHOW_OWN_RUNTIME}\ncontinue\nquit\n"
+        done = workspace.devenv("debug", "--break", READ, "--", "python", "main.py", "4", input=typed, status=None)
         assert "runtime in debugger: False" in done.stdout
+        assert "Heap buffer overflow" in done.stdout

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
@@ -12,6 +13,9 @@ class BuildAndImport(build_ext):
     def run(self):
         assert "sanitizer" not in os.environ.get("LD_PRELOAD", ""), "the build got the preload"
         super().run()
+        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+            # Its allocator has taken the addresses that AddressSanitizer needs, unless that was preloaded.
+            return
         folder = os.path.dirname(os.path.abspath(self.get_ext_fullpath("faults")))
         subprocess.run([sys.executable, "-c", "import faults"], cwd=folder, check=True)
 
