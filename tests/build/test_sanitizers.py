@@ -6,9 +6,10 @@ import re
 import signal
 import subprocess
 
+import pexpect
 import pytest
 
-from tests.support import Workspace
+from tests.support import DEVENV, Workspace
 
 TARGET = '[targets.main]\ncommand = "python main.py 3"\n'
 FAULTY_LINE = "faults.cpp:10"
@@ -132,8 +133,20 @@ def test_it_combines_with_other_profiles_and_runtimes(tmp_path, toolchain, setti
     workspace.devenv("up")
     assert_is_sanitized(workspace)
     assert workspace.check(READ, "--expect", "index=3")["verdict"] == "hit"
-    if "clang" in settings:
-        typed = f"script {SHOW_OWN_RUNTIME}\ncontinue\nquit\n"
-        done = workspace.devenv("debug", "--break", READ, "--", "python", "main.py", "4", input=typed, status=None)
-        assert "runtime in debugger: False" in done.stdout
-        assert "Heap buffer overflow" in done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("index", "outcome"), [("4", "Heap buffer overflow"), ("3", "exited with status = 0")])
+def test_lldb_stops_at_a_report_and_has_no_runtime_itself(tmp_path, index, outcome):
+    workspace = Workspace.of("faults", tmp_path)
+    workspace.write("devenv.toml", 'profile = "clang-debug"\nextends = ["asan-debug"]')
+    workspace.devenv("up", "--no-verify")
+    args = ["debug", "--", "python", "main.py", index]
+    env = {**workspace.environ, "TERM": "dumb"}
+    with pexpect.spawn(DEVENV, args, cwd=workspace.root, env=env, encoding="utf-8", timeout=120) as lldb:
+        lldb.expect("Current executable set")
+        lldb.sendline(f"script {SHOW_OWN_RUNTIME}")
+        lldb.expect("runtime in debugger: (True|False)")
+        assert lldb.match[1] == "False"
+        lldb.sendline("run")
+        lldb.expect_exact(outcome)
