@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from devenv import __version__, records
 from devenv.build import folder_requirements, in_tree, inputs
+from devenv.build.dependencies import kept
 from devenv.build.inputs import Change, Inputs, Reach
 from devenv.build.provenance import BuildState, Provenance
 from devenv.config.plan import Plan
@@ -76,7 +77,8 @@ def save_setup(environment: Environment, setup: BuildSetup) -> None:
 def current_setup(plan: Plan, environment: Environment) -> BuildSetup:
     """What a build that started now would be configured with."""
     venv_record = venv_records.recorded(environment)
-    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": _SETTINGS_THAT_CHANGE_NO_BINARY})
+    ignored = _SETTINGS_THAT_CHANGE_NO_BINARY | plan.settings.build.keys_outside_digests
+    settings = plan.settings.model_dump(include={"build", "env"}, exclude={"build": ignored})
     env = activation.env_for(plan, environment, building=True)
     read = set(re.findall(r"\$\{env:(\w+)\}", str(settings))).intersection(plan.host_env_names)
     read.update(activation.provisioned(environment))
@@ -119,7 +121,7 @@ def changes(
     plan: Plan, environment: Environment, record: BuildRecord | None, files: list[Path] | None = None
 ) -> list[Change]:
     """Every reason to build, the most serious first. `files` are the project's own, if they have been listed."""
-    found = list(folder_requirements.changes(environment))
+    found = [*folder_requirements.changes(environment), *kept.changes(plan, environment)]
     if change := setup_change(plan, environment):
         found.append(change)
     setup = last_setup(environment)
@@ -204,9 +206,14 @@ def build_state(plan: Plan, environment: Environment) -> BuildState:
     def described(reach: Reach) -> str:
         return summary([change for change in found if change.reach is reach], plan.root) or ""
 
+    artifacts, stamps = dict(record.provenance.artifacts), dict(record.stamps)
+    for dependency in kept.installed(environment).values():
+        if dependency.is_intact:
+            artifacts |= dependency.artifacts
+            stamps |= dependency.stamps
     return BuildState(
-        artifacts=record.provenance.artifacts,
-        intact=frozenset(path for path, old in record.stamps.items() if stamp(path) == old),
+        artifacts=artifacts,
+        intact=frozenset(path for path, old in stamps.items() if stamp(path) == old),
         edited=frozenset(Path(change.path) for change in found if change.reach is Reach.ITS_BINARIES),
         change_to_every_binary=described(Reach.EVERY_BINARY),
         change_to_every_program=described(Reach.EVERY_PROGRAM),
