@@ -61,4 +61,4 @@ def _by_pending_call(target: Target, code: str) -> None:
         if target.call(main.id, "Py_AddPendingCall", run, address) % (1 << 32):
             raise CommandRefused("Python's queue of pending calls is full")
     except CommandRefused as error:
-        raise CommandRefused(f"devenv's agent cannot be loaded: {error}") from None
+        raise CommandRefused(f"devenv's agent cannot be loaded: {str(error).splitlines()[0].rstrip('.')}") from None

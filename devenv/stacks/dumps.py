@@ -1,6 +1,7 @@
 """The stacks of a running process, by way of a snapshot, and those of a core file."""
 
 import dataclasses
+import os
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
@@ -28,13 +29,15 @@ def of_process(pid: int, debugger: Launch, options: ReadOptions) -> StackReport:
     if processor is None:
         raise UsageError("reading a running process needs x86-64 or aarch64", hint=f"use `gdb -p {pid}`")
     snapshot = Snapshot(pid, processor, has_values=options.with_locals)
+    started = procfs.start_time(pid)
     found = python.find(snapshot.memory, snapshot.binaries)
     folder = procfs.link(snapshot.living_tid, "cwd") or debugger.cwd
     threads = snapshot.take(lambda: found.threads(with_locals=options.with_locals))
     with snapshot.as_dump() as dump:
         process = StoppedProcess(pid, dump.binaries, found, threads, folder, procfs.task(snapshot.living_tid))
         core = Core(dump, snapshot.binaries_in_use() | found.binaries)
-        return _report("attached", f"process {pid}", core, process, debugger, options)
+        report = _report("attached", f"process {pid}", core, process, debugger, options)
+    return _with_edits_marked(report, started, "the process started")
 
 
 def of_core(file: Path, debugger: Launch, options: ReadOptions) -> StackReport:
@@ -44,7 +47,22 @@ def of_core(file: Path, debugger: Launch, options: ReadOptions) -> StackReport:
         dump.pid, dump.binaries, found, found.threads(with_locals=options.with_locals), debugger.cwd
     )
     detail = signal_detail(dump.fault.signal, dump.fault.address) if dump.fault else "no signal"
-    return _report("core", detail, Core(dump), process, debugger, options)
+    report = _report("core", detail, Core(dump), process, debugger, options)
+    return _with_edits_marked(report, file.stat().st_mtime, "the core was written")
+
+
+def _with_edits_marked(report: StackReport, since: float, event: str) -> StackReport:
+    files = {frame.file for thread in report.threads for frame in thread.frames}
+    edited = sorted(file for file in files if os.path.isfile(file) and os.path.getmtime(file) > since)
+
+    def marked(thread: ReportedThread) -> ReportedThread:
+        frames = [dataclasses.replace(each, is_edited=True) if each.file in edited else each for each in thread.frames]
+        return dataclasses.replace(thread, frames=frames)
+
+    warnings = [f"{file} has changed since {event}, so its lines may have moved, and are not shown" for file in edited]
+    return dataclasses.replace(
+        report, threads=list(map(marked, report.threads)), warnings=[*report.warnings, *warnings]
+    )
 
 
 def _report(

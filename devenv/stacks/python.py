@@ -14,6 +14,7 @@ from devenv.log import suppress
 from devenv.target.dump import LoadedBinary
 
 MOST_LOCALS = 100
+_FRAMES_WITH_LOCALS = 200
 _RUNTIME = b"_PyRuntime"
 
 
@@ -38,7 +39,7 @@ class Python:
         if self.interpreter is None:
             return PythonThreads()
         stacks = self.interpreter.stacks()
-        frames = itertools.chain.from_iterable(stacks.values()) if with_locals else ()
+        frames = (frame for stack in stacks.values() for frame in stack[:_FRAMES_WITH_LOCALS]) if with_locals else ()
         variables = {frame.address: _locals(self.interpreter, frame) for frame in frames}
         return PythonThreads(stacks, variables, self.interpreter.gil_holder())
 

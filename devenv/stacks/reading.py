@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from devenv.injected.cpython.frames import PythonFrame
+from devenv.injected.cpython.frames import LONGEST_LIST, PythonFrame
 from devenv.injected.cpython.memory import Unreadable
 from devenv.log import suppress
 from devenv.mixed import kernels, stack
@@ -27,6 +27,8 @@ from devenv.target.protocol import Target
 from devenv.target.values import GPU_THREAD, UNKNOWN_FUNCTION, Frame, FrameId, Thread
 
 DEEPEST = 1000
+# The interpreter has a hidden frame for each call from C, and those count towards the limit too.
+_SURELY_WHOLE = LONGEST_LIST // 2 - 1
 # The variables of a runaway recursion's outer frames would take minutes to read.
 _FRAMES_WITH_LOCALS = 50
 # The offset of `__owner` in glibc's `pthread_mutex_t`.
@@ -144,7 +146,7 @@ class StackReader:
             read,
             waits_for_gil=selection.waits_for_gil(native, interpreter) and not read.holds_gil,
             waits_for_mutex_of=self._mutex_owner(thread) if selection.waits_for_mutex(native) else None,
-            is_incomplete=is_incomplete,
+            is_incomplete=is_incomplete or len(self._process.python_threads.frames.get(thread.tid, ())) > _SURELY_WHOLE,
         )
 
     def _mutex_owner(self, thread: Thread) -> int | None:
@@ -199,7 +201,8 @@ class StackReader:
     def _locals(self, frame: FrameId, source: Frame) -> dict[str, str]:
         reader = self._target.variables
         names = itertools.islice(reader.initialised(frame, source).items(), MOST_LOCALS)
-        return {shown: reader.value(frame, name).text for shown, name in names}
+        values = {shown: reader.value(frame, name) for shown, name in names}
+        return {name: value.text if value.readable else " ".join(value.text.split()) for name, value in values.items()}
 
     def _gpu_thread(self, thread: Thread, culprit: Culprit | None) -> ReportedThread:
         """Its kernel's frames, and then those of the host thread that waits in the launch."""

@@ -25,6 +25,8 @@ class ReportedFrame:
     # The code is the user's own, and its source is here.
     is_users: bool = False
     locals: Mapping[str, str] | None = None
+    # Its file has changed, so the line may be another now.
+    is_edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class ReportedThread:
     waits_for_gil: bool = False
     # The id of the thread that has locked the mutex which this one waits for.
     waits_for_mutex_of: int | None = None
-    # Its outer native frames were too many, or could not be found.
+    # Its outer frames were too many, or could not be found.
     is_incomplete: bool = False
     task: Task | None = None
 

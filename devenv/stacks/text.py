@@ -32,6 +32,8 @@ _FEWEST_REPEATS = 4
 
 
 def headline(report: StackReport) -> str:
+    if report.reason == "signal" and not report.threads:
+        return f"Ended by {report.detail}"
     return _HEADLINES[report.reason].format(report.detail)
 
 
@@ -44,7 +46,7 @@ def lines(report: StackReport, folder: Path) -> Iterator[str]:
         yield _heading(group, with_process=has_several_processes or group[0].is_at_fault)
         yield from _stack(group[0].frames, folder)
         if group[0].is_incomplete:
-            yield f"{_INDENT}(some native frames are missing)"
+            yield f"{_INDENT}(some frames are missing, so a count may be too low)"
 
 
 def excerpt(report: StackReport, root: Path) -> str:
@@ -143,7 +145,7 @@ def _frame(frame: ReportedFrame, folder: Path) -> Iterator[str]:
 
 
 def _source_line(frame: ReportedFrame) -> str:
-    if frame.line > 0 and os.path.isfile(frame.file):
+    if frame.line > 0 and not frame.is_edited and os.path.isfile(frame.file):
         with suppress(OSError, IndexError):
             return _lines_of(frame.file)[frame.line - 1].strip()
     return ""

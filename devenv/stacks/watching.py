@@ -1,6 +1,7 @@
 """Runs a command until it or one of its children fails, or until a timeout, and reads the stacks then."""
 
 import dataclasses
+import os
 import signal
 import tempfile
 from collections import defaultdict, deque
@@ -221,7 +222,7 @@ class _Watch:
     # Reading the stacks.
 
     def _threads(self, target: Target, culprit: Culprit | None = None) -> list[ReportedThread]:
-        binaries = snapshot.binaries(target.pid)
+        binaries = snapshot.binaries(procfs.living_thread(target.pid))
         found = python.find(target.memory(), binaries)
         if found.warning and found.warning not in self._warnings:
             self._warnings.append(found.warning)
@@ -239,7 +240,11 @@ class _Watch:
         assert watcher is not None
         waiting = set(watcher.watched)
         for pid in waiting:
+            is_suspended = procfs.is_held(pid)
             watcher.hand_over(pid)
+            if is_suspended:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
         for target in targets:
             target.interrupt()
         threads = [thread for target in targets if target.state is State.STOPPED for thread in self._threads(target)]
@@ -259,7 +264,7 @@ def of_exit(status: ExitStatus) -> StackReport:
     """The report of a program that has ended without a stop."""
     if not status.signal:
         return StackReport("exited", f"status {status.code}")
-    warning = f"{status.signal} ended it from outside, so there is no stack"
+    warning = f"devenv does not stop at {status.signal}, so there is no stack"
     if status.signal == signal.SIGKILL.name:
         warning += "; the kernel sends that when memory runs out"
     return StackReport("signal", status.signal, warnings=[warning])

@@ -4,17 +4,20 @@ import functools
 import os
 import re
 import struct
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from devenv import ranks
 from devenv.injected.cpython.memory import Memory, Unreadable
 from devenv.log import suppress
-from devenv.target.mappings import FileMapping
+from devenv.target.mappings import DELETED, FileMapping
 
 _MAPPING = re.compile(r"(?m)^(\w+)-(\w+) (\S+) (\w+) \S+ \S+ +(/.*)$")
 _REGION = re.compile(r"(?m)^(\w+)-(\w+) (\S+) \w+ \S+ \S+ *(.*)$")
 _KEPT_ERROR_BYTES = 16_000
+# In `stat`, counted from the field after the name.
+_START_TIME_FIELD = 19
 # The entry of the auxiliary vector that holds the address of the dynamic loader.
 _AT_BASE = 7
 
@@ -215,3 +218,26 @@ def task(pid: int) -> ranks.Task | None:
     if env.get("SLURM_STEP_NUM_TASKS", "1") == "1":
         env.pop("SLURM_PROCID", None)
     return ranks.task_of(env)
+
+
+def living_thread(pid: int) -> int:
+    """/proc shows the memory of a process whose first thread has ended only through another."""
+    return next((tid for tid in thread_ids(pid) if not has_ended(tid)), pid)
+
+
+def is_suspended(pid: int) -> bool:
+    """Whether a signal has stopped it, as Ctrl+Z does."""
+    return status(pid).get("State", "X")[0] == "T"
+
+
+def replaced_binaries(pid: int) -> list[str]:
+    """The paths of its binaries at which there is another file by now."""
+    deleted = (str(path).removesuffix(DELETED) for path in binaries(pid) if str(path).endswith(DELETED))
+    return [path for path in deleted if os.path.exists(f"/proc/{pid}/root{path}")]
+
+
+def start_time(pid: int) -> float:
+    """When it started, by the clock of files' times, rounded up to the kernel's tick."""
+    fields = _read(pid, "stat").rpartition(b") ")[2].split()
+    ticks = int(fields[_START_TIME_FIELD]) + 1 if fields else 0
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")

@@ -87,8 +87,14 @@ def attach_refusal(pid: int) -> ProvisionError:
 def require_attachable(pid: int) -> None:
     """The kernel asks the same of whoever opens a process's memory as of a tracer."""
     require_process(pid)
+    just_looking = f"`devenv stack --pid {pid}` shows where it is"
+    if procfs.has_ended(pid):
+        raise UsageError(f"the main thread of process {pid} has ended, so gdb cannot attach", hint=just_looking)
     if procfs.is_traced(pid) or not procfs.ProcessMemory(pid).is_open:
         raise attach_refusal(pid)
+    if replaced := procfs.replaced_binaries(pid):
+        message = f"process {pid} runs an older build of {replaced[0]}, which a breakpoint would corrupt"
+        raise UsageError(message, hint=f"restart it, or its Jupyter kernel; {just_looking}")
 
 
 def is_visible(pid: int) -> bool:

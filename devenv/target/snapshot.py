@@ -9,6 +9,7 @@ import contextlib
 import mmap
 import os
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -34,6 +35,7 @@ _RED_ZONE = 128
 _LARGEST_STACK = 16 << 20
 _LARGEST_DATA = 16 << 20
 _MOST_REACHED_BYTES = 32 << 20
+_DEVICE = re.compile(r"/dev/(?!zero\b|shm/)")
 _ALWAYS_COPIED = ("[stack]", "[vdso]")
 
 
@@ -56,8 +58,7 @@ class Snapshot:
     def __init__(self, pid: int, processor: Processor, *, has_values: bool) -> None:
         ptrace.require_process(pid)
         self.pid = pid
-        # /proc shows the memory of a process whose first thread has ended only through another.
-        self.living_tid = next((tid for tid in procfs.thread_ids(pid) if not procfs.has_ended(tid)), pid)
+        self.living_tid = procfs.living_thread(pid)
         self.memory = procfs.ProcessMemory(self.living_tid)
         if not self.memory.is_open:
             raise ptrace.attach_refusal(pid)
@@ -147,7 +148,7 @@ class Snapshot:
     def _copy(self) -> None:
         # Reading a device's memory can change it.
         regions = procfs.regions(self.living_tid)
-        self._regions = [each for each in regions if "r" in each.modes and not each.name.startswith("/dev/")]
+        self._regions = [each for each in regions if "r" in each.modes and not _DEVICE.match(each.name)]
         self._mappings = procfs.mappings(self.living_tid)
         self._vector = procfs.auxiliary_vector(self.living_tid)
         in_registers = {value - value % _PAGE for registers in self._registers.values() for value in registers}

@@ -119,6 +119,27 @@ def test_the_prompt_on_a_deadlock(lab):
         assert (process.poll(), is_free(process)) == (None, True)
 
 
+def test_a_process_with_an_older_build_is_left_alone(lab):
+    lab.write("main.py", SERVER)
+    with lab.running("main.py") as process:
+        lab.edit("lab.cpp", "static long read_at", "long padding() { return time(0); }\nstatic long read_at")
+        lab.compile("-g")
+        assert "an older build of" in lab.devenv("debug", "--pid", process.pid, "--break", "add", status=2).stderr
+        assert process.communicate("1\n")[0].startswith("2\n")
+
+
+def test_a_suspended_process_is_suspended_again_afterwards(lab):
+    lab.write("main.py", SERVER)
+    with lab.running("main.py") as process:
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: procfs.is_suspended(process.pid))
+        printed = lab.devenv("debug", "--pid", process.pid, input="bt\n").stdout
+        assert ("<module>  main.py" in printed, "warning" in printed) == (True, False)
+        wait_until(lambda: procfs.is_suspended(process.pid), 5)
+        process.send_signal(signal.SIGCONT)
+        assert process.communicate("1\n")[0].startswith("2\n")
+
+
 BUSY = """\
 import os, signal, sys, threading, time, lab
 signals, totals, is_over = [], [], threading.Event()

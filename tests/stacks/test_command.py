@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.adapter.client import Editor
 from tests.support import is_running, wait_until
 
 SEGFAULT = ["read", "crash", "calls crash", "calls back", "calls apply"]
@@ -96,6 +97,26 @@ def test_a_timeout_shows_every_process_and_leaves_none(lab):
         wait_until(lambda pid=pid: not psutil.pid_exists(pid) or not is_running(psutil.Process(pid)), 10)
 
 
+UNUSUAL = """\
+import ctypes, os, signal, sys, threading, time
+def descend(depth):
+    return descend(depth - 1) if depth else time.sleep(99)
+if os.fork() == 0:
+    os.kill(os.getpid(), signal.SIGSTOP)
+sys.setrecursionlimit(10_000)
+threading.Thread(target=descend, args=(7000,)).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+
+
+def test_a_suspended_child_a_deep_stack_and_a_main_thread_that_has_ended(lab):
+    lab.write("main.py", UNUSUAL)
+    report = lab.stack("--timeout", "3", "--", "python3", "main.py", status=1)
+    stacks = [[(each["function"], each["line"]) for each in thread["frames"]] for thread in report["threads"]]
+    assert (max(stack.count(("descend", 3)) for stack in stacks), report["warnings"]) == (7001, [])
+    assert any(("<module>", 5) in stack for stack in stacks)
+
+
 def test_ctrl_c_prints_the_stacks(lab):
     with lab.start("stack", "--", "python3", "main.py", "deadlock", "1") as started:
         assert started.stderr.readline() == "ready\n"
@@ -161,3 +182,28 @@ def test_bad_input(empty, args, words):
     empty.write("lab.so", Path("/bin/sh").read_bytes())
     empty.env["PATH"] = "/usr/bin:/bin"
     assert words in empty.devenv("stack", *args, status=2).stderr
+
+
+@pytest.mark.slow
+def test_the_profile_for_sanitizers_with_stack_and_in_the_editor(lab):
+    lab.write(
+        "setup.py",
+        "from setuptools import *\nsetup(name='lab', py_modules=[], ext_modules=[Extension('lab', ['lab.cpp'])])",
+    )
+    (lab.root / "lab.so").unlink()
+    lab.devenv("up", "--profile", "asan-debug", "--runtime", "local")
+    report = case(lab, "overflow", 1, python=("python",))
+    assert (report["reason"], lab.marks(report["threads"][0])[0]) == ("sanitizer", "overflow")
+    assert_is_harmless(case(lab, "overflow", 0, python=("python",)))
+    with Editor(lab) as editor:
+        editor.run(args=["overflow", "1"])
+        assert (editor.stopped(), editor.stop["text"][:9]) == ("overflow", "Sanitizer")
+        assert (editor.names(), editor.evaluate("fill", "index")) == (["fill", "overflow", "<module>"], "4")
+
+
+@pytest.mark.slow
+def test_a_crash_in_a_wheel_names_the_setting(calc):
+    calc.write("devenv.toml", "toolchain.pip = ['numpy']")
+    calc.devenv("up", "--no-verify")
+    crash = "import numpy as n; n.lib.stride_tricks.as_strided(n.ones(1), (9,), (1 << 40,)).sum()"
+    assert "--debug-dependency numpy" in calc.devenv("stack", "--", "python", "-c", crash, status=1).stderr

@@ -112,6 +112,7 @@ def test_a_library_that_was_rebuilt_meanwhile_gives_no_wrong_frames(lab):
         lab.compile("-g")
         report = lab.stack("--pid", process.pid)
     lines = [frame["line"] for frame in report["threads"][0]["frames"] if frame["file"] == "lab.cpp"]
+    assert "lab.cpp has changed since the process started" in report["warnings"][-1] or not lines
     # Root can still read the file that was loaded.
     assert lines == [60] or (not lines and "deleted or rebuilt" in report["warnings"][0])
 

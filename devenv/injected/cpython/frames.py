@@ -21,8 +21,7 @@ _THREAD_ATTACHED = 1
 _REFERENCE_TAGS = 3
 # From 3.13 on, a class that is called often gets an extra frame with this file name, which Python itself hides.
 _CONSTRUCTOR_SHIM = "__init__"
-# A damaged list may be a cycle.
-_LONGEST_LIST = 5000
+LONGEST_LIST = 50_000
 _ABOVE_EVERY_STACK = 1 << 63
 
 # An entry of a line table begins with a byte that has its top bit set, and holds the entry's form and length.
@@ -84,9 +83,10 @@ class Interpreter:
     def _linked_list(self, head: int, next_offset: int) -> Iterator[int]:
         """The nodes of a list, given the address of the pointer to its first."""
         node = self.memory.number(head)
-        for _ in range(_LONGEST_LIST):
-            if not node:
-                return
+        # A damaged list may be a cycle.
+        seen: set[int] = set()
+        while node and node not in seen and len(seen) < LONGEST_LIST:
+            seen.add(node)
             yield node
             node = self.memory.number(node + next_offset)
 

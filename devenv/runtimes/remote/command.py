@@ -13,11 +13,14 @@ import sys
 import termios
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from devenv.inputs.paths import STATE
 from devenv.runtimes.remote import frames
 from devenv.runtimes.remote.frames import Channel
+
+if TYPE_CHECKING:
+    import psutil
 
 SIGNAL_STATUS = 128
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -67,6 +70,8 @@ class RunningCommand:
         self._channel = channel
         self._has_output = has_output
         self._is_ending = False
+        # Its descendants when it was told to end. Some may have left its session, and lose their parent then.
+        self._family: set[psutil.Process] = set()
         self._paths = PathTranslation(request["root"], request["client_root"]) if request["translates"] else None
         self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._outputs: dict[int, bytes] = {}
@@ -122,10 +127,16 @@ class RunningCommand:
             os.close(self._sink)
 
     def _signal(self, number: int) -> None:
-        self._is_ending |= number in _ENDING_SIGNALS
-        if self._child.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._child.pid, number)
+        # Slow to import, and most commands get no signal.
+        import psutil
+
+        if self._child.returncode is not None:
+            return
+        with contextlib.suppress(ProcessLookupError, psutil.Error):
+            if number in _ENDING_SIGNALS:
+                self._is_ending = True
+                self._family.update(psutil.Process(self._child.pid).children(recursive=True))
+            os.killpg(self._child.pid, number)
 
     def hang_up(self) -> None:
         """End it, since nobody waits for it any more."""
@@ -135,9 +146,14 @@ class RunningCommand:
         killing.start()
 
     def _kill(self) -> None:
+        import psutil
+
         from devenv.process import kill_family
 
         kill_family(self._child.pid)
+        for member in list(self._family):
+            with contextlib.suppress(psutil.Error):
+                member.kill()
 
     def wait(self) -> int:
         """Pass its output on until it ends, and return its exit status."""

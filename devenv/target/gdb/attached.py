@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from devenv import process
-from devenv.target import arch
+from devenv.target import arch, procfs
 from devenv.target.errors import DebuggerGone
 from devenv.target.gdb.mi import MiConnection
 from devenv.target.gdb.state import ProcessState
@@ -24,9 +24,17 @@ class AttachedTarget(GdbTarget):
         super().__init__(gdb, state, options)
         self._lock = threading.Lock()
         self._is_released = False
+        self.was_suspended = procfs.is_suspended(pid)
         script = Path(__file__).with_name("detacher.py")
         self._detacher = subprocess.Popen(
-            (sys.executable, "-I", "-S", script, *map(str, (pid, gdb.pid, *gdb.pipes)), options.scratch),
+            (
+                sys.executable,
+                "-I",
+                "-S",
+                script,
+                *map(str, (pid, gdb.pid, *gdb.pipes, int(self.was_suspended))),
+                options.scratch,
+            ),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -1,7 +1,8 @@
 """Lets an attached process go, with no trap left in it. It runs as a script beside devenv, and so outlives a kill.
 
-Its arguments are the ids of the process and of gdb, gdb's input and output, and devenv's scratch folder. Its own input
-has devenv's messages, in marshal's format. It acts when it is told to, or when that input ends.
+Its arguments are the ids of the process and of gdb, gdb's input and output, 1 if the process was suspended, and
+devenv's scratch folder. Its own input has devenv's messages, in marshal's format. It acts when it is told to, or when
+that input ends.
 """
 
 import contextlib
@@ -67,17 +68,20 @@ class Detacher:
         self._input = gdb_input
         self._folder = folder
 
-    def run(self, journal: Journal) -> None:
+    def run(self, journal: Journal, *, was_suspended: bool) -> None:
         # gdb takes no command while the process runs, so this file says that it has stopped.
         self._send("", f"cd {self._folder}", "set language c", "dump binary value stopped 1")
         self._wait(lambda: os.path.exists(f"{self._folder}/stopped"), stops_the_process=True)
         self._restore(journal.armed)
         self._rewind(journal)
-        # This discards a request to stop that is still pending.
-        if self._is_attached():
+        is_attached = self._is_attached()
+        if is_attached and not was_suspended:
+            # This discards a request to stop that is still pending.
             self._signal(signal.SIGCONT)
         self._send("detach", "quit")
         self._wait(lambda: False, stops_the_process=False)
+        if is_attached and was_suspended:
+            self._signal(signal.SIGSTOP)
 
     def _threads(self) -> list[str]:
         with contextlib.suppress(OSError):
@@ -142,15 +146,15 @@ def _discard(stream: int) -> None:
 
 
 def main() -> None:
-    pid, gdb, gdb_input, gdb_output = map(int, sys.argv[1:5])
+    pid, gdb, gdb_input, gdb_output, was_suspended = map(int, sys.argv[1:6])
     journal = Journal()
     journal.read()
     if not journal.devenv_lives:
         threading.Thread(target=_discard, args=(gdb_output,), daemon=True).start()
     with tempfile.TemporaryDirectory(prefix="devenv-") as folder:
-        Detacher(pid, gdb, gdb_input, folder).run(journal)
+        Detacher(pid, gdb, gdb_input, folder).run(journal, was_suspended=bool(was_suspended))
     if not journal.devenv_lives:
-        shutil.rmtree(sys.argv[5], ignore_errors=True)
+        shutil.rmtree(sys.argv[6], ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
                 attached = AttachedTarget(gdb, state, options, pid)
                 try:
                     _attach(gdb, state, origin, options)
+                    if attached.was_suspended:
+                        attached.send_signal(signal.SIGCONT)
                     yield attached
                 finally:
                     attached.detach()
@@ -130,6 +133,9 @@ def _load_program(gdb: MiConnection, state: ProcessState, program: Path, options
 
 
 def _attach(gdb: MiConnection, state: ProcessState, origin: Attach, options: TargetOptions) -> None:
+    # gdb would read the new file, and write its breakpoints into the middle of the old one's instructions.
+    if replaced := procfs.replaced_binaries(origin.pid):
+        raise CommandRefused(f"it runs an older build of {replaced[0]}")
     # In another container the path names another file, and gdb finds the right one.
     if (program := procfs.link(origin.pid, "exe")) and (not origin.is_users or procfs.shares_files(origin.pid)):
         gdb.try_send("-gdb-set exec-file-mismatch off")

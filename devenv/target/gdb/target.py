@@ -201,13 +201,15 @@ class GdbTarget(Execution):
         return printed
 
     def memory(self) -> Memory:
-        return procfs.ProcessMemory(self._state.current_pid)
+        pid = self._state.current_pid
+        return procfs.ProcessMemory(procfs.living_thread(pid) if procfs.link(pid, "exe") is None else pid)
 
     def child_memory(self, fork: StopEvent) -> Memory:
         return procfs.ProcessMemory(fork.child_pid)
 
     def mappings(self) -> list[FileMapping]:
-        return procfs.mappings(self._state.current_pid)
+        pid = self._state.current_pid
+        return procfs.mappings(pid) or procfs.mappings(procfs.living_thread(pid))
 
     def working_folder(self) -> Path:
         return procfs.link(self._state.current_pid, "cwd") or self._options.cwd
