@@ -17,12 +17,13 @@ else
   set --
 fi
 
-# If the machine has no Python that is new enough, uv downloads one. An active virtual environment may not last.
+# uv's own Python is in the user's home, so compute nodes and containers have it too. The machine's is the second choice.
 (
   cd "$here"
   unset VIRTUAL_ENV UV_EXCLUDE_NEWER
   export UV_CACHE_DIR="$here/cache" UV_LINK_MODE=copy UV_NATIVE_TLS=1
-  ./uv venv --quiet --no-project --allow-existing --python '>=3.11,<3.15' "$own"
+  venv() { ./uv venv --quiet --no-project --allow-existing "$@" "$own"; }
+  UV_HTTP_TIMEOUT=15 UV_HTTP_RETRIES=0 venv --managed-python --python 3.12 2>/dev/null || venv --python '>=3.11,<3.15'
   ./uv pip install --quiet --python "$own" --compile-bytecode --require-hashes -r requirements.txt "$@"
   ./uv pip install --quiet --python "$own" --compile-bytecode --no-deps --no-index ./*.whl
 ) </dev/null >&2

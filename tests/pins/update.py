@@ -34,9 +34,11 @@ PROJECTS = ("h5py", "lxml", "pillow", "pyyaml")
 # The arguments of each call of `conda_tools`.
 TOOLS = [
     ("actionlint",),
+    ("apptainer",),
     ("code-server",),
     ("cuda-gdb 13.2.* h*",),
     ("eigen",),
+    ("kubernetes-server", "kubernetes-client", "etcd"),
     ("nodejs=22",),
     ("podman", "runc"),
     *((python_spec(name),) for name in ("3.9", "3.10", "3.11", "3.13", "3.14", "3.15", "3.13t", "3.14t")),

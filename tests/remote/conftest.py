@@ -39,6 +39,13 @@ class Laptop(Workspace):
         return host.strip("'")
 
 
+@pytest.fixture
+def job(bare):
+    """A folder for jobs of tests/projects/plain.c, where no `up` has run."""
+    bare.compile("-g")
+    return bare
+
+
 def laptop(folder):
     """The copy's name would do harm in a shell."""
     return Laptop.of("calc", folder / "my laptop", there=folder / "cluster $(touch hacked)'; x")

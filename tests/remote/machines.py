@@ -58,6 +58,11 @@ class Machine:
         assert not (check and done.returncode), f"{script}\n{done.stdout}{done.stderr}"
         return done.stdout.strip()
 
+    def network(self, name):
+        """Make a network namespace with only its loopback device, and return the words that enter it."""
+        self.sh(f"ip netns add {name}; ip -n {name} link set lo up")
+        return f"nsenter --net=/run/netns/{name}"
+
     def daemon(self, name, command):
         self.sh(f"setsid {command} </dev/null >{self.folder}/{name}.log 2>&1 &")
 
@@ -83,12 +88,13 @@ class Machine:
         (folder / "home/.bashrc").write_text("echo 'Welcome to the cluster'\n")
         (folder / "banner").write_text("Authorised users only\n")
         if not (self.folder / "key").exists():
-            self.install("openssh-server")
+            self.install("openssh-server iproute2")
             self.sh(f"mkdir -p /run/sshd; ssh-keygen -q -t ed25519 -N '' -f {self.folder}/key")
         env = {
             **{variable: os.environ[variable] for variable in _FOR_DOWNLOADS if variable in os.environ},
             "HOME": folder / "home",
             "DEVENV_DEBUG_CACHE": cache_folder(),
+            "UV_PYTHON_DOWNLOADS": "never",
             **env,
         }
         settings = {

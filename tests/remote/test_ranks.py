@@ -31,11 +31,10 @@ AT = "src/plain.c:/doubled \\+ 1/"
 
 
 @pytest.fixture
-def job(bare):
-    bare.compile("-g")
-    bare.write("launch.py", LAUNCHER)
-    bare.write("main.py", RANK)
-    return bare
+def job(job):
+    job.write("launch.py", LAUNCHER)
+    job.write("main.py", RANK)
+    return job
 
 
 def finished(job):
@@ -73,7 +72,7 @@ def test_threads_are_named_by_rank(job):
         editor.step("stepIn")
         assert editor.frames()[0]["source"]["name"] == "plain.c"
         assert (editor.step("continue"), editor.stop["exitCode"]) == ("exited", 0)
-        assert "init_process_group" in editor.output.text
+        assert "init_process_group" in editor.adapter.console.text
 
 
 def assert_the_odd_rank_stands_out(printed):

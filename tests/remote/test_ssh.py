@@ -11,6 +11,7 @@ import subprocess
 import pexpect
 import pytest
 
+from devenv.target.errors import CommandRefused
 from tests.remote.conftest import Laptop, laptop
 from tests.remote.machines import Network, free_port
 from tests.support import wait_until
@@ -207,8 +208,8 @@ def test_a_host_that_cannot_be_reached_is_explained_in_the_editor_too(plain, mac
     printed = there(plain, "true", status=3).stderr
     assert ("Connection refused" in printed, "cannot reach box" in printed) == (True, True)
     with plain.editor("--remote", "box") as editor:
-        editor.event("terminated")
-        assert "cannot reach box" in editor.output.text
+        with pytest.raises(CommandRefused, match=r"(?s)Connection refused.*cannot reach box"):
+            editor.call("initialize")
 
 
 @pytest.mark.parametrize(

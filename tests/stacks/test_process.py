@@ -169,7 +169,8 @@ def test_a_core_whose_library_is_missing_or_rebuilt(lab, build_id):
     marks, warning = read()
     assert (marks, "beside the core file" in warning) == (only_python, True)
     shutil.copy(kept, core.with_name("lab.so"))
-    assert read() == ([*SEGFAULT, "runs the case"], "")
+    marks, warning = read()
+    assert (marks, "lab.so" in warning, "lab.cpp has changed" in warning) == ([*SEGFAULT, "runs the case"], False, True)
 
 
 def test_a_core_that_was_cut_short(lab):

@@ -20,6 +20,7 @@ from devenv.runtimes.remote.frames import Channel
 
 # The adapter numbers its own sources from 1.
 _FIRST_REFERENCE = 1 << 30
+_SECONDS_FOR_FIRST_REQUEST = 3
 _PROGRAM_KEYS = ("program", "python", "pythonArgs", "args", "cwd", "env", "envFile", "coreFile")
 # Both would have the editor start something here that needs the remote's files.
 _LOCAL_ABILITIES = ("supportsRunInTerminalRequest", "supportsStartDebuggingRequest")
@@ -52,6 +53,7 @@ class AdapterProxy:
         self._window: InputWindow | None = None
         self._replies, self._replies_sink = os.pipe()
         self._last_errors = ""
+        self._has_spoken = threading.Event()
         # Called if the editor leaves before the adapter runs, as while its job is queued.
         self.on_early_end: Callable[[], None] = lambda: None
         threading.Thread(target=self._read_editor, args=(reader,), daemon=True).start()
@@ -73,7 +75,9 @@ class AdapterProxy:
         self._write({"type": "event", "event": "output", "body": {"category": category, "output": text}})
 
     def fail(self, reason: str) -> None:
-        """Tell the editor why the session is over."""
+        """Tell the editor why the session is over. Editors show the refusal of a request best."""
+        self.on_early_end = lambda: None
+        self._has_spoken.wait(_SECONDS_FOR_FIRST_REQUEST)
         reason = f"{self._last_errors}{reason}"
         for request in list(self._unanswered.values()):
             self._respond(request, success=False, message=reason, body={})
@@ -94,7 +98,9 @@ class AdapterProxy:
                     self._respond(message, success=True, body={})
                     break
             self._requests.put(message)
+            self._has_spoken.set()
         self._requests.put(None)
+        self._has_spoken.set()
         if self._window is None:
             self.on_early_end()
 
