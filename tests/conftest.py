@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from tests import pins
-from tests.support import PROJECTS, Workspace, profile_tools
+from tests.support import PROJECTS, Workspace, profile_tools, unavailable
 
 # A shell ignores SIGINT for a job in the background, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -24,6 +25,7 @@ LONGEST_FILES = (
     "tests/gpu/test_mixed.py",
     # It can use the image layers that test_runtime.py has built by now.
     "tests/container/test_devcontainer.py",
+    "tests/remote/test_ssh.py",
     "tests/stacks/test_process.py",
     "tests/stacks/test_command.py",
     "tests/stacks/test_attach.py",
@@ -112,3 +114,11 @@ def bare(tmp_path, toolchain):
 
     workspace.compile = build
     return workspace
+
+
+@pytest.fixture
+def chromium():
+    path = shutil.which("chromium")
+    if not path:
+        unavailable("this test needs Chromium: apt install chromium")
+    return path

@@ -52,7 +52,10 @@ def follow_session(plan: Plan, environment: Environment, progress: Progress, edi
     messages = (each for each in requests.read(editor) if isinstance(each, requests.Request))
     asked = next((each for each in messages if each.command in ("launch", "disconnect")), None)
     if asked is None:
-        raise UsageError("no `launch` request has reached this rank", hint="give mpirun `--stdin all`")
+        raise UsageError(
+            "no `launch` request has reached this rank",
+            hint="put the launcher in a remote's `launcher`, and use `devenv dap --remote`",
+        )
     if asked.command != "launch":
         return 0
     arguments = asked.arguments.model_dump(exclude_unset=True, exclude={"rank"})

@@ -60,7 +60,7 @@ def serve_editor(name: str, job: Job) -> int:
     root = find_root(os.getcwd())
     remote = remotes.find(Path(root), name)
     proxy = AdapterProxy(root, os.fdopen(os.dup(0), "rb"), sys.stdout.buffer, shares_files=not remote.is_elsewhere)
-    proxy.on_early_end = lambda: os.kill(os.getpid(), signal.SIGTERM)
+    proxy.give_up = lambda: os.kill(os.getpid(), signal.SIGTERM)
     try:
         status = client.run(remote, root, job._replace(translates=False), proxy).status
     except DevenvError as error:

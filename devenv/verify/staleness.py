@@ -17,10 +17,13 @@ _FILES_LISTED = 3
 
 
 def binaries_naming(file: Path, loaded: Iterable[Path]) -> Iterator[Path]:
-    """The loaded binaries that mention a native source file by its name."""
+    """The loaded binaries that were built from a native source file, or else those that mention a file of its name."""
     if cython.is_interpreted(file):
         return
-    yield from (path for path in loaded if Binary(path).mentions(file.name))
+    by_name = [path for path in loaded if Binary(path).mentions(file.name)]
+    if len(by_name) > 1:
+        by_name = [path for path in by_name if file in Binary(path).units_naming(file.name)] or by_name
+    yield from by_name
 
 
 def binary_at(stop: Stop, file: Path, loaded: Iterable[Path]) -> Path | None:

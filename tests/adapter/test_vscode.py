@@ -4,15 +4,14 @@ import contextlib
 import json
 import os
 import re
-import shutil
-import socket
 import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from devenv.process import kill_family
-from tests.support import Workspace, conda_tools, unavailable, wait_until
+from tests.remote.machines import free_port, is_listening
+from tests.support import Workspace, conda_tools, wait_until
 
 SETTINGS = {
     "workbench.startupEditor": "none",
@@ -24,19 +23,6 @@ SETTINGS = {
     # Otherwise a terminal's text is not in the page.
     "terminal.integrated.gpuAcceleration": "off",
 }
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@pytest.fixture
-def chromium():
-    path = shutil.which("chromium")
-    if not path:
-        unavailable("this test needs Chromium: apt install chromium")
-    return path
 
 
 @contextlib.contextmanager
@@ -57,8 +43,7 @@ def vs_code(workspace, home, chromium, height=640):
     command += ["--extensions-dir", home / "extensions"]
     install = ["--install-extension", ".devenv-state/devenv-debug.vsix"]
     subprocess.run([*command, *install], cwd=workspace.root, env=env, check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command += ["--bind-addr", f"127.0.0.1:{port}", "--auth", "none", "--disable-telemetry", "--disable-update-check"]
     server = subprocess.Popen([*command, "--disable-workspace-trust"], env=env, start_new_session=True)
     try:

@@ -5,11 +5,14 @@ import os
 import signal
 
 import pytest
+import tomli_w
+from playwright.sync_api import expect
 
+from tests.adapter.test_vscode import open_at, start_entry, toggles_a_breakpoint, vs_code
 from tests.remote.conftest import laptop
 from tests.remote.machines import Network
 from tests.remote.test_ranks import assert_the_odd_rank_stands_out
-from tests.support import wait_until
+from tests.support import Workspace, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -104,7 +107,9 @@ def totals(cluster):
 
 
 def nothing_is_left(cluster, machine):
-    wait_until(lambda: not cluster.jobs() and not machine.leftovers(), 40)
+    with contextlib.suppress(AssertionError):
+        wait_until(lambda: not cluster.jobs() and not machine.leftovers(), 30)
+    assert (cluster.jobs(), machine.leftovers()) == ([], [])
 
 
 def test_a_breakpoint_and_a_step_in_on_a_compute_node(cluster, machine):
@@ -118,6 +123,30 @@ def test_f5_on_the_login_node_stops_on_a_compute_node(cluster, machine, login, t
     here.devenv("up", "--no-verify")
     here.prefix = (*machine.enter, f"--wdns={here.root}", *login)
     assert here.proves_a_breakpoint_and_a_step_in("node") == "n1"
+
+
+def test_the_entry_for_a_remote_in_vs_code(machine, port, login, tmp_path, chromium):
+    shapes = Workspace.of("shapes", tmp_path / "shapes")
+    node = {
+        "ssh": machine.ssh_arguments(port),
+        "folder": str(tmp_path / "copy"),
+        "launcher": [*login, "srun", "-w", "n2"],
+    }
+    shapes.write("devenv.toml", shapes.read("devenv.toml") + tomli_w.dumps({"remotes": {"cluster": node}}))
+    shapes.devenv("up", "--remote", "cluster", "--no-verify")
+    with vs_code(shapes, tmp_path, chromium) as page:
+        open_at(page, "__init__.py", "src/shapes/__init__.py:5")
+        expect(page.locator(".statusbar")).to_contain_text("Ln 5")
+        wait_until(lambda: toggles_a_breakpoint(page), 60)
+        start_entry(page, "demo (Python + native, on cluster)")
+        stack = page.locator(".debug-call-stack .stack-frame")
+        expect(stack).to_contain_text(["describe", "<module>"])
+        assert machine.sh(f"{' '.join(login)} squeue -h -o %N") == "n2"
+        page.keyboard.press("F11")
+        expect(page.locator(".tab.active")).to_contain_text("geometry.cpp")
+        expect(page.locator(".monaco-breadcrumbs")).not_to_contain_text("copy")
+        page.keyboard.press("F5")
+        expect(page.locator(".debug-toolbar")).to_be_hidden()
 
 
 @pytest.mark.parametrize(
@@ -146,7 +175,7 @@ def test_mpirun_as_the_command(cluster):
     job = ("--remote", "login", "--rank", "1", "--", "mpirun", "--allow-run-as-root", "-n", "2", "python", "mpi.py")
     assert cluster.check(AT, "--expect", "n=1", *job)["verdict"] == "hit"
     assert totals(cluster) == ["4 on login"] * 2
-    assert cluster.check("src/calc/__init__.py:5", "--step-in", "src/module.c:6", *job)["verdict"] == "hit"
+    assert cluster.check("src/calc/__init__.py:5", "--step-in", "src/module.c:6", *job)["causes"] == []
     assert totals(cluster) == ["4 on login"] * 2
 
 

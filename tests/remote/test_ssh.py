@@ -207,9 +207,8 @@ def test_a_host_that_cannot_be_reached_is_explained_in_the_editor_too(plain, mac
     plain.set_remotes(box={"ssh": machine.ssh_arguments(free_port())})
     printed = there(plain, "true", status=3).stderr
     assert ("Connection refused" in printed, "cannot reach box" in printed) == (True, True)
-    with plain.editor("--remote", "box") as editor:
-        with pytest.raises(CommandRefused, match=r"(?s)Connection refused.*cannot reach box"):
-            editor.call("initialize")
+    with plain.editor("--remote", "box") as editor, pytest.raises(CommandRefused, match=r"(?s)refused.*cannot reach"):
+        editor.call("initialize")
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,11 @@ TORCHRUN = ("torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "
 @pytest.mark.slow
 def test_one_rank_stops_and_the_job_ends(job, toolchain):
     install(job, toolchain, "torch==2.16.0")
+    packages = (job.root / "packages").rename(job.root / "site-packages")
     job.write("main.py", TRAIN)
     # torchrun's store listens on every address, so the job gets a network of its own.
     job.prefix = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up; exec "$@"', "sh")
-    job.env |= {"PYTHONPATH": str(job.root / "packages"), "GLOO_SOCKET_IFNAME": "lo"}
+    job.env |= {"PYTHONPATH": str(packages), "GLOO_SOCKET_IFNAME": "lo"}
 
     def totals():
         return [(path.read_text(), os.unlink(path))[0] for path in sorted(job.root.glob("total-*"))]

@@ -6,6 +6,7 @@ import itertools
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ from devenv.runtimes.remote.frames import Channel
 # The adapter numbers its own sources from 1.
 _FIRST_REFERENCE = 1 << 30
 _SECONDS_FOR_FIRST_REQUEST = 3
+_SECONDS_TO_END = 20
 _PROGRAM_KEYS = ("program", "python", "pythonArgs", "args", "cwd", "env", "envFile", "coreFile")
 # Both would have the editor start something here that needs the remote's files.
 _LOCAL_ABILITIES = ("supportsRunInTerminalRequest", "supportsStartDebuggingRequest")
@@ -54,8 +56,8 @@ class AdapterProxy:
         self._replies, self._replies_sink = os.pipe()
         self._last_errors = ""
         self._has_spoken = threading.Event()
-        # Called if the editor leaves before the adapter runs, as while its job is queued.
-        self.on_early_end: Callable[[], None] = lambda: None
+        # Called if the editor has left, and the adapter has not started, as in a queue, or does not end.
+        self.give_up: Callable[[], None] = lambda: None
         threading.Thread(target=self._read_editor, args=(reader,), daemon=True).start()
 
     def _write(self, message: Message) -> None:
@@ -76,7 +78,7 @@ class AdapterProxy:
 
     def fail(self, reason: str) -> None:
         """Tell the editor why the session is over. Editors show the refusal of a request best."""
-        self.on_early_end = lambda: None
+        self.give_up = lambda: None
         self._has_spoken.wait(_SECONDS_FOR_FIRST_REQUEST)
         reason = f"{self._last_errors}{reason}"
         for request in list(self._unanswered.values()):
@@ -101,8 +103,9 @@ class AdapterProxy:
             self._has_spoken.set()
         self._requests.put(None)
         self._has_spoken.set()
-        if self._window is None:
-            self.on_early_end()
+        if self._window is not None:
+            time.sleep(_SECONDS_TO_END)
+        self.give_up()
 
     @contextlib.contextmanager
     def started(self, channel: Channel, remote_root: str) -> Iterator[None]:

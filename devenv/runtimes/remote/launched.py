@@ -16,18 +16,21 @@ from devenv.runtimes.remote import frames
 from devenv.runtimes.remote.command import python_running
 from devenv.runtimes.remote.frames import Channel
 
-# The options with which a launcher passes input to every rank, and output as it comes.
-_STREAM_OPTIONS = {ranks.SRUN: ("--unbuffered",), "mpirun": ("--stdin", "all"), "mpiexec": ("--stdin", "all")}
+_MPI_LAUNCHERS = ("mpirun", "mpiexec")
 _SECONDS_UNTIL_NOTICE = 2
 _SECONDS_TO_END = 5
 _SECONDS_TO_TERMINATE = 15
 
 
-def _with_stream_options(launcher: Sequence[str]) -> list[str]:
+def _with_stream_options(launcher: Sequence[str], rank: int | None) -> list[str]:
+    """srun is told to pass output on as it comes, and Open MPI which rank is to get the input."""
     words: list[str] = []
     for word in launcher:
-        added = _STREAM_OPTIONS.get(os.path.basename(word), ())
-        words += (os.path.expanduser(word), *(() if added and added[0] in launcher else added))
+        words.append(os.path.expanduser(word))
+        if os.path.basename(word) == ranks.SRUN:
+            words.append("--unbuffered")
+        elif os.path.basename(word) in _MPI_LAUNCHERS and rank:
+            words += ("--stdin", str(rank))
     return words
 
 
@@ -38,16 +41,24 @@ class LaunchedCommand:
         self._client = client
         self._name = shlex.join(request["launcher"])
         self._has_started = threading.Event()
-        runner = (*python_running("runtimes.remote.runner"), json.dumps({**request, "args": args}))
+        # Under `dap`, every rank must see the editor's `launch`, and Open MPI gives input to only one.
+        self._input_copy: Channel | None = None
+        self._input_file = ""
+        if args[0] == "dap" and any(os.path.basename(word) in _MPI_LAUNCHERS for word in request["launcher"]):
+            self._input_file = f"{request['root']}/.devenv-input-{os.urandom(8).hex()}"
+            self._input_copy = Channel(-1, os.open(self._input_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        own = {"args": args, "input_file": self._input_file}
+        runner = (*python_running("runtimes.remote.runner"), json.dumps(request | own))
         try:
             self._launcher = subprocess.Popen(
-                [*_with_stream_options(request["launcher"]), *runner],
+                [*_with_stream_options(request["launcher"], request["rank"]), *runner],
                 cwd=request["cwd"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
             )
         except OSError as error:
+            self._remove_input_file()
             message = f"cannot start `{self._name}` on {request['name']}: {error.strerror}"
             raise ProvisionError(message, hint="fix `launcher`, or give the program's whole path there") from None
         assert self._launcher.stdin is not None
@@ -56,6 +67,12 @@ class LaunchedCommand:
 
     def on_frame(self, kind: bytes, content: bytes) -> None:
         self._runner.send(kind, content)
+        if self._input_copy:
+            self._input_copy.send(kind, content)
+
+    def _remove_input_file(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._input_file)
 
     def _signal(self, number: int) -> None:
         if self._launcher.returncode is None:
@@ -85,10 +102,11 @@ class LaunchedCommand:
             while (frame := self._runner.receive())[0] != frames.EXIT:
                 self._client.send(*frame)
             status = int(json.loads(frame[1]))
-        if status:
+        if status != 0:
             # The other ranks may wait for this one for ever.
             self.hang_up()
         of_launcher = abs(self._launcher.wait())
+        self._remove_input_file()
         if status is not None:
             return status or of_launcher
         if not self._has_started.is_set():
