@@ -42,6 +42,8 @@ class Debugger:
     # What a user adds to a launch entry to follow children, if that works, and the command that maps a source folder.
     follow_children_setting: str = ""
     source_map_command: str = "set substitute-path"
+    # The key of `[debug]` with the commands that it runs before the program starts.
+    commands_setting: str = "gdb_commands"
     # It compares a breakpoint's path with the one that the compiler wrote, without resolving symbolic links in that.
     matches_paths_as_written: bool = False
     # The arguments that make it run `{code}` in its embedded Python and exit. Empty if it is not known to have one.
@@ -94,6 +96,7 @@ LLDB = Debugger(
     follows_every_child=False,
     follow_children_setting="settings set target.process.follow-fork-mode child",
     source_map_command="settings set target.source-map",
+    commands_setting="lldb_commands",
     matches_paths_as_written=True,
     run_python_args=("--no-lldbinit", "--batch", "-o", "script {code}"),
 )

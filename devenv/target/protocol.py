@@ -19,6 +19,7 @@ from devenv.target.events import ExitStatus, StopEvent
 from devenv.target.mappings import FileMapping
 from devenv.target.values import (
     CallSite,
+    DebuggerWarning,
     DeviceFault,
     FailedCall,
     Frame,
@@ -238,6 +239,10 @@ class Target(Protocol):
     @property
     def failed_calls(self) -> list[FailedCall]:
         """The calls to a GPU's runtime that have returned an error."""
+
+    @property
+    def warnings(self) -> list[DebuggerWarning]:
+        """What the debugger has said of files that it could not use."""
 
     # Running and stopping.
 

@@ -1,5 +1,6 @@
 """What a debugger reports of a program: threads, frames, variables, breakpoints and stops."""
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -163,3 +164,17 @@ class Stop:
     names: list[str] = field(default_factory=list)
     record: dict[str, Any] = field(default_factory=dict)
     console: str = ""
+
+
+class WarningKind(enum.Enum):
+    UNREADABLE_DEBUG_INFO = enum.auto()
+    DECLINED_SCRIPT = enum.auto()
+
+
+@dataclass(frozen=True)
+class DebuggerWarning:
+    """What a debugger has said of a file that it could not use."""
+
+    kind: WarningKind
+    file: Path
+    text: str

@@ -1,6 +1,7 @@
 """Runs one check, and turns what the debugger observed into a verdict."""
 
 import dataclasses
+import difflib
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ from devenv.config.location import ResolvedLocation, as_regex, source_lines
 from devenv.launch.entry import Launch
 from devenv.target.values import Frame, Stop, Value
 from devenv.verify import causes, check_loop, staleness
-from devenv.verify.causes import builds, running
+from devenv.verify.causes import builds, debugger_warnings, running
 from devenv.verify.causes import device as device_causes
 from devenv.verify.causes.diagnosis import NO_CODE_AT_LINE, Outcome
 from devenv.verify.device import DeviceCheck, evidence
@@ -33,7 +34,7 @@ def run(trial: Trial) -> Result:
     started = time.monotonic()
     launch = trial.launch
     if refusal := running.program_not_binary(trial):
-        return Result(at=trial.at, debugger=launch.debugger, verdict="missed", causes=[refusal], launch=launch.name)
+        return Result(at=trial.at, debugger=launch.debugger, verdict="unproven", causes=[refusal], launch=launch.name)
     device = DeviceCheck(trial)
     observation = check_loop.observe(launch, request(trial, device))
     return result(trial, device, observation, time.monotonic() - started)
@@ -118,6 +119,10 @@ def _judge_stop(trial: Trial, device: DeviceCheck, observation: Observation, sto
     if outcome.verdict == "hit" or stop.binary is None or (accelerator and accelerator.has_separate_debug_info):
         return outcome
     build_problems = list(builds.check_debug_info(trial, Binary(stop.binary), file))
+    shown = [(stop.values.get(name, _NO_ANSWER).text, expected) for name, expected in trial.expectations]
+    wrong = [text for text, expected in shown if not _matches(text, expected)]
+    if declined := debugger_warnings.explain_declined_printer(trial, observation.warnings, stop, wrong):
+        build_problems.append(declined)
     # A line that is only a comment has no code at any level of optimisation, so the build is not the first suspect.
     if outcome.causes[0].code == NO_CODE_AT_LINE and _is_blank_or_comment(trial.location):
         return Outcome(outcome.verdict, [*outcome.causes, *build_problems])
@@ -144,7 +149,7 @@ def _compare_with_check(trial: Trial, stop: Stop, file: Path) -> Outcome:
         return Outcome("moved", [_explain_wrong_step(trial, stop.after_step)])
     wrong_values = []
     for expression, expected in trial.expectations:
-        if cause := _check_value(expression, expected, stop.values.get(expression, _NO_ANSWER)):
+        if cause := _check_value(expression, expected, stop):
             wrong_values.append(cause)
     if wrong_values:
         return Outcome("wrong-value", wrong_values)
@@ -157,13 +162,20 @@ def _explain_wrong_step(trial: Trial, after_step: Frame | None) -> Cause:
         detail, key = f"Step In led to {actual}, not to {trial.check.step_in}", "step_in"
     else:
         detail, key = f"one `next` led to {actual}, not to {trial.check.then_next}", "then_next"
-    return Cause(code="step-elsewhere", detail=detail, fix=f"fix the check's `{key}`")
+    fix = f"fix the check's {key}"
+    if after_step and after_step.file:
+        fix = f"if that is right, make the check's {key} `{trial.display_path(after_step.file)}:{after_step.line}`"
+    return Cause(code="step-elsewhere", detail=detail, fix=fix)
 
 
-def _check_value(expression: str, expected: str, value: Value) -> Cause | None:
+def _check_value(expression: str, expected: str, stop: Stop) -> Cause | None:
+    value = stop.values.get(expression, _NO_ANSWER)
     if not value.readable:
         detail = f"`{expression}` cannot be read: {value.text}"
-        return Cause(code="value-unreadable", detail=detail, fix="name a variable that is in scope at that line")
+        fix = "name a variable that is in scope at that line"
+        if similar := difflib.get_close_matches(expression, stop.locals.keys() - {expression}, n=1):
+            fix += f", such as `{similar[0]}`"
+        return Cause(code="value-unreadable", detail=detail, fix=fix)
     if _matches(value.text, expected):
         return None
     detail = f"`{expression}` is {value.text}, not {expected}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from devenv.target.errors import FailureKind
-from devenv.target.values import DeviceFault, FailedCall, Frame, Stop
+from devenv.target.values import DebuggerWarning, DeviceFault, FailedCall, Frame, Stop
 
 STACK_DEPTH = 12
 
@@ -32,6 +32,15 @@ class Request:
     step_into: bool = False
     # Whether the location and the expressions can do without the interpreter's own debug information.
     skip_python_symbols: bool = False
+
+
+@dataclass(frozen=True)
+class CodeReader:
+    """A module that has read the code of the Python function at these lines."""
+
+    file: Path
+    lines: range
+    module: str
 
 
 @dataclass
@@ -62,6 +71,12 @@ class Observation:
     remarks: dict[str, str] = field(default_factory=dict)
     device_fault: DeviceFault | None = None
     failed_calls: list[FailedCall] = field(default_factory=list)
+    warnings: list[DebuggerWarning] = field(default_factory=list)
+    # The rest comes from the probe. A dropped module is one that ran, and was gone from `sys.modules` at the end.
+    extensions: list[Path] = field(default_factory=list)
+    dropped_modules: list[Path] = field(default_factory=list)
+    code_readers: list[CodeReader] = field(default_factory=list)
+    import_errors: dict[Path, str] = field(default_factory=dict)
 
     def load(self, file: Path) -> None:
         real = Path(os.path.realpath(file))

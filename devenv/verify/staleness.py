@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from devenv import languages
 from devenv.binaries.elf import Binary
 from devenv.config.workspace import cache_folder
 from devenv.inputs.paths import is_users, is_within
@@ -78,4 +79,6 @@ def check_binary(context: BreakpointContext, binary: Path, file: Path | None) ->
             changed = changed_sources.find(Binary(binary), file, context.root, recorded=recorded)
     if changed:
         names = ", ".join(map(context.display_path, changed[:_FILES_LISTED]))
+        if not context.is_managed and all(path.suffix in languages.HEADER_SUFFIXES for path in changed):
+            fix = "rebuild it from scratch, since setuptools and many Makefiles overlook a header; or run `devenv up`"
         yield Cause(code="stale-binary", detail=f"{names} changed after {name} was built", fix=fix)

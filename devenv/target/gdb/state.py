@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from devenv.target import procfs
+from devenv.target import procfs, warnings
 from devenv.target.events import BreakpointChanged, ExitStatus, StateChanged, StopEvent, TargetEvent
 from devenv.target.gdb import cuda, records
 from devenv.target.gdb.mi import Fields, Record, RecordKind
@@ -14,7 +14,7 @@ from devenv.target.inbox import Tail
 from devenv.target.protocol import State
 from devenv.target.startup import signal_number
 from devenv.target.tracer import CRASHES
-from devenv.target.values import FailedCall, GpuFocus, NativeBreakpoint, Thread
+from devenv.target.values import DebuggerWarning, FailedCall, GpuFocus, NativeBreakpoint, Thread
 
 _SECONDS_TO_REPORT_A_DEATH = 0.5
 # gdb reports these only as text.
@@ -42,6 +42,7 @@ class ProcessState:
         self.loaded: dict[Path, None] = {}
         self.children_started = 0
         self.failed_calls: list[FailedCall] = []
+        self.warnings: list[DebuggerWarning] = []
         # A launch entry can tell gdb to follow a fork. The child's pid then replaces the parent's here.
         self.current_pid = 0
         # Set during a stop in a kernel, if the target has a `gpu`.
@@ -158,3 +159,5 @@ class ProcessState:
                 self.children_started = 0
         elif (failed := cuda.failed_call(text)) and failed not in self.failed_calls:
             self.failed_calls.append(failed)
+        else:
+            self.warnings += [warning for warning in warnings.find(text) if warning not in self.warnings]

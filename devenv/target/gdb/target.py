@@ -24,6 +24,7 @@ from devenv.target.values import (
     GPU_THREAD,
     UNKNOWN_FUNCTION,
     CallSite,
+    DebuggerWarning,
     DeviceFault,
     FailedCall,
     Frame,
@@ -87,6 +88,10 @@ class GdbTarget(Execution):
     @property
     def failed_calls(self) -> list[FailedCall]:
         return list(self._state.failed_calls)
+
+    @property
+    def warnings(self) -> list[DebuggerWarning]:
+        return list(self._state.warnings)
 
     def handles_signal(self, thread: Thread, number: int) -> bool:
         return procfs.handles_signal(thread.tid, number)

@@ -1,11 +1,12 @@
 """Explains from evidence why a check did not hit. In each list of causes, the most likely one comes first."""
 
+from devenv.binaries.elf import Binary
 from devenv.config.debuggers import Debugger
 from devenv.launch.entry import Launch
 from devenv.target import cython, ptrace
 from devenv.target.errors import FailureKind
 from devenv.vendors import VENDOR_OF_DEBUGGER
-from devenv.verify.causes import native, python, running
+from devenv.verify.causes import failed_imports, interposition, native, python, running, sanitizer_runtime
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
@@ -21,11 +22,25 @@ def explain_miss(trial: Trial, observation: Observation) -> list[Cause]:
     else:
         diagnosis = native.explain(trial, observation)
     early_end = running.explain_early_end(trial, observation)
+    if not diagnosis.setup_errors and (load_error := _explain_loading(trial, observation, diagnosis.binary)):
+        return [load_error, *early_end]
     is_explained = diagnosis.setup_errors or observation.device_fault or observation.elsewhere
     if observation.children and not is_explained and (in_child := running.rerun_with_children(trial, observation)):
         return [in_child, *early_end]
-    unfollowed = running.explain_unfollowed_children(trial.launch.tool, observation.children)
+    unfollowed = running.explain_unfollowed_children(trial, observation.children)
     return [*diagnosis.setup_errors, *early_end, *diagnosis.not_executed, *unfollowed]
+
+
+def _explain_loading(trial: Trial, observation: Observation, binary: Binary | None) -> Cause | None:
+    """Why code that is in order cannot have run. `binary` is the one that has it, unless it is Python."""
+    if binary is None:
+        file = trial.location.file
+        return failed_imports.explain_python(trial, observation, file) if file else None
+    if observation.exit_status and (cause := sanitizer_runtime.explain(trial, observation, binary, observation.output)):
+        return cause
+    return failed_imports.explain_binary(trial, observation, binary) or interposition.explain(
+        trial, observation, binary
+    )
 
 
 def _is_python_breakpoint(trial: Trial) -> bool:

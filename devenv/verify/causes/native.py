@@ -1,6 +1,6 @@
 """Explains why a native breakpoint was missed, by comparing what the program loaded with what the workspace built."""
 
-import shlex
+import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,16 @@ from devenv.binaries import wheels
 from devenv.binaries.dwarf import CompileUnit
 from devenv.binaries.elf import Binary
 from devenv.build.dependencies import kept
-from devenv.inputs.paths import is_users
+from devenv.inputs.paths import is_users, is_within
 from devenv.verify import staleness
 from devenv.verify.breakpoint_context import BreakpointContext
-from devenv.verify.causes import builds, source_match
-from devenv.verify.causes.diagnosis import NEVER_LOADED, NO_CODE_AT_LINE, SHADOWED_LIBRARY, Diagnosis, not_reached
+from devenv.verify.causes import builds, copies, debugger_warnings, source_match
+from devenv.verify.causes.diagnosis import (
+    NEVER_LOADED,
+    NO_CODE_AT_LINE,
+    Diagnosis,
+    not_reached,
+)
 from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
@@ -21,6 +26,8 @@ from devenv.verify.report import Cause
 
 def explain(context: BreakpointContext, observation: Observation) -> Diagnosis:
     """Explains a missed breakpoint on a line or a function of native code."""
+    if not observation.bound and (unreadable := debugger_warnings.explain_unreadable(context, observation.warnings)):
+        return Diagnosis.bad_setup(unreadable)
     miss = _NativeMiss(context, observation)
     if context.location.file:
         return miss.explain_line(SourceFile(context.location.file, context.root))
@@ -60,7 +67,7 @@ class _NativeMiss:
         if foreign_stop := self.observation.elsewhere:
             return self._explain_name_clash(name, foreign_stop.binary)
         if self.observation.bound:
-            return Diagnosis.did_not_run(not_reached(context, "the breakpoint was set"))
+            return Diagnosis.did_not_run(not_reached(context, "the breakpoint was set"), binary=self._own_with(name))
         if built := _first(self.unloaded, lambda binary: binary.defines(name)):
             return self._explain_not_loaded(built)
         for binary in self.loaded:
@@ -75,11 +82,16 @@ class _NativeMiss:
 
     def _explain_name_clash(self, name: str, other_library: Path | None) -> Diagnosis:
         """Explains a run that stopped only in another library's function of the same name."""
-        is_loaded = any(self.context.is_own_binary(binary.path) and binary.defines(name) for binary in self.loaded)
-        if not is_loaded and (built := _first(self.unloaded, lambda binary: binary.defines(name))):
+        own = self._own_with(name)
+        if not own and (built := _first(self.unloaded, lambda binary: binary.defines(name))):
             return self._explain_not_loaded(built)
         other = other_library.name if other_library else "another library"
-        return Diagnosis.did_not_run(not_reached(self.context, f"{other} has a `{name}` of its own, which ran"))
+        unreached = not_reached(self.context, f"{other} has a `{name}` of its own, which ran")
+        return Diagnosis.did_not_run(unreached, binary=own)
+
+    def _own_with(self, function: str) -> Binary | None:
+        """The project's loaded binary that defines a function."""
+        return _first(self.loaded, lambda binary: self.context.is_own_binary(binary.path) and binary.defines(function))
 
     def explain_line(self, source: SourceFile) -> Diagnosis:
         """Looks for the file's code, from the strongest evidence to the weakest."""
@@ -106,9 +118,11 @@ class _NativeMiss:
     def _explain_relocated(self, file: Path, binary: Binary, units: dict[Path, CompileUnit]) -> Diagnosis:
         """Explains a binary that was built from this file in another folder."""
         most_similar = max(units, key=lambda path: len(set(path.parts) & set(file.parts)))
+        unit = units[most_similar]
+        recorded = _in_sandbox(unit, most_similar) or most_similar
         return Diagnosis.bad_setup(
-            builds.explain_path_mismatch(self.context, binary, most_similar, file),
-            *builds.check_split_dwarf(self.context, binary, units[most_similar]),
+            builds.explain_path_mismatch(self.context, binary, recorded, file),
+            *builds.check_split_dwarf(self.context, binary, unit),
         )
 
     def _explain_not_found(self, source: SourceFile) -> Diagnosis:
@@ -138,7 +152,9 @@ class _NativeMiss:
         optimised = list(builds.check_optimisation(context, binary, unit))
         if any(location.line == context.location.line for location in bound):
             unreached = not_reached(context, f"the program loaded {name} and the breakpoint was set")
-            return Diagnosis.did_not_run(*stale, *self._check_earlier_copies(binary), unreached, *optimised)
+            if earlier := list(self._check_earlier_copies(binary)):
+                return Diagnosis.did_not_run(*stale, *earlier, unreached, *optimised)
+            return Diagnosis.did_not_run(*stale, unreached, *optimised, binary=binary)
         if not bound and self.observation.timed_out and self.observation.followed_children:
             # The time may have run out while a child's debugger was attaching.
             return Diagnosis.did_not_run(*stale, not_reached(context, f"the program loaded {name}"), *optimised)
@@ -146,55 +162,45 @@ class _NativeMiss:
             return Diagnosis.bad_setup(*missing_dwo)
 
         no_code = f"{context.at} has no code in {name}"
+        lines = {line for _, line in source.rows_in(binary)}
+        before = max((line for line in lines if line < context.location.line), default=None)
         fix = "`--break` on a statement that is compiled in this build"
+        if before and not stale:
+            fix += f", as with `--break {context.display_path(source.file)}:{before}`"
         if bound:
             detail = f"{no_code}, and the debugger moved it to line {bound[0].line}, which was not reached"
             return Diagnosis.did_not_run(*stale, *optimised, Cause(code=NO_CODE_AT_LINE, detail=detail, fix=fix))
-        is_written_differently = unit.source == source.file and unit.written != str(source.file)
-        if is_written_differently and context.launch.tool.matches_paths_as_written:
-            return Diagnosis.bad_setup(builds.explain_path_mismatch(context, binary, Path(unit.written), source.file))
+        recorded = _in_sandbox(unit, source.file)
+        if context.launch.tool.matches_paths_as_written and unit.source == source.file:
+            recorded = Path(unit.written)
+        if recorded and recorded != source.file:
+            return Diagnosis.bad_setup(builds.explain_path_mismatch(context, binary, recorded, source.file))
+        if context.location.line in lines and not stale:
+            # A library that fails to load can be gone before the debugger has set a breakpoint in it.
+            unset = not_reached(context, f"the program opened {name}")
+            return Diagnosis.did_not_run(unset, *optimised, binary=binary)
         detail = f"{no_code}, and nor has any after it"
         return Diagnosis.bad_setup(*stale, *optimised, Cause(code=NO_CODE_AT_LINE, detail=detail, fix=fix))
 
     def _check_earlier_copies(self, binary: Binary) -> Iterator[Cause]:
         """Yields a cause for each copy of the binary that was loaded before it, since calls go to the first copy."""
         for earlier in self.loaded[: self.loaded.index(binary)]:
-            if _are_copies(earlier, binary):
-                yield self._explain_shadowed(binary, loaded_instead=earlier)
+            if copies.are_copies(earlier, binary):
+                yield copies.explain(self.context, binary, loaded_instead=earlier)
 
     def _explain_not_loaded(self, built: Binary, loaded_instead: Binary | None = None) -> Diagnosis:
         """Explains a workspace's binary that has the code, and that the program did not load."""
-        loaded_instead = loaded_instead or _first(self.loaded, lambda binary: _are_copies(binary, built))
+        loaded_instead = loaded_instead or _first(self.loaded, lambda binary: copies.are_copies(binary, built))
         if loaded_instead:
-            return Diagnosis.bad_setup(self._explain_shadowed(built, loaded_instead))
+            return Diagnosis.bad_setup(copies.explain(self.context, built, loaded_instead))
         detail = f"{self.context.at} is in {self.context.display_path(built.path)}, which the program never loaded"
         fix = f"give a command that does `import {built.module}`" if built.module else "give a command that loads it"
-        return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix))
-
-    def _explain_shadowed(self, built: Binary, loaded_instead: Binary) -> Cause:
-        loaded_name = self.context.display_path(loaded_instead.path)
-        built_name = self.context.display_path(built.path)
-        if "/" not in built_name:
-            built_name = f"./{built_name}"
-        kind = "your debug build" if built.debug_file else "your build"
-        detail = f"the program loaded {loaded_name}, but {kind} is {built_name}"
-        search_path = "PYTHONPATH" if built.module else "LD_LIBRARY_PATH"
-        if built.path in self.context.build_state.artifacts:
-            fix = f"take its folder off `{search_path}` and `sys.path`, or remove it and run `devenv build`"
-        else:
-            assignment = f"{search_path}={shlex.quote(str(built.path.parent))}"
-            fix = f"put its folder first, as with `{assignment}`, or run `cp {shlex.join((built_name, loaded_name))}`"
-        return Cause(code=SHADOWED_LIBRARY, detail=detail, fix=fix)
+        return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix), binary=built)
 
 
-def _are_copies(one: Binary, other: Binary) -> bool:
-    """Whether two binaries are builds of one library."""
-    if source_match.library_name(one.path) != source_match.library_name(other.path):
-        return False
-    if not one.module:
-        return True
-    # Many packages have a `_core`, so a module in a package is a copy only of one under the same package's name.
-    folders = (one.path.parent, other.path.parent)
-    packages = [folder.name.lower() for folder in folders if (folder / "__init__.py").is_file()]
-    paths = [str(binary.path).lower().replace("-", "_") for binary in (one, other)]
-    return all(package in path for package in packages for path in paths)
+def _in_sandbox(unit: CompileUnit, file: Path) -> Path | None:
+    """The path under which a sandboxed build has recorded one of a unit's files. None for any other build."""
+    if not is_within(unit.folder, builds.SANDBOX_FOLDER):
+        return None
+    # Our reader has followed that link, to this process's own folder.
+    return Path(unit.folder, os.path.relpath(file, os.path.realpath(unit.folder)))

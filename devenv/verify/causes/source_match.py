@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devenv import languages
+from devenv.binaries import dwarf
 from devenv.binaries.dwarf import CompileUnit
-from devenv.binaries.elf import Binary, is_elf
+from devenv.binaries.elf import DAMAGED, Binary, is_elf
 from devenv.config.tree import is_library
 from devenv.inputs.paths import is_users
+from devenv.log import suppress
 from devenv.verify.source_search import SECONDS_TO_SEARCH, project_files
 
 _FUNCTION_DEFINITION = re.compile(
@@ -19,7 +21,7 @@ _FUNCTION_DEFINITION = re.compile(
       \b([A-Za-z_]\w*)\s*                           # C or C++: the name,
       \([^;{}()]*(?:\([^;{}()]*\)[^;{}()]*)*\)      # the parameters, which may hold parentheses,
       [\s\w]{0,40}\{                                # and words such as `const` before the body
-    | \bc?p?def[ ].*?(\w+)\(                        # Cython
+    | \b(?:c?p?def[ ].*?|fn[ ]+)(\w+)\(             # Cython or Rust
     """,
     re.VERBOSE,
 )
@@ -48,7 +50,7 @@ class SourceFile:
     @functools.cached_property
     def functions(self) -> list[str]:
         """The names of the functions that it appears to define."""
-        return list(dict.fromkeys(in_c or in_cython for in_c, in_cython in _FUNCTION_DEFINITION.findall(self.text)))
+        return list(dict.fromkeys(in_c or in_other for in_c, in_other in _FUNCTION_DEFINITION.findall(self.text)))
 
     @functools.cached_property
     def distinctive_functions(self) -> list[str]:
@@ -82,6 +84,15 @@ class SourceFile:
             return {}
         compiled_directly = {unit.source: unit for unit in binary.units if unit.source.name == self.file.name}
         return compiled_directly or binary.units_naming(self.file.name)
+
+    def rows_in(self, binary: Binary) -> list[tuple[int, int]]:
+        """The address and the line of each of this file's rows in the line table of its best unit."""
+        unit = self.best_unit_in(binary)
+        with suppress(*DAMAGED):
+            if unit and (table := dwarf.line_table(binary.dwarf, unit)):
+                numbers = table.numbers(lambda path: path.name == self.file.name)
+                return [(address, line) for address, number, line in table.rows(numbers) if number in numbers]
+        return []
 
     def best_unit_in(self, binary: Binary) -> CompileUnit | None:
         """The compile unit that uses this very file, or else one that uses a file of its name."""
@@ -144,7 +155,8 @@ def _declared_modules(text: str) -> set[str]:
 
 def library_name(path: Path) -> str:
     """The part of a file's name that two copies of a library share, whatever their version or Python."""
-    return path.name.partition(".")[0]
+    # auditwheel adds a hash to the name of each library that it bundles.
+    return re.sub(r"(-[0-9a-f]{8})+$", "", path.name.partition(".")[0])
 
 
 def binaries_in(root: Path) -> list[Path]:

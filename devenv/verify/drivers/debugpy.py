@@ -2,13 +2,9 @@
 
 import contextlib
 import os
-import shutil
 import socket
-import tempfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from devenv import data
 from devenv.dap import client
 from devenv.dap.framing import Message
 from devenv.launch.entry import Launch
@@ -16,9 +12,9 @@ from devenv.log import suppress
 from devenv.target import procfs, startup
 from devenv.target.errors import DebuggerError
 from devenv.target.values import Stop
+from devenv.verify import probe
 from devenv.verify.drivers.adapter import AdapterDriver
 from devenv.verify.drivers.base import PendingCheck
-from devenv.verify.observation import Observation
 
 _PRESENTATION = {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"}
 
@@ -39,7 +35,8 @@ class DebugpyDriver(AdapterDriver):
         launch = self.launch
         # This raises if the entry's folder or program is missing.
         startup.argv(launch)
-        env = self.resources.enter_context(_probe(launch, self.run))
+        files = [check.request.file for check in self.checks if check.request.file]
+        env = self.resources.enter_context(probe.installed(launch.env, self.run, files=files))
         self._child_sockets = self.resources.enter_context(contextlib.ExitStack())
         arguments = {
             **launch.options,
@@ -98,22 +95,3 @@ class DebugpyDriver(AdapterDriver):
         """debugpy knows nothing of native code, but what a line of Python sees may have come from it."""
         for binary in procfs.binaries(self._pids.get(self.stopped, 0)):
             self.run.load(binary)
-
-
-@contextlib.contextmanager
-def _probe(launch: Launch, run: Observation) -> Iterator[dict[str, str]]:
-    """The program's environment variables, with one that makes its Python load our probe, which takes it out again."""
-    with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
-        shutil.copy(data.SCRIPTS / "probe.py", Path(scratch, "sitecustomize.py"))
-        log = Path(scratch, "log")
-        log.touch()
-        own = [launch.env["PYTHONPATH"]] if "PYTHONPATH" in launch.env else []
-        yield {**launch.env, "PYTHONPATH": os.pathsep.join((scratch, *own))}
-        for note in log.read_bytes().split(b"\0"):
-            kind, _, text = os.fsdecode(note).partition(" ")
-            if kind == "file":
-                run.load(Path(text))
-            elif kind == "child":
-                run.children += 1
-            elif kind:
-                run.remarks.setdefault(kind, text)

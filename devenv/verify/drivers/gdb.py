@@ -121,6 +121,7 @@ class GdbDriver(Driver):
         run.children = self._tree.root.children_started
         run.failed_calls = list(dict.fromkeys(call for target in self._breakpoints for call in target.failed_calls))
         for target, points in self._breakpoints.items():
+            run.warnings += target.warnings
             for check, point in points.items():
                 for change in list(self._changes):
                     if (change.pid, change.breakpoint.number) == (target.pid, point.number):

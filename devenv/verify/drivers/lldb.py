@@ -7,7 +7,7 @@ from pathlib import Path
 from devenv.dap import client
 from devenv.dap.framing import Message
 from devenv.log import suppress
-from devenv.target import cython, mappings, procfs, startup, uninitialised
+from devenv.target import cython, mappings, procfs, startup, uninitialised, warnings
 from devenv.target.errors import CommandRefused, FailureKind
 from devenv.target.inbox import Tail
 from devenv.target.values import Stop
@@ -52,6 +52,7 @@ class LldbDriver(AdapterDriver):
         }
         # lldb's own Python must not see the program's.
         self.connect({name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}, Tail())
+        self.resources.callback(lambda: self.run.warnings.extend(warnings.find(self.adapter.console.text)))
         try:
             self.begin(self.adapter, "launch", arguments)
         except CommandRefused as error:

@@ -1,0 +1,42 @@
+"""The cause for a Python function that a just-in-time compiler runs in its own way."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from devenv.verify.breakpoint_context import BreakpointContext
+from devenv.verify.causes.diagnosis import set_env_advice
+from devenv.verify.observation import CodeReader
+from devenv.verify.report import Cause
+
+
+class _Compiler(NamedTuple):
+    name: str
+    # The module or package that reads a function's code in order to compile it.
+    reader: str
+    # The environment variable, and its value, with which Python runs the function itself.
+    switch: str
+    value: str
+
+
+# The first that fits counts.
+_COMPILERS = (
+    _Compiler("numba", "numba.cuda", "NUMBA_ENABLE_CUDASIM", "1"),
+    _Compiler("numba", "numba.core.dispatcher", "NUMBA_DISABLE_JIT", "1"),
+    _Compiler("Triton", "triton.runtime.jit", "TRITON_INTERPRET", "1"),
+    _Compiler("TorchScript", "torch.jit.frontend", "PYTORCH_JIT", "0"),
+)
+
+
+def explain(context: BreakpointContext, readers: Iterable[CodeReader]) -> Cause | None:
+    location = context.location
+    modules = {each.module for each in readers if each.file == location.file and location.line in each.lines}
+    for compiler in _COMPILERS:
+        if not any(f"{module}.".startswith(f"{compiler.reader}.") for module in modules):
+            continue
+        detail = f"{compiler.name} compiles the function that holds {context.at}, so Python never runs its lines"
+        if context.launch.env.get(compiler.switch) == compiler.value:
+            fix = f"call the plain function, since {compiler.switch} does not turn this kind of compiling off"
+        else:
+            fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
+        return Cause(code="jit-compiled", detail=detail, fix=fix)
+    return None
