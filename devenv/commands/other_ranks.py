@@ -1,5 +1,6 @@
 """What a devenv does that a launcher has started for a rank other than the one to debug: it runs the program."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -44,6 +45,9 @@ def program(
         launch = launcher.for_target(plan.target_name(target, "--target"), GDB)
     if not job.is_another_rank(launch, rank):
         return None
+    # A training job's pod sets this for all that runs in it, where there may be no other devenv to report.
+    if own := os.environ.get("RANK"):
+        progress.note(f"RANK is {own} here, so this runs with no debugger; unset it if the command starts rank {rank}")
     return Command(startup.argv(launch), launch.cwd, job.without_monitor(launch).env)
 
 

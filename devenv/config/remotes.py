@@ -55,6 +55,8 @@ def parse(name: str, table: object) -> Remote:
         raise ValueError("it must be a table")
     _require_known(table, _KEYS)
     ssh, pod, folder, launcher = (table.get(key) for key in _KEYS)
+    if ssh == []:
+        raise ValueError("`ssh` must name a host")
     if ssh is not None:
         ssh = _words("ssh", ssh) if isinstance(ssh, list) else (_name("ssh", ssh),)
     if pod is not None:

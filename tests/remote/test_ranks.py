@@ -60,6 +60,7 @@ def test_one_devenv_for_each_rank(job):
     each = (job.program, "verify", "--rank", "1", "--break", AT, "--expect", "doubled=2", "--", "python", "main.py")
     done = job.devenv("run", "python", "launch.py", *each)
     assert (done.stdout.count("hit  "), finished(job)) == (1, ["0"] * 3)
+    assert done.stderr.count("runs with no debugger") == 2
 
 
 def test_threads_are_named_by_rank(job):

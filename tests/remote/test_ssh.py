@@ -91,7 +91,8 @@ def test_the_other_commands(up):
         shell = pexpect.spawn(
             up.program, ["shell"], cwd=up.root / "src", env=up.environ, dimensions=(31, 97), timeout=60
         )
-        shell.sendline('echo "$(hostname) $(stty size) $(basename "$PWD")"; sleep 99')
+        # bash loses a Ctrl+C that comes while it starts a program, so the program itself prints.
+        shell.sendline("""sh -c 'echo "$(hostname) $(stty size) $(basename "$PWD")"; exec sleep 99' """)
         shell.expect("login 31 97 src")
         shell.sendintr()
         shell.sendline("exit 5")
@@ -117,6 +118,12 @@ def test_arguments_input_and_output_stay_as_they_are(plain, machine):
     assert not list(machine.folder.glob("box/home/hacked"))
     # Here `--remote` is the program's own.
     assert plain.devenv("run", "echo", "--remote", "box").stdout == "--remote box\n"
+
+
+def test_a_report_stays_json_with_a_quote_in_the_path(plain):
+    plain.root = plain.root.rename(plain.root.with_name('the "laptop"'))
+    report = plain.report("verify", "--remote", "box", "--break", f"{plain.root}/none.py:1", "--", "true", status=2)
+    assert f"{plain.root}/none.py" in report["error"]["message"]
 
 
 def test_only_what_devenv_copied_is_deleted_or_overwritten(plain):
@@ -149,6 +156,57 @@ def test_only_what_devenv_copied_is_deleted_or_overwritten(plain):
     assert there(plain, "cat", "edited.txt").stdout == "ours again"
 
 
+def test_a_lock_that_came_back_can_be_reverted_and_deleted(plain):
+    lock = plain.root / "devenv.toml.lock"
+    for undo, left in ((lock.unlink, None), (lambda: lock.write_text("# old"), "# old")):
+        if left:
+            undo()
+        there(plain, "sh", "-c", f"printf '# new' > {lock.name}")
+        assert lock.read_text() == "# new"
+        undo()
+        there(plain, "true")
+        assert [each.read_text() if each.exists() else None for each in (lock, plain.there / lock.name)] == [left] * 2
+
+
+def test_links_and_private_files(plain, machine, tmp_path):
+    plain.write("data/table", "ours")
+    plain.write("token", "").chmod(0o600)
+    plain.write(".devenv-copied", "This came back with the whole folder.")
+    for command in ("init", "add"):
+        subprocess.run(["git", command, "."], cwd=plain.root, check=True)
+    # git still lists data/table.
+    (plain.root / "data").symlink_to((plain.root / "data").rename(tmp_path / "scratch"))
+    machine.sh(f"mount -t tmpfs tmpfs {tmp_path}/scratch; printf theirs > {tmp_path}/scratch/table")
+    (tmp_path / "link").symlink_to(plain.root)
+    plain.env["PWD"] = f"{tmp_path}/link/src"
+    printed = there(plain, "sh", "-c", 'stat -c "%a %n" "$0"; cat ../data/table', f"{tmp_path}/link/token", cwd="src")
+    assert printed.stdout == f"600 {plain.there}/token\ntheirs"
+
+
+def test_another_workspace_does_not_replace_a_copy_that_is_in_use(plain, tmp_path):
+    other = Laptop(shutil.copytree(plain.root, tmp_path / "other"), plain.env)
+    other.write("main.py", "other")
+    with plain.start("run", "--remote", "box", "sh", "-c", "echo ready; cat", stdin=subprocess.PIPE) as started:
+        assert started.stdout.readline() == "ready\n"
+        assert "in use by a command from" in there(other, "true", status=2).stderr
+        assert there(plain, "cat", "main.py").stdout == plain.read("main.py")
+        started.communicate(timeout=60)
+    done = there(other, "cat", "main.py")
+    assert (done.stdout, "replaces the copy of" in done.stderr) == ("other", True)
+
+
+def test_a_clone_of_the_disk_is_not_taken_for_a_shared_one(plain, machine, port, tmp_path):
+    plain.set_remotes(box={"ssh": machine.ssh_arguments(port)})
+    settings = shlex.quote(str(plain.root / "devenv.toml"))
+    clone = tmp_path / "disk"
+    clone.mkdir()
+    # Each new tmpfs numbers its inodes from the start.
+    mount = f"mount -t tmpfs tmpfs {clone}; cp {settings} {clone}; cd {clone}"
+    machine.sh(mount)
+    plain.prefix = ("unshare", "--mount", "sh", "-ec", f'{mount}; exec "$@"', "sh")
+    assert "does not share" in there(plain, "true", status=2).stderr
+
+
 def test_git_decides_what_is_copied(plain):
     plain.write(".gitignore", "data/\n")
     plain.write("data/large.bin", "")
@@ -175,6 +233,8 @@ def test_a_shared_folder_is_not_copied_and_another_one_is_not_taken_for_it(plain
     Laptop(plain.there).write("ssh", f'#!/bin/sh\nexec {ssh} "$@"\n').chmod(0o755)
     plain.env["PATH"] = f"{plain.there}:{os.environ['PATH']}"
     assert "/home/devenv-workspaces/my laptop-" in plain.devenv("run", "--remote", "127.0.0.1", "pwd").stdout
+    plain.env["HOME"] = str(plain.root)
+    assert plain.devenv("run", "--remote", "127.0.0.1", "ls").stdout == ""
 
 
 @pytest.mark.parametrize("fault", ["Ctrl+C", "killed", "dropped", "silent"])
@@ -220,6 +280,7 @@ def test_a_host_that_cannot_be_reached_is_explained_in_the_editor_too(plain, mac
         ({"ssh": "a", "kubernetes": {"pod": "b"}}, "both"),
         ({"kubernetes": {"name": "b"}}, 'pod = "dev-0"'),
         ({"launcher": [1]}, "must be text"),
+        ({"ssh": [], "launcher": ["env"]}, "must name a host"),
     ],
 )
 def test_wrong_settings(tmp_path, table, words):
@@ -227,6 +288,14 @@ def test_wrong_settings(tmp_path, table, words):
     workspace.set_remotes(box=table)
     for command in (["status"], ["run", "--remote", "box", "true"]):
         assert words in workspace.devenv(*command, status=2).stderr
+
+
+def test_a_program_under_a_launcher_here_ignores_no_signal(tmp_path):
+    workspace = laptop(tmp_path)
+    workspace.env["DEVENV_DEBUG_RUNTIME"] = "system"
+    workspace.set_remotes(box={"launcher": ["env"]})
+    ignored = ("grep", "SigIgn", "/proc/self/status")
+    assert there(workspace, *ignored).stdout == workspace.devenv("run", *ignored).stdout
 
 
 def test_clean(up):

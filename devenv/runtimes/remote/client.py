@@ -4,13 +4,14 @@ import contextlib
 import json
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from devenv.config.remotes import Remote
 from devenv.errors import DevenvError, ProvisionError
 from devenv.fastpath.digests import VERBOSE_VARIABLE
+from devenv.inputs.paths import STATE, is_within
 from devenv.runtimes.remote import copying, frames, listing
 from devenv.runtimes.remote.connection import Connection
 from devenv.runtimes.remote.frames import Channel
@@ -78,7 +79,7 @@ def run(remote: Remote, root: str, job: Job, streams: Streams) -> Outcome:
     connection = Connection(remote, lambda content: streams.on_frame(frames.STDERR, content))
     with contextlib.closing(connection):
         # This is done while ssh logs in.
-        files = listing.files(root) if remote.folder or not remote.is_configured else {}
+        files = listing.files(root) if _may_copy(remote, root) else {}
         connection.open(streams.note)
         request = _request(remote, root, job, streams, files)
         connection.channel.send_json(frames.REQUEST, request)
@@ -87,6 +88,19 @@ def run(remote: Remote, root: str, job: Job, streams: Streams) -> Outcome:
             return _Conversation(connection.channel, remote.name, root, files, streams).until_exit()
         except EOFError:
             raise connection.lost() from None
+
+
+def _may_copy(remote: Remote, root: str) -> bool:
+    """Outside any project, the root is the current folder. Only settings can ask for a copy of the whole home."""
+    if remote.is_configured:
+        return bool(remote.folder)
+    return not is_within(os.path.realpath(os.path.expanduser("~")), root)
+
+
+def _as_the_shell_names_it(root: str) -> str:
+    """The workspace's path in `$PWD`, which may lead through a link."""
+    named = os.path.normpath(os.path.join(os.environ.get("PWD", root), os.path.relpath(root)))
+    return named if os.path.isabs(named) and os.path.realpath(named) == root else root
 
 
 def _request(remote: Remote, root: str, job: Job, streams: Streams, files: Mapping[str, str]) -> dict[str, Any]:
@@ -100,7 +114,10 @@ def _request(remote: Remote, root: str, job: Job, streams: Streams, files: Mappi
         "launcher": remote.launcher,
         "folder": remote.folder,
         "default_folder": "" if remote.is_configured else f"~/devenv-workspaces/{own_name}",
+        "is_elsewhere": remote.is_elsewhere,
         "client_root": root,
+        "client_link": _as_the_shell_names_it(root),
+        "origin": f"{os.uname().nodename}:{root}",
         "identity": listing.identity(root),
         "listing": copying.listing_digest(files),
         "cwd": os.path.relpath(os.getcwd(), root),
@@ -109,6 +126,22 @@ def _request(remote: Remote, root: str, job: Job, streams: Streams, files: Mappi
         "size": streams.size.hex(),
         "longest_silence": max(5, int(silence)) if silence.isdecimal() else _LONGEST_SILENCE,
     }
+
+
+@contextlib.contextmanager
+def _probe(root: str) -> Iterator[str]:
+    """A new file, which only a remote that shares the workspace can see. Its name is empty if none can be made."""
+    folder = STATE if os.path.isdir(f"{root}/{STATE}") and not os.path.islink(f"{root}/{STATE}") else "."
+    name = f"{folder}/.devenv-probe-{os.urandom(8).hex()}"
+    try:
+        Path(root, name).touch()
+    except OSError:
+        yield ""
+        return
+    try:
+        yield name
+    finally:
+        Path(root, name).unlink(missing_ok=True)
 
 
 class _Conversation:
@@ -128,6 +161,11 @@ class _Conversation:
                 kind, content = self._channel.receive()
                 if kind == frames.EXIT:
                     return Outcome(int(json.loads(content)), report, bool(ready["is_copy"]))
+                if kind == frames.PROBE:
+                    # The server has looked at it when it next speaks.
+                    with _probe(self._root) as name:
+                        self._channel.send(frames.PROBE, os.fsencode(name))
+                        kind, content = self._channel.receive()
                 if kind == frames.READY:
                     ready = json.loads(content)
                 elif kind == frames.STARTED:

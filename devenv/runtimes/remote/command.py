@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import queue
@@ -40,12 +41,13 @@ def python_running(module: str) -> list[str]:
 class PathTranslation:
     """Replaces one machine's path of the workspace with another's. The client has no files in its state folder."""
 
-    def __init__(self, here: str, there: str, *, with_state: bool = False) -> None:
+    def __init__(self, here: str, there: str, *, with_state: bool = False, in_json: bool = False) -> None:
         self._here = os.fsencode(here)
         # JSON may escape characters of a path.
+        escaped = json.dumps(there)[1:-1].encode()
         self._forms = {
-            json.dumps(here)[1:-1].encode(): json.dumps(there)[1:-1].encode(),
-            self._here: os.fsencode(there),
+            json.dumps(here)[1:-1].encode(): escaped,
+            self._here: escaped if in_json else os.fsencode(there),
         }
         either = b"|".join(map(re.escape, self._forms))
         in_state = b"" if with_state else b"|/" + re.escape(STATE.encode())
@@ -72,7 +74,12 @@ class RunningCommand:
         self._is_ending = False
         # Its descendants when it was told to end. Some may have left its session, and lose their parent then.
         self._family: set[psutil.Process] = set()
-        self._paths = PathTranslation(request["root"], request["client_root"]) if request["translates"] else None
+        prints_json = "--json" in itertools.takewhile(lambda word: word != "--", args)
+        self._paths = {
+            kind: PathTranslation(request["root"], request["client_root"], in_json=in_json)
+            for kind, in_json in ((frames.STDOUT, prints_json), (frames.STDERR, False))
+            if request["translates"]
+        }
         self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._outputs: dict[int, bytes] = {}
         self._terminal, terminal = os.openpty()
@@ -182,8 +189,9 @@ class RunningCommand:
             if not content:
                 del self._outputs[descriptor]
                 continue
-            while more and self._paths and self._paths.may_go_on(content):
+            paths = self._paths.get(self._outputs[descriptor])
+            while more and paths and paths.may_go_on(content):
                 is_ready = select.select([descriptor], [], [], _SECONDS_FOR_THE_REST_OF_A_PATH)[0]
                 more = os.read(descriptor, frames.CHUNK_BYTES) if is_ready else b""
                 content += more
-            self._channel.send(self._outputs[descriptor], self._paths.apply(content) if self._paths else content)
+            self._channel.send(self._outputs[descriptor], paths.apply(content) if paths else content)

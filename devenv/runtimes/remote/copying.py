@@ -9,6 +9,7 @@ import fcntl
 import hashlib
 import json
 import os
+import stat
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -16,9 +17,8 @@ from typing import Any, NamedTuple
 from devenv.errors import UsageError
 from devenv.runtimes.remote import frames
 from devenv.runtimes.remote.frames import Channel
-from devenv.runtimes.remote.listing import LOCK_FILE, stamp
+from devenv.runtimes.remote.listing import LOCK_FILE, RECORD, stamp
 
-RECORD = ".devenv-copied"
 # git rewrites this whenever it looks at the files.
 _GIT_INDEX = ".git/index"
 _PART_BYTES = 1 << 20
@@ -40,10 +40,17 @@ def listing_digest(files: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(files).encode()).hexdigest()
 
 
+def _is_private(path: str) -> bool:
+    """Whether only its owner can read a file."""
+    with contextlib.suppress(OSError):
+        return not os.lstat(path).st_mode & (stat.S_IRGRP | stat.S_IROTH)
+    return False
+
+
 def send_changes(channel: Channel, root: str, files: Mapping[str, str], copied: Mapping[str, str]) -> None:
     """`files` and `copied` give each file's stamp here: as it is now, and as it was when it was last copied."""
     changed = {
-        name: (now, digest(f"{root}/{name}"), os.access(f"{root}/{name}", os.X_OK))
+        name: (now, digest(f"{root}/{name}"), os.access(f"{root}/{name}", os.X_OK), _is_private(f"{root}/{name}"))
         for name, now in files.items()
         if copied.get(name) != now
     }
@@ -87,6 +94,9 @@ class Copy:
         self._listing = ""
         # The lock as it was last sent to the client, which may be overwritten like one that came from there.
         self._lock_sent = ""
+        # The workspace that it was last copied from.
+        self._origin = ""
+        self._had_lock = False
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"
@@ -105,12 +115,12 @@ class Copy:
                 raise UsageError(f"{path} on {self._name} is not devenv's", hint="move it away")
             # One that was cut short is as good as none: equal files are then taken over, and no other is touched.
             with contextlib.suppress(ValueError):
-                self._listing, self._lock_sent, entries = json.loads(before.removeprefix(heading))
+                self._origin, self._listing, self._lock_sent, entries = json.loads(before.removeprefix(heading))
                 self._entries = {name: _Entry(*fields) for name, fields in entries.items()}
             try:
                 yield
             finally:
-                after = heading + json.dumps([self._listing, self._lock_sent, self._entries])
+                after = heading + json.dumps([self._origin, self._listing, self._lock_sent, self._entries])
                 if after != before:
                     stream.seek(0)
                     stream.write(after)
@@ -127,9 +137,28 @@ class Copy:
             self._entries[name] = entry._replace(stamp=now)
         return content == entry.digest or (name == LOCK_FILE and content == self._lock_sent)
 
-    def update(self, listing: str) -> None:
-        """Bring it up to date with the client, whose files have this digest."""
+    def _occupy(self, origin: str) -> None:
+        """Keep other workspaces out until this process ends. A command would otherwise run or prove their code."""
+        folder = os.open(self._root, os.O_RDONLY)
+        if self._origin and self._origin != origin:
+            # Some network file systems have no locks.
+            with contextlib.suppress(OSError):
+                try:
+                    fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise UsageError(
+                        f"{self._root} on {self._name} is in use by a command from {self._origin}",
+                        hint="wait for it to end, or give this workspace another `folder`",
+                    ) from None
+            self._warn(f"this workspace replaces the copy of {self._origin} on {self._name}")
+        self._origin = origin
+        with contextlib.suppress(OSError):
+            fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+    def update(self, origin: str, listing: str) -> None:
+        """Bring it up to date with the client's workspace, which `origin` names, and whose files have this digest."""
         with self._recorded():
+            self._occupy(origin)
             for name in [name for name in self._entries if not os.path.lexists(self._path(name))]:
                 del self._entries[name]
                 self._listing = ""
@@ -139,6 +168,7 @@ class Copy:
                 self._listing = listing
             if edited := [name for name in self._entries if name != LOCK_FILE and not self._is_as_recorded(name)]:
                 self._warn(f"{self._name} runs its own edits of {_named(edited)}; delete a file there to get yours")
+            self._had_lock = os.path.lexists(self._path(LOCK_FILE))
 
     def _warn(self, text: str) -> None:
         self._channel.send(frames.WARNING, os.fsencode(text))
@@ -151,19 +181,20 @@ class Copy:
     def _take_changes(self) -> None:
         self._channel.send_json(frames.COPIED, {name: entry.stamp_at_client for name, entry in self._entries.items()})
         changes = self._receive(frames.CHANGES)
-        changed: dict[str, tuple[str, str, bool]] = changes["changed"]
+        changed: dict[str, tuple[str, str, bool, bool]] = changes["changed"]
         if os.path.lexists(self._path(".git")) and not any(name.startswith(".git/") for name in self._entries):
             # The folder has a repository of the user's own.
             changed = {name: fields for name, fields in changed.items() if not name.startswith(".git/")}
         self._remove(changes["removed"])
         wanted, conflicts = [], []
-        for name, (stamp_at_client, content, is_executable) in changed.items():
+        for name, (stamp_at_client, content, is_executable, _) in changed.items():
             path, old = self._path(name), self._entries.get(name)
             if content and digest(path) == content:
                 self._set_executable(path, is_executable)
                 self._entries[name] = _Entry(stamp_at_client, stamp(path), content, bool(old and old.is_ours))
-            elif old and old.digest == content:
-                # Only its stamp has changed at the client, so an edit here is no conflict.
+            elif old and old.digest == content and not (name == LOCK_FILE and digest(path) == self._lock_sent):
+                # Only its stamp has changed at the client, so an edit here is no conflict. But a client that has been
+                # sent another lock has put its old one back.
                 self._entries[name] = old._replace(stamp_at_client=stamp_at_client)
             elif self._is_in_the_way(name):
                 conflicts.append(name)
@@ -176,7 +207,8 @@ class Copy:
             )
         self._channel.send_json(frames.WANTED, wanted)
         for name in wanted:
-            self._take_file(name, changed[name][0], is_executable=changed[name][2])
+            stamp_at_client, _, is_executable, is_private = changed[name]
+            self._take_file(name, stamp_at_client, is_executable=is_executable, is_private=is_private)
 
     def _is_in_the_way(self, name: str) -> bool:
         """Whether something of the user's is at this path, or is a file where a folder above it must be."""
@@ -209,12 +241,13 @@ class Copy:
             mode = os.stat(path).st_mode
             os.chmod(path, mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111)
 
-    def _take_file(self, name: str, stamp_at_client: str, *, is_executable: bool) -> None:
+    def _take_file(self, name: str, stamp_at_client: str, *, is_executable: bool, is_private: bool) -> None:
         path = self._path(name)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         draft = f"{os.path.dirname(path)}/.devenv-{os.urandom(8).hex()}.tmp"
+        mode = 0o600 if is_private else 0o666
         try:
-            with open(draft, "xb") as stream:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
                 while (frame := self._channel.receive())[0] == frames.FILE_PART:
                     stream.write(zlib.decompress(frame[1]))
             if (link := json.loads(frame[1])) is not None:
@@ -234,6 +267,7 @@ class Copy:
         if not now or os.path.islink(path) or (copied and copied.digest == now):
             return
         with self._recorded(), open(path, "rb") as stream:
-            self._lock_sent = now
-            self._entries.setdefault(LOCK_FILE, _Entry("", None, "", is_ours=False))
+            # If the client's files are next as they were, it has deleted this lock.
+            self._lock_sent, self._listing = now, ""
+            self._entries.setdefault(LOCK_FILE, _Entry("", None, "", is_ours=not self._had_lock))
             self._channel.send(frames.LOCK, stream.read())

@@ -25,7 +25,7 @@ COPIED, WANTED, READY, WAITING, STARTED = b"c", b"w", b"y", b"q", b"g"
 STDOUT, STDERR, TAKEN, CONTENT = b"1", b"2", b"t", b"d"
 WARNING, LOCK, REPORT, EXIT, ERROR = b"!", b"l", b"j", b"x", b"E"
 # Both ways.
-PING = b"."
+PING, PROBE = b".", b"?"
 
 
 def write_all(descriptor: int, content: bytes) -> None:

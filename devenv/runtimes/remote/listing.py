@@ -1,5 +1,6 @@
 """Lists the files of a workspace that are copied to a remote."""
 
+import functools
 import os
 import re
 import stat
@@ -10,6 +11,8 @@ from devenv.inputs import tree
 from devenv.inputs.paths import STATE
 
 LOCK_FILE = "devenv.toml.lock"
+# The remote's list of what was copied. One that is here came back with a copy of the whole folder.
+RECORD = ".devenv-copied"
 _ALWAYS = ("devenv.toml", LOCK_FILE)
 # The remote's own `up` writes these.
 _OURS = (f"{STATE}/", ".vscode/", ".devcontainer/", ".devenv-debug/", ".zed/", ".idea/", ".run/")
@@ -69,11 +72,18 @@ def _history(root: str) -> Iterator[str]:
 def files(root: str) -> dict[str, str]:
     """Each file's stamp, by its path from the root. Without git, they are those outside hidden and build folders."""
     names = list(_from_git(root)) or _from_walk(root)
-    wanted = (name for name in (*names, *_ALWAYS, *_history(root)) if not name.startswith(_OURS))
+
+    @functools.cache
+    def leads_through_a_link(folder: str) -> bool:
+        """git still lists the files of a folder that has become a link. Their copies would land where it leads."""
+        return bool(folder) and (os.path.islink(f"{root}/{folder}") or leads_through_a_link(os.path.dirname(folder)))
+
+    own = (name for name in names if name != RECORD and not leads_through_a_link(os.path.dirname(name)))
+    wanted = (name for name in (*own, *_ALWAYS, *_history(root)) if not name.startswith(_OURS))
     return {name: found for name in sorted(wanted) if (found := stamp(f"{root}/{name}"))}
 
 
 def identity(root: str) -> list[int]:
-    """The inodes of a folder and its build files, which are the same on every machine that shares it."""
+    """The inodes of a folder and its build files, which are the same where it is shared, and on a clone of its disk."""
     paths = (f"{root}/{name}" for name in (".", "devenv.toml", "pyproject.toml", "setup.py", "CMakeLists.txt"))
     return [os.stat(path).st_ino if os.path.exists(path) else 0 for path in paths]

@@ -20,11 +20,27 @@ if TYPE_CHECKING:
 _LARGEST_SOURCE = 16 << 20
 
 
-def _find_root(request: dict[str, Any]) -> tuple[str, bool]:
+def _is_shared(folder: str, request: dict[str, Any], channel: Channel) -> bool:
+    """Whether the folder is the client's own. Machines made from one image have equal inodes, so it makes a file."""
+    if listing.identity(folder) != request["identity"]:
+        return False
+    if not request["is_elsewhere"]:
+        return True
+    channel.send(frames.PROBE)
+    probe = os.fsdecode(channel.receive()[1])
+    if not probe:
+        return True
+    # Opening a folder makes a network file system ask for its news.
+    with contextlib.suppress(OSError):
+        os.close(os.open(os.path.dirname(f"{folder}/{probe}"), os.O_RDONLY))
+    return os.path.exists(f"{folder}/{probe}")
+
+
+def _find_root(request: dict[str, Any], channel: Channel) -> tuple[str, bool]:
     """The workspace's folder here, and whether it is a copy."""
     name, own = request["name"], request["client_root"]
     folder = os.path.join(os.path.expanduser("~"), os.path.expanduser(request["folder"] or own))
-    if listing.identity(folder) == request["identity"]:
+    if _is_shared(folder, request, channel):
         return os.path.realpath(folder), False
     if not request["folder"]:
         if not request["default_folder"]:
@@ -47,12 +63,12 @@ class Server:
 
     def serve(self) -> int:
         request = self._request
-        root, is_copy = _find_root(request)
+        root, is_copy = _find_root(request, self._channel)
         copy = Copy(root, request["name"], self._channel) if is_copy else None
         if copy:
-            copy.update(request["listing"])
+            copy.update(request["origin"], request["listing"])
         self._channel.send_json(frames.READY, {"root": root, "is_copy": is_copy})
-        paths = PathTranslation(root, request["client_root"])
+        paths = PathTranslation(root, request["client_root"], in_json=True)
         cwd = os.path.normpath(os.path.join(root, request["cwd"]))
         os.makedirs(cwd, exist_ok=True)
         # A launcher's machine shares the workspace, and need not share /tmp.
@@ -61,7 +77,7 @@ class Server:
         request.update(root=root, cwd=cwd, env=env, translates=request["translates"] and root != request["client_root"])
         threading.Thread(target=self._listen, daemon=True).start()
         try:
-            return self._run_steps(root)
+            return self._run_steps(root, is_copy=is_copy)
         finally:
             with contextlib.suppress(FileNotFoundError), open(report, "rb") as stream:
                 os.unlink(report)
@@ -69,12 +85,14 @@ class Server:
             if copy:
                 copy.send_lock()
 
-    def _run_steps(self, root: str) -> int:
+    def _run_steps(self, root: str, *, is_copy: bool) -> int:
         request = self._request
         to_remote = PathTranslation(request["client_root"], root, with_state=True)
+        link = request["client_link"] if is_copy else request["client_root"]
+        from_link = PathTranslation(link, request["client_root"], with_state=True)
         status = 0
         for step in request["steps"]:
-            args = [os.fsdecode(to_remote.apply(os.fsencode(word))) for word in step["args"]]
+            args = [os.fsdecode(to_remote.apply(from_link.apply(os.fsencode(word)))) for word in step["args"]]
             is_launched = bool(request["launcher"]) and step["place"] != "host"
             if is_launched and step["place"] == "build":
                 is_launched = _has_system_runtime(root, args, request["env"])
@@ -137,8 +155,9 @@ def _source_text(path: bytes) -> bytes:
 
 def main() -> None:
     os.environ.pop(REMOTE_VARIABLE, None)
-    # The client has ssh ignore this, and a server that it starts itself would pass that on to the program.
-    signal.signal(signal.SIGINT, lambda number, frame: None)
+    # The client has ssh ignore these, and a server that it starts itself would pass that on to the program.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, lambda number, frame: None)
     channel = Channel(0, 1)
     channel.write(frames.MARKER + b"ready\n")
     with contextlib.suppress(EOFError):
