@@ -74,7 +74,7 @@ def compare_with_pixi(shapes: Workspace, folder: Path) -> None:
         runs=3,
     )
     ours, theirs = timed(shapes, "devenv", "run", "--", "true"), timed(peer, pixi, "run", "true")
-    compare("`run -- true`, `local`", ours, "`pixi run true`", theirs, "1.25", runs=21)
+    compare("`run -- true`, `local`", ours, "`pixi run true`", theirs, "0.65", runs=21)
 
 
 def compare_with_devcontainer(shapes: Workspace, folder: Path) -> None:

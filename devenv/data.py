@@ -1,4 +1,4 @@
-"""Finds the profiles, templates and injected code that ship with devenv, and fills in templates."""
+"""Finds the profiles, templates, manual and injected code that ship with devenv, and fills in templates."""
 
 import functools
 import os
@@ -12,14 +12,19 @@ if TYPE_CHECKING:
     import jinja2
 
 PACKAGE = Path(__file__).resolve().parent
-# A wheel carries the two folders inside the package; a checkout has them beside it.
+# A wheel carries these folders inside the package; a checkout has them beside it.
 _HOME = PACKAGE / "_data" if (PACKAGE / "_data").is_dir() else PACKAGE.parent
 PROFILES = _HOME / "profiles"
 TEMPLATES = _HOME / "templates"
+DOCS = _HOME / "docs"
 INJECTED = PACKAGE / "injected"
 SCRIPTS = INJECTED / "scripts"
 DEBUGGER_INIT = INJECTED / "debugger_init.py"
 _CHECKSUM = "# Checksum: "
+
+
+def manual_pages() -> list[Path]:
+    return sorted(DOCS.glob("*.md"))
 
 
 @functools.cache

@@ -36,3 +36,4 @@ def test_an_installed_devenv_proves_a_breakpoint(tmp_path, source):
     assert workspace.report("up")["ok"]
     # The installed devenv and the checkout must pack the same wheel for the image.
     Workspace(workspace.root).devenv("render", "--check")
+    assert workspace.devenv("help", "settings").stdout == (REPOSITORY / "docs/settings.md").read_text()

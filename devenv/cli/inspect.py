@@ -40,10 +40,10 @@ def status(
 
 
 def profiles(
-    name: Annotated[str | None, typer.Argument(help="Show this one, merged with those that it extends.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the built-in profiles, or show one."""
+    """List the built-in profiles, or show one, merged with those that it extends."""
     import yaml
 
     from devenv.commands.profiles import descriptions, merged

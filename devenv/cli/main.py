@@ -8,13 +8,14 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from devenv import __version__, crashlog
-from devenv.cli import inspect, kernels, mixed, programs, stack, stages, verify
+from devenv.cli import inspect, kernels, manual, mixed, programs, stack, stages, verify
 from devenv.cli.invocation import Invocation, invocation_of
 from devenv.cli.terminal import TerminalLogHandler
 from devenv.errors import UsageError
@@ -23,24 +24,28 @@ from devenv.fastpath.digests import VERBOSE_VARIABLE
 # After the first word of the user's command, options belong to that.
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for _command in (stages.up, stages.init, stages.lock, stages.build, stages.render):
-    app.command()(_command)
-for _runner in (verify.verify, programs.run, programs.debug, stack.stack, mixed.trace, kernels.kernel_object):
-    app.command(context_settings=_TAKES_A_COMMAND)(_runner)
-for _other in (
-    programs.shell,
-    mixed.dap,
-    mixed.where,
-    stack.processes,
-    inspect.status,
-    inspect.profiles,
-    inspect.doctor,
-    inspect.cache,
-    stages.down,
-    stages.clean,
-):
-    app.command()(_other)
+_GROUPS: dict[str, tuple[Callable[..., object], ...]] = {
+    "Set up": (stages.up, stages.init, stages.lock, stages.build, stages.render),
+    "Run and debug": (verify.verify, programs.debug, programs.run, programs.shell, mixed.dap),
+    "Crashes and hangs": (stack.stack, stack.processes),
+    "Find native code": (mixed.where, mixed.trace, kernels.kernel_object),
+    "Look around": (inspect.status, inspect.doctor, inspect.profiles, manual.show_help),
+    "Clean up": (stages.down, stages.clean, inspect.cache),
+}
+_RUNNERS = (verify.verify, programs.run, programs.debug, stack.stack, mixed.trace, kernels.kernel_object)
+_HELP_OPTIONS = ["-h", "--help"]
+_PROGRAM_NAMES = ("devenv", "devenv-debug")
+
+app = typer.Typer(
+    context_settings={"help_option_names": _HELP_OPTIONS}, epilog="`devenv help` also lists the pages of the manual."
+)
+for _group, _functions in _GROUPS.items():
+    for _function in _functions:
+        app.command(
+            name="help" if _function is manual.show_help else None,
+            rich_help_panel=_group,
+            context_settings=_TAKES_A_COMMAND if _function in _RUNNERS else None,
+        )(_function)
 
 
 @app.callback(invoke_without_command=True)
@@ -89,6 +94,18 @@ def _asks_for_json(args: list[str]) -> bool:
     return "--json" in args
 
 
+def _hide_flag_types(command: Any) -> None:
+    """Typer's help would show `<bool>` after each flag."""
+    for parameter in (
+        *command.params,
+        command.get_help_option(typer.Context(command, help_option_names=_HELP_OPTIONS)),
+    ):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_flag_types(subcommand)
+
+
 def main() -> None:
     crashlog.keep_records()
     for stream in (sys.stdout, sys.stderr):
@@ -100,8 +117,14 @@ def main() -> None:
     args = sys.argv[1:]
     invocation = Invocation(args=list(args), json=_asks_for_json(args))
     command = typer.main.get_command(app)
+    _hide_flag_types(command)
+    called_as = os.path.basename(sys.argv[0])
+    name = called_as if called_as in _PROGRAM_NAMES else _PROGRAM_NAMES[0]
+    if f"_{name}_COMPLETE".replace("-", "_").upper() in os.environ:
+        # A shell asks for completions. Typer answers, and exits.
+        command.main(prog_name=name)
     try:
-        with command.make_context("devenv", args, obj=invocation) as context:
+        with command.make_context(name, args, obj=invocation) as context:
             status = command.invoke(context) or 0
     except typer.Exit as ending:
         status = ending.exit_code

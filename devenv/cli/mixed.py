@@ -110,13 +110,16 @@ def _source_line(file: str, line: int) -> str:
 
 def where(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(help="An FFI name, or a Python name with its module.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", hidden=True)],
     file: Annotated[Path | None, typer.Option("--from", metavar="FILE", help="Read it by this file's imports.")] = None,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Print the file and line of a native function. It imports the project's modules."""
+    """Print the file and line of a native function, given its FFI name or its Python name.
+
+    A Python name begins with its module. This imports the project's modules.
+    """
     from devenv.commands.where import where
 
     invocation = invocation_of(context)

@@ -16,6 +16,7 @@ from devenv.cli.invocation import Invocation, invocation_of
 from devenv.cli.options import (
     CommandWords,
     CoreOption,
+    DebuggerOption,
     PidOption,
     ProfileOption,
     RankOption,
@@ -125,9 +126,7 @@ def debug(
     pid: PidOption = None,
     core: CoreOption = None,
     rank: RankOption = None,
-    debugger: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb, or mixed for both languages.")
-    ] = None,
+    debugger: DebuggerOption = None,
     profile: ProfileOption = None,
     runtime: RuntimeOption = None,
     remote: RemoteOption = None,

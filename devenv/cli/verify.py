@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from devenv.cli.invocation import invocation_of
 from devenv.cli.options import (
     CommandWords,
+    DebuggerOption,
     JsonFlag,
     JunitOption,
     ProfileOption,
@@ -45,7 +46,7 @@ def verify(
         list[str] | None, typer.Option("--step-in", metavar="LOCATION", help="Where Step In must land.")
     ] = None,
     target: TargetOption = None,
-    debugger: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb or debugpy.")] = None,
+    debugger: DebuggerOption = None,
     launch: Annotated[str | None, typer.Option(metavar="NAME", help="Run this entry of launch.json.")] = None,
     follow_children: Annotated[bool, typer.Option("--follow-children", help="Stop in child processes too.")] = False,
     device: Annotated[bool | None, typer.Option("--device/--host", help="Count only a stop on that side.")] = None,

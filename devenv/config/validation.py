@@ -23,7 +23,7 @@ _EXPECTED = {
     "int_parsing": "a whole number",
     "float_parsing": "a number",
 }
-_REFERENCE = "see docs/settings.md"
+_REFERENCE = "see `devenv help settings`"
 _LONGEST_QUOTE = 60
 # How alike a key must be to one of its own table, to count as a misspelling and not as misplaced.
 _MISSPELLING_CUTOFF = 0.8

@@ -15,6 +15,8 @@ from devenv.inputs.stamps import stamp
 RELAY_VARIABLE = "DEVENV_DEBUG_RELAY"
 # How `--verbose` reaches the devenv in a container, or on a remote.
 VERBOSE_VARIABLE = "DEVENV_DEBUG_VERBOSE"
+# The files of a remote's copy that differ from the user's own, one to a line.
+EDITED_VARIABLE = "DEVENV_DEBUG_EDITED_ON_REMOTE"
 REMOTE_VARIABLE = "DEVENV_DEBUG_REMOTE"
 # These differ from one command to the next, and mean nothing to a build or a program.
 _IGNORED_VARIABLES = (

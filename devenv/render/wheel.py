@@ -31,9 +31,10 @@ class _ReproducibleWheel(WheelFile):
 def pack() -> bytes:
     """The content of the wheel."""
     package = {
-        **_files(data.PACKAGE, "devenv"),
+        **{name: content for name, content in _files(data.PACKAGE, "devenv").items() if "/_data/" not in name},
         **_files(data.PROFILES, "devenv/_data/profiles"),
         **_files(data.TEMPLATES, "devenv/_data/templates"),
+        **{f"devenv/_data/docs/{page.name}": page.read_bytes() for page in data.manual_pages()},
     }
     members = dict(sorted(package.items())) | _dist_info()
     # `WheelFile` takes only a path, from which it reads the distribution's name.

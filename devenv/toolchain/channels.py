@@ -15,7 +15,7 @@ from devenv.toolchain import cache_folders, mirrors
 if TYPE_CHECKING:
     import rattler
 
-NETWORK_HINT = "check the network; behind a proxy or mirror, see docs/locking.md"
+NETWORK_HINT = "check the network; behind a proxy or mirror, see `devenv help locking`"
 IGNORE_FILES_HINT = "`toolchain.from_project = false` ignores the project's own environment files"
 _FALSE = ("false", "no", "off", "0")
 

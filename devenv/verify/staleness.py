@@ -1,11 +1,13 @@
 """Decides whether a program ran old code: by the recorded inputs of devenv's own builds, or else by the binaries."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devenv import languages
 from devenv.binaries.elf import Binary
 from devenv.config.workspace import cache_folder
+from devenv.fastpath.digests import EDITED_VARIABLE
 from devenv.inputs.paths import is_users, is_within
 from devenv.target import cython
 from devenv.target.values import Stop
@@ -37,6 +39,9 @@ def binary_at(stop: Stop, file: Path, loaded: Iterable[Path]) -> Path | None:
 
 def check_program(context: BreakpointContext, loaded: Iterable[Path], binary: Path | None, file: Path) -> list[Cause]:
     """Checks the binary that holds a stop in `file`, and then every other binary of the project's that was loaded."""
+    if (name := context.display_path(file)) in os.environ.get(EDITED_VARIABLE, "").split("\n"):
+        detail = f"{name} was edited on the remote, so the stop is not in your version of it"
+        return [Cause(code="stale-binary", detail=detail, fix="copy it back here, or delete it there")]
     if change := context.build_state.change_to_every_program:
         return [Cause(code="stale-binary", detail=f"{change} after it was installed", fix="run `devenv build`")]
     if binary and (causes := list(check_binary(context, binary, file))):

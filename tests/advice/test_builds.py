@@ -22,7 +22,16 @@ find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)
 python_add_library(plain MODULE src/plain.c)
 install(TARGETS plain DESTINATION .)
 """
-MESON = "project('plain', 'c')\nimport('python').find_installation().extension_module('plain', 'src/plain.c', install: true)\n"
+MESON = """project('plain', 'c')
+import('python').find_installation().extension_module('plain', 'src/plain.c', install: true)
+"""
+RUST_PYPROJECT = """[tool.setuptools]
+py-modules = []
+[[tool.setuptools-rust.ext-modules]]
+target = 'calc'
+binding = 'NoBinding'
+debug = false
+"""
 
 
 def pyproject(requirement, backend):
@@ -129,9 +138,7 @@ def test_rust_that_uv_has_installed(user, venv, tmp_path):
     venv(by_uv=True)
     user.workspace.write("src/lib.rs", RUST)
     user.workspace.write("Cargo.toml", MANIFEST)
-    system = "[build-system]\nrequires = ['setuptools', 'setuptools-rust']\nbuild-backend = 'setuptools.build_meta'\n"
-    module = "[tool.setuptools]\npy-modules = []\n[[tool.setuptools-rust.ext-modules]]\ntarget = 'calc'\nbinding = 'NoBinding'\ndebug = false\n"
-    user.workspace.write("pyproject.toml", f"{system}[project]\nname = 'calc'\nversion = '1'\n{module}# cargo\n")
+    user.workspace.write("pyproject.toml", pyproject("setuptools-rust", "setuptools.build_meta") + RUST_PYPROJECT)
     load = (
         "import ctypes, importlib.util\nctypes.CDLL(importlib.util.find_spec('calc').origin).scale(ctypes.c_long(21))\n"
     )
@@ -139,7 +146,7 @@ def test_rust_that_uv_has_installed(user, venv, tmp_path):
     user.types("uv sync -q")
     user.at = "src/lib.rs:4"
     command = quoted(user.is_told("no-debug-info"))[0]
-    assert "uv sync --reinstall-package calc" in command
+    assert "uv sync --reinstall-package plain" in command
     user.types(command)
     user.gets_a_hit()
 

@@ -162,6 +162,8 @@ def test_without_capital_g(machine):
     for place in (at("result"), "mark"):
         check = workspace.check(place, *RUN)
         assert (check["verdict"], codes(check)) == ("missed", ["no-device-debug-info"])
+    _, *advised = check["causes"][0]["fix"].split("`")[1].split()
+    assert machine.by_hand(*advised).check(at("result"), *RUN)["verdict"] == "hit"
 
 
 def test_a_cmake_program_outside_its_build_folder(machine):

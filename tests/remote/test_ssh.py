@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 
 import pexpect
 import pytest
@@ -124,6 +125,20 @@ def test_a_report_stays_json_with_a_quote_in_the_path(plain):
     plain.root = plain.root.rename(plain.root.with_name('the "laptop"'))
     report = plain.report("verify", "--remote", "box", "--break", f"{plain.root}/none.py:1", "--", "true", status=2)
     assert f"{plain.root}/none.py" in report["error"]["message"]
+
+
+def test_a_stop_in_a_file_that_was_edited_there_is_stale(plain):
+    plain.write("own.py", "print(1)\n")
+    run = ("own.py:1", "--remote", "box", "--runtime", "system", "--", sys.executable, "own.py")
+    assert plain.check(*run)["verdict"] == "hit"
+    Laptop(plain.there).write("own.py", "print(2)\n")
+    assert plain.check(*run)["verdict"] == "stale"
+
+
+def test_nothing_is_copied_while_git_cannot_tell_what_is_ignored(plain):
+    plain.write(".git/HEAD", "damaged")
+    assert "make `git status` work" in there(plain, "true", status=2).stderr
+    assert not (plain.there / "main.py").exists()
 
 
 def test_only_what_devenv_copied_is_deleted_or_overwritten(plain):

@@ -155,8 +155,11 @@ class Copy:
         with contextlib.suppress(OSError):
             fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
-    def update(self, origin: str, listing: str) -> None:
-        """Bring it up to date with the client's workspace, which `origin` names, and whose files have this digest."""
+    def update(self, origin: str, listing: str) -> list[str]:
+        """Bring it up to date with the client's workspace, which `origin` names, and whose files have this digest.
+
+        Returns the files that have been edited here, and so still differ.
+        """
         with self._recorded():
             self._occupy(origin)
             for name in [name for name in self._entries if not os.path.lexists(self._path(name))]:
@@ -169,6 +172,7 @@ class Copy:
             if edited := [name for name in self._entries if name != LOCK_FILE and not self._is_as_recorded(name)]:
                 self._warn(f"{self._name} runs its own edits of {_named(edited)}; delete a file there to get yours")
             self._had_lock = os.path.lexists(self._path(LOCK_FILE))
+        return edited
 
     def _warn(self, text: str) -> None:
         self._channel.send(frames.WARNING, os.fsencode(text))

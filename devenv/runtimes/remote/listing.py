@@ -7,6 +7,7 @@ import stat
 import subprocess
 from collections.abc import Iterator
 
+from devenv.errors import UsageError
 from devenv.inputs import tree
 from devenv.inputs.paths import STATE
 
@@ -37,10 +38,14 @@ def _from_git(folder: str) -> Iterator[str]:
     """What git tracks, and what it would add, also in submodules. A build's outputs count only if they are tracked."""
     command = ("git", "-c", "core.fsmonitor=", "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
     try:
-        listed = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False).stdout
+        listed = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except FileNotFoundError:
         return
-    for entry in filter(None, os.fsdecode(listed).split("\0")):
+    if listed.returncode and os.path.exists(f"{folder}/.git"):
+        # Without git's list, ignored files would be copied too.
+        message = f"git cannot list the files of {folder}"
+        raise UsageError(message, excerpt=os.fsdecode(listed.stderr), hint="make `git status` work there")
+    for entry in filter(None, os.fsdecode(listed.stdout).split("\0")):
         name = entry[2:].rstrip("/")
         path = f"{folder}/{name}"
         if os.path.exists(f"{path}/.git") and not os.path.islink(path):

@@ -8,7 +8,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from devenv.errors import DevenvError, ProvisionError, UsageError
-from devenv.fastpath.digests import RELAY_VARIABLE, REMOTE_VARIABLE
+from devenv.fastpath.digests import EDITED_VARIABLE, RELAY_VARIABLE, REMOTE_VARIABLE
 from devenv.runtimes.remote import frames, listing
 from devenv.runtimes.remote.command import PathTranslation, RunningCommand
 from devenv.runtimes.remote.copying import Copy
@@ -17,6 +17,8 @@ from devenv.runtimes.remote.frames import Channel
 if TYPE_CHECKING:
     from devenv.runtimes.remote.launched import LaunchedCommand
 
+# An environment variable has a limited size.
+_MOST_EDITED_FILES = 500
 _LARGEST_SOURCE = 16 << 20
 
 
@@ -65,8 +67,7 @@ class Server:
         request = self._request
         root, is_copy = _find_root(request, self._channel)
         copy = Copy(root, request["name"], self._channel) if is_copy else None
-        if copy:
-            copy.update(request["origin"], request["listing"])
+        edited = copy.update(request["origin"], request["listing"]) if copy else []
         self._channel.send_json(frames.READY, {"root": root, "is_copy": is_copy})
         paths = PathTranslation(root, request["client_root"], in_json=True)
         cwd = os.path.normpath(os.path.join(root, request["cwd"]))
@@ -74,6 +75,8 @@ class Server:
         # A launcher's machine shares the workspace, and need not share /tmp.
         report = f"{root}/.devenv-report-{os.urandom(8).hex()}" if request["launcher"] else _scratch_file()
         env = {**request["env"], RELAY_VARIABLE: report}
+        if edited:
+            env[EDITED_VARIABLE] = "\n".join(edited[:_MOST_EDITED_FILES])
         request.update(root=root, cwd=cwd, env=env, translates=request["translates"] and root != request["client_root"])
         threading.Thread(target=self._listen, daemon=True).start()
         try:
