@@ -30,7 +30,8 @@ class NameClash:
         if not self._name:
             return False
         file = stop.stack[0].file
-        if file and (is_users(file, self._context.root) or file in self._compiled_sources):
+        # A system library's relative path, such as libc's `stdlib/random.c`, is taken to start in the workspace.
+        if file and file.is_file() and (is_users(file, self._context.root) or file in self._compiled_sources):
             return False
         # Device code is loaded from memory, so without its lines nothing tells whose it is.
         if file is None and evidence(stop):

@@ -250,7 +250,7 @@ def test_dwarf_that_the_debugger_cannot_read(user, debugger):
         stream.seek(ELFFile(stream).get_section_by_name(".debug_info")["sh_offset"] + 4)
         stream.write(bytes([6]))
     user.passes(f"--debugger {debugger}")
-    user.compiles(quoted(user.is_told("unreadable-debug-info", detail="version"))[0])
+    user.compiles(quoted(user.is_told("unreadable-debug-info", detail="version" if debugger == "gdb" else ""))[0])
     user.gets_a_hit()
 
 

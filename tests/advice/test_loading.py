@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.advice.conftest import CALL, DEBUG, quoted
-from tests.support import codes
+from tests.support import codes, profile_tools
 
 FALLBACK = "try:\n    import plain\nexcept Exception:\n    raise SystemExit\nplain.scale(21)\n"
 LIBRARY = "long scale(long n) {\n    long doubled = n * 2;\n    return doubled + 1;\n}\n"
@@ -23,13 +23,15 @@ def test_a_sanitizer_that_was_not_preloaded(user, script):
 
 
 @pytest.mark.slow
-def test_clangs_sanitizer_shows_as_an_undefined_symbol(user, llvm):
-    user.workspace.env["PATH"] += f"{os.pathsep}{llvm / 'bin'}"
+def test_clangs_sanitizer_shows_as_an_undefined_symbol(user, tmp_path):
+    (tmp_path / "devenv.toml").write_text("extends = ['asan-debug']")
+    user.workspace.env["PATH"] += f"{os.pathsep}{profile_tools('clang-debug', folder=tmp_path) / 'bin'}"
+    (tmp_path / "devenv.toml").unlink()
     user.workspace.write("main.py", FALLBACK)
     user.workspace.compile(*DEBUG, "-fsanitize=address", compiler="clang")
-    fix = user.is_told("sanitizer-not-preloaded")
-    assert "LD_PRELOAD=" in fix
-    assert "libclang_rt.asan" in fix
+    assignments = shlex.split(quoted(user.is_told("sanitizer-not-preloaded"))[0])
+    user.subject = ("--", "env", *assignments, "python", "main.py")
+    user.gets_a_hit()
 
 
 def test_an_undefined_symbol_that_the_program_hides(user, debugger):
@@ -64,10 +66,10 @@ def test_a_module_whose_initialisation_fails(user, install):
     user.workspace.edit(
         "src/plain.c",
         "    return PyModule_Create",
-        '    if (!PyImport_ImportModule("six")) return NULL;\n    return PyModule_Create',
+        '    if (!PyImport_ImportModule("cowsay")) return NULL;\n    return PyModule_Create',
     )
     user.workspace.compile(*DEBUG)
-    install(*quoted(user.is_told("import-failed", detail="No module named 'six'")))
+    install(*quoted(user.is_told("import-failed", detail="No module named 'cowsay'")))
     user.gets_a_hit()
 
 

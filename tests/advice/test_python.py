@@ -55,7 +55,7 @@ def test_a_copy_that_is_installed(user, is_compiled):
 def test_a_function_that_numba_compiles(user, install):
     install("numba")
     user.workspace.write("plain.py", f"import numba\n@numba.njit\n{PURE}def unused():\n    return 1\n")
-    user.passes("--timeout 200")
+    user.passes("--debugger debugpy --timeout 200")
     user.at = "plain.py:8"
     user.is_told("not-reached")
     user.at = "plain.py:5"
@@ -64,10 +64,10 @@ def test_a_function_that_numba_compiles(user, install):
 
 
 def test_an_import_that_fails_half_way_and_is_hidden(user, install):
-    user.workspace.write("plain.py", f"import six\n{PURE}")
+    user.workspace.write("plain.py", f"import cowsay\n{PURE}")
     user.workspace.write("main.py", "try:\n    import plain\nexcept ImportError:\n    exit()\nplain.scale(21)\n")
     user.at = "plain.py:4"
-    install(*quoted(user.is_told("import-failed", detail="No module named 'six'")))
+    install(*quoted(user.is_told("import-failed", detail="No module named 'cowsay'")))
     user.gets_a_hit()
 
 

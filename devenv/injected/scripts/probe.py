@@ -82,8 +82,6 @@ class Probe:
                 self.write("extension " + os.path.abspath(arguments[1]))
         elif event in _CHILD_EVENTS:
             self.write("child")
-        elif event == "_thread.start_new_thread":
-            self.threads_started += 1
         elif event == "sys.settrace" and _NEEDS_TRACE_HOOK:
             tracer = foreign_tracer(sys._getframe(1))
             if tracer:
@@ -116,6 +114,18 @@ class Probe:
             module = str(caller.f_globals.get("__name__")).replace(" ", "_")
             self.write(f"reader {code.co_firstlineno} {last} {module} {self.ran[code.co_filename]}")
             caller = caller.f_back
+
+    def count_threads(self) -> None:
+        """Count the threads that Python starts. Not every release has an audit event for that."""
+        start = _thread.start_new_thread
+
+        def counted(*arguments: Any) -> int:
+            self.threads_started += 1
+            return start(*arguments)
+
+        vars(_thread).update(start_new_thread=counted, start_new=counted)
+        if "threading" in sys.modules:
+            vars(sys.modules["threading"])["_start_new_thread"] = counted
 
     def at_exit(self) -> None:
         if not self.ran:
@@ -160,6 +170,8 @@ def install(folder: str) -> None:
     else:
         sys.addaudithook(probe.audit)
         atexit.register(probe.at_exit)
+        if _NEEDS_TRACE_HOOK:
+            probe.count_threads()
 
 
 def hide(folder: str) -> None:

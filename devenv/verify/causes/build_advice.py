@@ -11,6 +11,8 @@ from devenv.binaries import wheels
 from devenv.binaries.elf import Binary
 from devenv.config.project import Project
 from devenv.inputs.paths import is_users
+from devenv.launch.entry import Launch
+from devenv.target import startup
 from devenv.verify.breakpoint_context import BreakpointContext
 
 _BAZEL_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
@@ -114,7 +116,7 @@ def _with_own_tool(
         # If they are set already, the build does not read them, and the compiler's own flags are all that is left.
         if install.env and all(context.launch.env.get(name) == value for name, value in install.env.items()):
             return None
-        advice = f"run `{_install_command(project, install, context.launch.program)}`"
+        advice = f"run `{_install_command(project, install, context.launch)}`"
         return f"{_LINE_DIRECTIVES}, and {advice}" if language is languages.CYTHON else advice
     if project.has("CMakeLists.txt"):
         return "configure it with `-DCMAKE_BUILD_TYPE=Debug`, build it again, and install it without `--strip`"
@@ -136,7 +138,7 @@ def _debug_install(project: Project, language: languages.Language) -> _DebugInst
     return _DebugInstall(dict.fromkeys(names, languages.C.debug_flags))
 
 
-def _install_command(project: Project, install: _DebugInstall, program: str) -> str:
+def _install_command(project: Project, install: _DebugInstall, launch: Launch) -> str:
     """The command that builds the project anew. uv would otherwise use the wheel in its cache."""
     name = project.likely_name
     if project.has("uv.lock") and name:
@@ -144,7 +146,7 @@ def _install_command(project: Project, install: _DebugInstall, program: str) -> 
         if install.needs_build_tools:
             words += ["--no-build-isolation-package", name]
     else:
-        words = ["uv", "pip", "install", "--reinstall"] if _is_made_by_uv(program) else ["pip", "install"]
+        words = ["uv", "pip", "install", "--reinstall"] if _runs_in_uv_venv(launch) else ["pip", "install"]
         if install.needs_build_tools:
             words.append("--no-build-isolation")
         words += ["--no-deps", "-e", "."]
@@ -153,7 +155,7 @@ def _install_command(project: Project, install: _DebugInstall, program: str) -> 
     return " ".join((*assignments, shlex.join(words)))
 
 
-def _is_made_by_uv(program: str) -> bool:
-    """Whether a program is in a virtual environment that uv made, which has no pip."""
-    config = Path(program).parent.parent / "pyvenv.cfg"
+def _runs_in_uv_venv(launch: Launch) -> bool:
+    """Whether the program is in a virtual environment that uv made, which has no pip."""
+    config = Path(startup.find_program(startup.command(launch)[0], launch)).parent.parent / "pyvenv.cfg"
     return config.is_file() and re.search(r"(?m)^uv *=", config.read_text(errors="replace")) is not None

@@ -20,11 +20,15 @@ def explain_unreadable(context: BreakpointContext, warnings: Iterable[DebuggerWa
         binary = Binary(warning.file.resolve())
         if warning.kind is not WarningKind.UNREADABLE_DEBUG_INFO or not _may_hold(context, binary):
             continue
-        debugger, name = context.launch.debugger, context.display_path(binary.path)
-        detail = f"{debugger} cannot read the debug information of {name}: {warning.text}"
-        fix = build_advice.change_flags(context, binary, "with `-gdwarf-4 -gz=none`, which older debuggers read too")
-        return Cause(code="unreadable-debug-info", detail=detail, fix=fix)
+        return unreadable(context, binary, warning.text)
     return None
+
+
+def unreadable(context: BreakpointContext, binary: Binary, evidence: str) -> Cause:
+    name = context.display_path(binary.path)
+    detail = f"{context.launch.debugger} cannot read the debug information of {name}: {evidence}"
+    fix = build_advice.change_flags(context, binary, "with `-gdwarf-4 -gz=none`, which older debuggers read too")
+    return Cause(code="unreadable-debug-info", detail=detail, fix=fix)
 
 
 def _may_hold(context: BreakpointContext, binary: Binary) -> bool:

@@ -73,6 +73,9 @@ def set_env_advice(launch: Launch, env: Mapping[str, str], *, are_lists: bool = 
         return f"set `{assignments}` in the launch entry's environment"
     if launch.is_in_editor:
         return f"set `{assignments}` in the target's `env` in devenv.toml, and run `devenv render`"
+    if "LD_PRELOAD" in env:
+        # devenv and the debugger must not get it.
+        return f"put `{assignments}` after an `env` at the start of the command"
     return f"run it with `{assignments}`"
 
 

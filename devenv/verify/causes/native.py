@@ -176,8 +176,8 @@ class _NativeMiss:
         if recorded and recorded != source.file:
             return Diagnosis.bad_setup(builds.explain_path_mismatch(context, binary, recorded, source.file))
         if context.location.line in lines and not stale:
-            # A library that fails to load can be gone before the debugger has set a breakpoint in it.
-            unset = not_reached(context, f"the program opened {name}")
+            # The library may also have failed to load, and been gone before the debugger looked.
+            unset = debugger_warnings.unreadable(context, binary, f"it set no breakpoint, though {context.at} has code")
             return Diagnosis.did_not_run(unset, *optimised, binary=binary)
         detail = f"{no_code}, and nor has any after it"
         return Diagnosis.bad_setup(*stale, *optimised, Cause(code=NO_CODE_AT_LINE, detail=detail, fix=fix))

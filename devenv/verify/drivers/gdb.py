@@ -123,9 +123,16 @@ class GdbDriver(Driver):
         for target, points in self._breakpoints.items():
             run.warnings += target.warnings
             for check, point in points.items():
+                has_invalid_condition = False
                 for change in list(self._changes):
                     if (change.pid, change.breakpoint.number) == (target.pid, point.number):
                         check.bind(location.source for location in change.breakpoint.locations)
+                        has_invalid_condition |= change.breakpoint.has_invalid_condition
+                # gdb turns off, without an error, each location at which the condition makes no sense.
+                if has_invalid_condition and not check.bound and not check.stop:
+                    check.refusal = (
+                        f"the condition `{check.request.condition}` names something that is not in scope there"
+                    )
 
     # Running.
 
