@@ -11,6 +11,10 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        from devenv import windows
+
+        sys.exit(windows.main(sys.argv[1:]))
     if preload.is_in(os.environ):
         # A sanitized shell or program has started devenv. Its builds and debuggers are to run without the sanitizers.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], preload.remove(os.environ))
