@@ -150,6 +150,13 @@ class Silent:
         return lambda *args: None
 
 
+class Warnings(Silent, list):
+    """A `Progress` that is the list of its warnings."""
+
+    def warn(self, text):
+        self.append(text)
+
+
 def solve(plan):
     """The conda lock of a plan. Under pytest it is solved from the pinned packages."""
     try:

@@ -10,6 +10,7 @@ from devenv.config.plan import Plan, load_plan
 from devenv.config.workspace import Environment, find_root, slug
 from devenv.progress import Progress
 from devenv.runtimes import table
+from devenv.runtimes.auto import detect
 from devenv.state import current, env_vars
 from devenv.state.current import Current
 
@@ -83,4 +84,4 @@ def _choose_runtime(plan: Plan, flag: str | None, last: Current | None, auto: st
         return named, ""
     if auto:
         return auto, "`devenv up` has not run here"
-    return table.detect()
+    return detect(plan.root, plan)

@@ -7,7 +7,9 @@ from pathlib import Path
 from devenv.config import layers, runtimes
 from devenv.config.plan import load_plan
 from devenv.config.workspace import Environment, find_root, slug, split_environment_name
-from devenv.runtimes import choice, table
+from devenv.errors import UsageError
+from devenv.log import suppress
+from devenv.runtimes import auto, choice, table
 from devenv.runtimes.protocol import Runtime
 from devenv.toolchain import environments
 
@@ -40,23 +42,25 @@ class Selection:
 def select(cwd: Path, profile: str | None, runtime: str | None) -> Selection:
     """The selection that these flags make.
 
-    It reads the settings only for a profile that picks another, so that it works while they are broken.
+    It needs the settings only for a profile that picks another, so that it works while they are broken.
     """
     root = find_root(cwd)
-    selected_runtime = _resolve_runtime(runtime)
+    selected_runtime = _resolve_runtime(root, runtime)
     asked = choice.asked_profile(cwd, root, profile)
     return Selection(root, _resolve_profile(root, asked) if asked else None, selected_runtime)
 
 
-def _resolve_runtime(flag: str | None) -> str | None:
+def _resolve_runtime(root: Path, flag: str | None) -> str | None:
     if not flag:
         return None
     if named := table.parse(flag):
         return named
     if runtimes.in_image():
         return runtimes.CONTAINER.runtime
-    detected, _ = table.detect()
-    return detected
+    plan = None
+    with suppress(UsageError):
+        plan = load_plan(root)
+    return auto.detect(root, plan).runtime
 
 
 def _resolve_profile(root: Path, profile: str) -> str:

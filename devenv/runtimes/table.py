@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from devenv.config.runtimes import AUTO, CONTAINER, LOCAL, SYSTEM
 from devenv.config.workspace import Environment
-from devenv.errors import ProvisionError, UsageError, suggest
+from devenv.errors import UsageError, suggest
 from devenv.runtimes import local
 from devenv.runtimes.protocol import Runtime
 
@@ -40,14 +40,3 @@ def parse(name: str | None) -> str | None:
     if name not in RUNTIMES:
         raise UsageError(f"there is no runtime `{name}`", hint=suggest(name, (AUTO, *RUNTIMES)))
     return name
-
-
-def detect() -> tuple[str, str]:
-    """The runtime that `auto` means on this machine, and why."""
-    from devenv.runtimes.container import engine
-
-    try:
-        engine.connect()
-    except ProvisionError as error:
-        return LOCAL.runtime, error.message
-    return CONTAINER.runtime, "a container engine answers"

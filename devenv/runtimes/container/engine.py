@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_ANSWER = 10
 _SECONDS_TO_WORK = 600
-_OTHERWISE = "or use `--runtime local`"
+OTHERWISE = "or use `--runtime local`"
 
 
 def _addresses() -> list[dict[str, Any]]:
@@ -32,7 +32,7 @@ def _addresses() -> list[dict[str, Any]]:
         home = Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"))
         meta = home / "contexts" / "meta" / hashlib.sha256(name.encode()).hexdigest() / "meta.json"
         if not meta.is_file():
-            raise ProvisionError(f"there is no Docker context `{name}`", hint=f"see `docker context ls`, {_OTHERWISE}")
+            raise ProvisionError(f"there is no Docker context `{name}`", hint=f"see `docker context ls`, {OTHERWISE}")
         context = ContextAPI.get_context(name)
         host = json.loads(meta.read_bytes())["Endpoints"]["docker"]["Host"]
         return [{"base_url": host, "tls": context.TLSConfig if context else None}]
@@ -59,11 +59,16 @@ def connect() -> "docker.APIClient":
                 return client
     if refusals:
         raise refusals[0]
-    raise ProvisionError("no container engine is running", hint=f"start Docker or Podman's socket, {_OTHERWISE}")
+    raise ProvisionError("no container engine is running", hint=f"start Docker or Podman's socket, {OTHERWISE}")
 
 
 def is_podman(client: "docker.APIClient") -> bool:
     return "Podman" in str(client.version().get("Components"))
+
+
+def has_security_option(info: dict[str, Any], name: str) -> bool:
+    """Whether the engine's `info` lists an option such as `rootless`, `userns` or `selinux`."""
+    return any(f"name={name}" in option.split(",") for option in info.get("SecurityOptions") or ())
 
 
 def socket_of(client: "docker.APIClient") -> str | None:
@@ -77,12 +82,12 @@ def _refusal(address: str, error: Exception) -> ProvisionError:
     if "Permission denied" in str(error):
         return ProvisionError(
             f"the container engine at {address} refuses this user",
-            hint=f"join the group that owns {socket} and log in again, {_OTHERWISE}",
+            hint=f"join the group that owns {socket} and log in again, {OTHERWISE}",
         )
     return ProvisionError(
         f"no container engine answers at {address}",
         excerpt="" if address.startswith("unix://") else str(error),
-        hint=f"start it, or check DOCKER_HOST and `docker context ls`, {_OTHERWISE}",
+        hint=f"start it, or check DOCKER_HOST and `docker context ls`, {OTHERWISE}",
     )
 
 
@@ -98,5 +103,5 @@ def translated_errors() -> Iterator[None]:
         raise ProvisionError(
             "the container engine reported an error",
             excerpt=str(getattr(error, "explanation", None) or error),
-            hint=f"fix that and try again, {_OTHERWISE}",
+            hint=f"fix that and try again, {OTHERWISE}",
         ) from None

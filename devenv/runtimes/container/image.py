@@ -17,7 +17,7 @@ from devenv.errors import ProvisionError
 from devenv.files import value_digest
 from devenv.progress import Progress
 from devenv.render import image
-from devenv.runtimes.container import labels
+from devenv.runtimes.container import credentials, labels
 from devenv.runtimes.container.network import build_arguments
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ class Image:
 
     def _build(self, client: "docker.APIClient", progress: Progress, log: Path) -> None:
         progress.start("image", f"building on {self.base}")
+        credentials.load(client, progress)
         events = client.build(
             fileobj=self._context(),
             custom_context=True,
@@ -109,7 +110,7 @@ class Image:
                     if _DOWNLOAD.match(line):
                         progress.note(line[0].lower() + line[1:])
                     progress.tick(f"{step}: {line.removeprefix(step).strip(' :')[:_TICK_WIDTH]}")
-                if "error" in event:
+                if "errorDetail" in event or "error" in event:
                     raise ProvisionError(
                         "the image could not be built",
                         excerpt="\n".join(last),
@@ -120,5 +121,6 @@ class Image:
 
 def _lines(event: dict[str, Any]) -> list[str]:
     """The text of one event of a build, without colours and blank lines."""
-    text = event.get("stream") or event.get("error") or f"{event.get('status', '')} {event.get('progress', '')}"
+    error = event.get("errorDetail", {}).get("message") or event.get("error")
+    text = event.get("stream") or error or f"{event.get('status', '')} {event.get('progress', '')}"
     return [line for line in process.mask(_COLOUR.sub("", text)).splitlines() if line.strip()]

@@ -33,7 +33,7 @@ _ADD_USER = (
 )
 
 
-def _devices(plan: Plan) -> list[str]:
+def devices(plan: Plan) -> list[str]:
     """The devices of the settings that this machine has."""
     return [
         path
@@ -43,17 +43,18 @@ def _devices(plan: Plan) -> list[str]:
     ]
 
 
-def _has_gpus(plan: Plan) -> bool:
+def has_gpus(plan: Plan) -> bool:
+    """Whether the settings ask for NVIDIA's GPUs, and this machine has their driver."""
     return plan.settings.container.gpus and any(map(os.path.exists, _NVIDIA_DRIVER_FILES))
 
 
 def privileges(plan: Plan) -> list[str]:
     """What the settings grant beyond SYS_PTRACE."""
     container = plan.settings.container
-    granted = [*container.security_opt, *_devices(plan)]
+    granted = [*container.security_opt, *devices(plan)]
     if container.privileged:
         granted.insert(0, "privileged")
-    if _has_gpus(plan):
+    if has_gpus(plan):
         granted.append("GPUs")
     return granted
 
@@ -103,7 +104,7 @@ def _group(name: str) -> str:
     return name if name.isdigit() else ""
 
 
-def _gpus(client: "docker.APIClient") -> list[Any]:
+def gpu_requests(client: "docker.APIClient") -> list[Any]:
     """The request for all GPUs, as `--gpus all` asks Docker, and `--device nvidia.com/gpu=all` asks Podman."""
     if engine.is_podman(client):
         return [{"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}]
@@ -114,10 +115,9 @@ def _options(client: "docker.APIClient", plan: Plan, tag: str) -> dict[str, Any]
     """The arguments of the SDK's `create_container`."""
     container = plan.settings.container
     # Under a rootless engine the container's root is the host's user.
-    rootless = any("rootless" in option for option in client.info().get("SecurityOptions") or ())
-    groups = set(map(_group, container.groups))
-    if not rootless:
-        groups.update(map(str, os.getgroups()))
+    rootless = engine.has_security_option(client.info(), "rootless")
+    # There the numbers of the host's groups mean nothing.
+    groups = set() if rootless else {*map(_group, container.groups), *map(str, os.getgroups())}
     return {
         "image": tag,
         "entrypoint": ["sh", "-c", _IDLE],
@@ -129,8 +129,8 @@ def _options(client: "docker.APIClient", plan: Plan, tag: str) -> dict[str, Any]
             network_mode=network(),
             privileged=container.privileged,
             security_opt=list(container.security_opt) or None,
-            devices=_devices(plan),
-            device_requests=_gpus(client) if _has_gpus(plan) else None,
+            devices=devices(plan),
+            device_requests=gpu_requests(client) if has_gpus(plan) else None,
             group_add=sorted(filter(None, groups)),
         ),
     }

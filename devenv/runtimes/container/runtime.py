@@ -17,7 +17,7 @@ from devenv.fastpath.record import ContainerRoute
 from devenv.mutex import hold
 from devenv.progress import Progress
 from devenv.runtimes import local
-from devenv.runtimes.container import engine, image, instance, labels, network
+from devenv.runtimes.container import engine, image, instance, labels, network, suitability
 from devenv.runtimes.container import forward as forwarding
 from devenv.runtimes.protocol import CommandLine, Forwarded, StageStatus
 from devenv.state import current, folder, replay_records, tools
@@ -62,6 +62,7 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
     if not environment.is_elsewhere:
         return None
     if command.lock_policy:
+        _require_suitable_engine(plan)
         _provision_host(plan, environment, command.lock_policy, progress)
     else:
         current.require_usable(plan, environment)
@@ -93,6 +94,14 @@ def forward(plan: Plan, environment: Environment, command: CommandLine, progress
         return Forwarded(status, records.load(Report, relay))
     finally:
         relay.unlink(missing_ok=True)
+
+
+def _require_suitable_engine(plan: Plan) -> None:
+    """Fail before anything is locked or built. An engine that has the workspace's container has shown that it works."""
+    client = engine.connect()
+    with engine.translated_errors():
+        if instance.find(client, plan) is None:
+            suitability.require(client, plan)
 
 
 def _provision_host(plan: Plan, environment: Environment, policy: LockPolicy, progress: Progress) -> None:
