@@ -13,15 +13,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 USER, PASSWORD = "reader", "pass-7f3a91c2"
 
 
-def add_wheel(folder, name, version):
+def add_wheel(folder, name, version, tag="py3-none-any"):
     """Adds a package whose module has `ORIGIN = "our index"`."""
     info = f"{name}-{version}.dist-info"
-    wheel = folder / name / f"{name}-{version}-py3-none-any.whl"
+    wheel = folder / name / f"{name}-{version}-{tag}.whl"
     wheel.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr(f"{name}.py", "ORIGIN = 'our index'\n")
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
         archive.writestr(f"{info}/RECORD", "")
     _list(wheel)
 

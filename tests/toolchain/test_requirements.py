@@ -27,6 +27,11 @@ def test_chosen_extras_and_groups_are_followed(empty):
     assert found == {"backend>=1", "always", "plotter", "linter", "tester"}
 
 
+def test_a_requirement_on_an_own_extra_keeps_its_marker(empty):
+    empty.write("pyproject.toml", PYPROJECT.replace('["always"]', """['my-project[plot]; sys_platform == "darwin"']"""))
+    assert 'plotter; sys_platform == "darwin"' in declared(load_plan(empty.root))
+
+
 @pytest.mark.parametrize(("setting", "nearest"), [("extras = ['plots']", "`plot`"), ("groups = ['tests']", "`test`")])
 def test_an_unknown_extra_or_group_gets_the_nearest(empty, setting, nearest):
     empty.write("pyproject.toml", PYPROJECT)
