@@ -15,6 +15,7 @@ from devenv.files import display_path, write_atomic
 from devenv.progress import Progress
 from devenv.render import ci, devcontainer, image, starter
 from devenv.render import stage as render_stage
+from devenv.state.git import Checkout
 
 
 def init(plan: Plan, kind: EnvironmentKind, progress: Progress, *, cwd: Path, service: str | None) -> None:
@@ -49,20 +50,26 @@ def _write_settings(plan: Plan, cwd: Path, progress: Progress) -> None:
 def _write_workflow(plan: Plan, kind: EnvironmentKind, service: str, progress: Progress) -> None:
     if service not in ci.WORKFLOWS:
         raise UsageError(f"--ci: there is no service `{service}`", hint=suggest(service, ci.WORKFLOWS))
+    # A service looks for workflows only at the top of the checkout.
+    checkout = Checkout.of(plan.root)
+    prefix = checkout.prefix if checkout else ""
+    top = Path(os.path.normpath(plan.root / ("../" * prefix.count("/"))))
     path = ci.WORKFLOWS[service]
     # GitLab reads one file, so a project that has it must include another from it.
-    needs_include = service == "gitlab" and os.path.lexists(plan.root / path)
+    needs_include = service == "gitlab" and os.path.lexists(top / path)
     if needs_include:
         path = ci.GITLAB_INCLUDE
-    if os.path.lexists(plan.root / path):
-        raise UsageError(f"{plan.root / path} already exists", hint="edit it, or remove it to get a new one")
+    if os.path.lexists(top / path):
+        raise UsageError(f"{top / path} already exists", hint="edit it, or remove it to get a new one")
     if not (plan.settings.container.devcontainer and devcontainer.is_ours(plan)):
         raise UsageError(
             f"the workflow installs devenv from {image.folder(plan)}, which devenv may not write",
             hint="remove `container.devcontainer = false`, or move your own files out of that folder",
         )
     render_stage.render(plan, kind, progress)
-    write_atomic(plan.root / path, ci.workflow(plan, service))
-    progress.done("ci", f"wrote {path}; commit it with {LOCK_FILE} and {image.folder(plan)}")
+    write_atomic(top / path, ci.workflow(plan, service, prefix))
+    progress.done(
+        "ci", f"wrote {display_path(top / path, plan.root)}; commit it with {LOCK_FILE} and {image.folder(plan)}"
+    )
     if needs_include:
         progress.note(f"add `include: {path}` to {ci.WORKFLOWS[service]}")

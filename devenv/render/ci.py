@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from devenv import data
 from devenv.config.plan import Plan
+from devenv.config.workspace import LOCK_FILE
 from devenv.render import image
 
 WORKFLOWS = {"github": PurePath(".github/workflows/devenv.yml"), "gitlab": PurePath(".gitlab-ci.yml")}
@@ -12,8 +13,11 @@ WORKFLOWS = {"github": PurePath(".github/workflows/devenv.yml"), "gitlab": PureP
 GITLAB_INCLUDE = PurePath(".gitlab/devenv.yml")
 
 
-def workflow(plan: Plan, service: str) -> str:
-    """The text of a service's workflow. It installs devenv from the same source as the image does."""
+def workflow(plan: Plan, service: str, prefix: str) -> str:
+    """The text of a service's workflow. It installs devenv from the same source as the image does.
+
+    `prefix` leads from the top of the checkout to the workspace, and is empty or ends in a slash.
+    """
     folder = image.folder(plan)
     source = image.source(plan)
     if source.wheel:
@@ -26,4 +30,12 @@ def workflow(plan: Plan, service: str) -> str:
         f"python -m pip install --require-hashes --requirement {folder}/requirements.txt",
         f"python -m pip install {package}",
     ]
-    return data.fill(f"ci/{service}.yml.j2", profile=plan.profile, install=install)
+    lock = f"{prefix}{LOCK_FILE}".replace("'", "''")
+    return data.fill(
+        f"ci/{service}.yml.j2",
+        profile=plan.profile,
+        install=install,
+        prefix=prefix,
+        enter=f"cd {shlex.quote(f'./{prefix}')}",
+        cache_key=f"devenv-${{{{ runner.arch }}}}-${{{{ hashFiles('{lock}') }}}}-",
+    )
