@@ -34,6 +34,8 @@ class Debugger:
     loads_only_binaries: bool = False
     # It must be told which object file holds the kernel before the program starts.
     needs_kernel_object: bool = False
+    # Its editor extension refuses a program or a working folder outside the home folder, unless that is /root.
+    editor_needs_home: bool = False
     # Several checks can share one run of the program: checks on the host, and checks on a device.
     can_batch: bool = False
     can_batch_kernels: bool = False
@@ -102,6 +104,7 @@ MSDEBUG = Debugger(
     driver="msdebug",
     is_vendors=True,
     needs_kernel_object=True,
+    editor_needs_home=True,
     follow_children_setting=LLDB.follow_children_setting,
 )
 DEBUGPY = Debugger(

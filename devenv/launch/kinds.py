@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 from devenv.config.debuggers import CUDA_GDB, DEBUGPY, GDB, GDB_ONEAPI, LLDB, MIXED, MSDEBUG, ROCGDB
 from devenv.config.model import TargetSettings
-from devenv.launch import starts, vscode_keys
+from devenv.launch import msdebug, starts, vscode_keys
 from devenv.launch.context import LaunchContext
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.runs import NativeRun, Run, TargetResolver
@@ -40,13 +40,18 @@ def _cppdbg(gdb: str) -> EntryKind[NativeRun]:
     return _native(partial(starts.gdb, name=gdb), partial(vscode_keys.cppdbg, gdb=gdb))
 
 
+def _lldb_attach(setup: DebuggerSetup) -> Entry:
+    """The entry with devenv's process picker. That of lldb-dap's extension needs a newer lldb than the lock has."""
+    return vscode_keys.lldb_attach(setup) | {"pid": "${command:devenv.pickProcess}"}
+
+
 ENTRY_KINDS: dict[str, EntryKind[Any]] = {
     GDB.name: _cppdbg(GDB.name),
     GDB_ONEAPI.name: _cppdbg(GDB_ONEAPI.name),
     ROCGDB.name: _cppdbg(ROCGDB.name),
     CUDA_GDB.name: _native(starts.cuda_gdb, vscode_keys.nsight),
-    MSDEBUG.name: _native(starts.msdebug, vscode_keys.msdebug),
-    LLDB.name: _native(starts.lldb, vscode_keys.lldb, vscode_keys.lldb_attach),
+    MSDEBUG.name: _native(starts.msdebug, msdebug.entry),
+    LLDB.name: _native(starts.lldb, vscode_keys.lldb, _lldb_attach),
     DEBUGPY.name: EntryKind(
         "Python", TargetResolver.python, starts.debugpy, vscode_keys.debugpy, vscode_keys.debugpy_attach
     ),

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from devenv import textfile
 from devenv.config.debuggers import CUDA_GDB, DEBUGGERS, DEBUGPY, GDB, LLDB, MIXED, MSDEBUG
@@ -185,13 +185,18 @@ class LldbEntry(BaseEntry):
         )
 
 
+def _split_at_spaces(args: list[str]) -> list[str]:
+    """Ascend's extension joins the arguments with spaces, and no quote in them counts as one."""
+    return " ".join(args).split()
+
+
 class MsdebugEntry(BaseEntry):
     """An entry for Ascend's debugger. The editor drives msdebug-mi, and a check uses the msdebug beside that."""
 
     unsupported_keys = ("environmentScripts",)
 
     target: str
-    args: _Words = Field([], alias="targetArgs")
+    args: Annotated[_Words, AfterValidator(_split_at_spaces)] = Field([], alias="targetArgs")
     environment: _Env = {}
     msdebugMiPath: str = "msdebug-mi"
 

@@ -11,7 +11,8 @@ from devenv.config.plan import Plan
 from devenv.config.variables import expand
 from devenv.config.workspace import Environment
 from devenv.data import Script
-from devenv.files import write_atomic
+from devenv.files import symlink_atomic, write_atomic
+from devenv.launch import msdebug
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.tools import Tools, find_lldb
 from devenv.state import folder
@@ -29,6 +30,9 @@ def write(plan: Plan, environment: Environment) -> None:
     """Write all of an environment's scripts, and its copy of the printers."""
     for name, script in _scripts(plan, environment).items():
         script.write(environment.bin / name)
+    if DEBUGGERS[plan.settings.debug.native].editor_needs_home:
+        symlink_atomic(environment.bin / "env", msdebug.SYSTEM_ENV)
+        Script("state/start.sh.j2", variable=msdebug.COMMAND_VARIABLE).write(environment.bin / msdebug.START_SCRIPT)
     write_for_remotes(plan, environment)
     copy = environment.folder / "debugger"
     write_atomic(copy / "init.py", data.DEBUGGER_INIT.read_bytes())

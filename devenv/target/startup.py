@@ -8,7 +8,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,13 +68,21 @@ def gdb_environment() -> dict[str, str]:
     return {**os.environ, "LINES": "", "COLUMNS": "", "SHELL": ""}
 
 
-def write_script(script: Path, launch: Launch, inherited: Mapping[str, str], redirections: str) -> None:
-    """Write a start script. It unsets each of the `inherited` environment variables that the entry lacks."""
+def write_script(
+    script: Path, launch: Launch, inherited: Mapping[str, str], redirections: str, extended: Collection[str] = ()
+) -> None:
+    """Write a start script. It unsets each of the `inherited` environment variables that the entry lacks.
+
+    The `extended` ones are lists that the debugger adds to. The entry's value goes after the debugger's.
+    """
     lines = [f"exec {redirections}", f"cd {shlex.quote(str(launch.cwd))}"]
     for name in {**inherited, **launch.env}:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             continue
-        if name in launch.env:
+        if name in launch.env and name in extended:
+            value = shlex.quote(launch.env[name])
+            lines.append(f'case ":${name}:" in *:{value}:*) ;; *) export {name}="${{{name}:+${name}:}}"{value} ;; esac')
+        elif name in launch.env:
             lines.append(f"export {name}={shlex.quote(launch.env[name])}")
         else:
             lines.append(f"unset {name}")
@@ -83,12 +91,14 @@ def write_script(script: Path, launch: Launch, inherited: Mapping[str, str], red
 
 
 @contextlib.contextmanager
-def start_script(launch: Launch, inherited: Mapping[str, str], *, keep: str = "") -> Iterator[StartScript]:
+def start_script(
+    launch: Launch, inherited: Mapping[str, str], *, keep: str = "", extended: Collection[str] = ()
+) -> Iterator[StartScript]:
     """A start script in a scratch folder, for a program with no input. `keep` is a pattern to collect in its output."""
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
         script, pipe = Path(scratch, "start"), Path(scratch, "output")
         os.mkfifo(pipe)
-        write_script(script, launch, inherited, f"</dev/null >{shlex.quote(str(pipe))} 2>&1")
+        write_script(script, launch, inherited, f"</dev/null >{shlex.quote(str(pipe))} 2>&1", extended)
         kept: dict[str, None] = {}
         with _draining(pipe, keep, kept) as output:
             yield StartScript(script, output, kept)

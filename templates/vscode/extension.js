@@ -79,12 +79,25 @@ function resolveDebugConfiguration(folder, configuration) {
   return hasTerminal ? { internalConsoleOptions: "neverOpen", ...configuration } : configuration;
 }
 
+// devenv's lldb-dap entry uses the same picker. A picker answers with text, and lldb-dap takes only a number.
+const forLldb = {
+  resolveDebugConfiguration(folder, configuration) {
+    startingIn = folder?.uri.fsPath ?? process.cwd();
+    startingOn = [];
+    return configuration;
+  },
+  resolveDebugConfigurationWithSubstitutedVariables(folder, configuration) {
+    return /^\d+$/.test(configuration.pid) ? { ...configuration, pid: Number(configuration.pid) } : configuration;
+  },
+};
+
 exports.activate = (context) => {
   context.subscriptions.push(
     vscode.languages.registerDefinitionProvider({ language: "python", scheme: "file" }, { provideDefinition }),
     vscode.commands.registerCommand("devenv.pickProcess", pickProcess),
     vscode.commands.registerCommand("devenv.pickCoreFile", pickCoreFile),
     vscode.debug.registerDebugConfigurationProvider("devenv", { resolveDebugConfiguration }),
+    vscode.debug.registerDebugConfigurationProvider("lldb-dap", forLldb),
     vscode.debug.registerDebugAdapterDescriptorFactory("devenv", {
       createDebugAdapterDescriptor(session) {
         const cwd = session.workspaceFolder?.uri.fsPath ?? session.configuration.cwd ?? process.cwd();

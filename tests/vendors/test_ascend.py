@@ -4,9 +4,12 @@ There is no NPU here. The lines that one would cause are printed in their docume
 """
 
 import json
+import subprocess
 
 import pytest
 
+from devenv.config.workspace import cache_folder
+from devenv.vendors import ascend
 from tests.support import Workspace, codes
 
 A, B = "8cd36e66e4ceb2d60ef96db29a147347", "8cd36e66e4ceb2d6ffffffffffffffff"
@@ -65,11 +68,12 @@ def test_an_ambiguous_name_lists_the_candidates(empty):
     assert "no line" in objects(empty, status=1)[1]
 
 
-def install_msdebug(workspace, llvm, *, on_device):
+def install_msdebug(workspace, llvm, *, on_device, first=""):
+    """`first` is more shell code, which runs before LLDB starts."""
     stop = (FOCUS if on_device else "") + r"\nthread #${thread.index}{, stop reason = ${thread.stop-reason}}\n"
     settings = f"""-O 'settings set prompt "(msdebug) "' -O 'settings set thread-stop-format "{stop}"'"""
     log = f'echo "$LAUNCH_KERNEL_PATH" >> "{workspace.root}/told"'
-    workspace.write("cann/msdebug", f'#!/bin/sh\n{log}\nexec {llvm}/bin/lldb {settings} "$@"\n').chmod(0o755)
+    workspace.write("cann/msdebug", f'#!/bin/sh\n{log}\n{first}\nexec {llvm}/bin/lldb {settings} "$@"\n').chmod(0o755)
     workspace.env["PATH"] = f"{workspace.root}/cann:{workspace.environ['PATH']}"
 
 
@@ -101,6 +105,74 @@ def test_a_stop_without_it_is_on_the_host_whatever_the_program_prints(npu, llvm)
     assert (check["verdict"], "only on the host" in check["causes"][0]["detail"]) == ("missed", True)
     npu.write("main.py", "import time\ntime.sleep(600)\n")
     assert codes(npu.check(*AT, "--timeout", "4", *RUN))[0] == "timeout"
+
+
+def test_the_users_preload_and_search_path_go_after_msdebugs_own(npu, llvm):
+    # As msdebug and its wrapper do, this replaces one and extends the other.
+    first = 'export LD_PRELOAD=libdl.so.2 LD_LIBRARY_PATH="/msdebug/lib:$LD_LIBRARY_PATH"'
+    install_msdebug(npu, llvm, on_device=True, first=first)
+    npu.env |= {"LD_PRELOAD": "libm.so.6", "LD_LIBRARY_PATH": "/my lib"}
+    record = "import os\nopen('seen', 'w').write(os.environ['LD_PRELOAD'] + '|' + os.environ['LD_LIBRARY_PATH'])\n"
+    npu.write("main.py", record + npu.read("main.py"))
+    assert npu.check(*AT, *RUN)["verdict"] == "hit"
+    assert npu.read("seen") == "libdl.so.2:libm.so.6|/msdebug/lib:/my lib"
+
+
+def test_a_refused_object_is_named_and_the_fix_gives_a_hit(npu, llvm):
+    # The rule and the message of msdebug's older releases. LLDB then has no target, as msdebug has none.
+    refusal = r"error: Risky action, \"$folder\" is writable by any other users or groups."
+    first = f"""folder=$(dirname "$LAUNCH_KERNEL_PATH")
+if [ -n "$(find "$folder" -maxdepth 0 -perm /022)" ]; then echo "{refusal}"; set --; fi"""
+    install_msdebug(npu, llvm, on_device=True, first=first)
+    kernel = npu.write("my kernel/Add.o", "code")
+    kernel.parent.chmod(0o775)
+    npu.env["LAUNCH_KERNEL_PATH"] = str(kernel)
+    check = npu.check(*AT, "--device", *RUN)
+    assert (check["verdict"], codes(check)) == ("unproven", ["kernel-object-refused"])
+    subprocess.run(check["causes"][0]["fix"].split("`")[1], shell=True, check=True)
+    assert npu.check(*AT, "--device", *RUN)["verdict"] == "hit"
+
+
+def test_doctor_checks_the_object_and_advises_the_current_driver_option(empty):
+    def finding(name, path):
+        found = ascend.findings(empty.root, {"LAUNCH_KERNEL_PATH": str(empty.root / path)})
+        return next(each for each in found if each.name == name)
+
+    empty.write("empty.o", "")
+    (empty.root / "link.o").symlink_to(empty.write("good.o", "code"))
+    states = {path: finding("kernel object", path).state for path in ("good.o", "link.o", "empty.o", "absent.o")}
+    assert states == {"good.o": "ok", "link.o": "warning", "empty.o": "fault", "absent.o": "fault"}
+    empty.write("dev/davinci0", "")
+    assert "`--full`" in finding("debug node", "good.o").fix
+
+
+def test_entries_keep_the_rules_of_ascends_extension(tmp_path, llvm):
+    """Its rules are from its source: a program in the home folder, and arguments that are split at white space."""
+    words = ["two words", "", "it's", '"$HOME"', "*"]
+    workspace = Workspace.of("make", tmp_path / "home/project", env={"HOME": str(tmp_path / "elsewhere")})
+    workspace.env["DEVENV_DEBUG_CACHE"] = str(cache_folder())
+    workspace.write("main.py", "import json, plain, sys\njson.dump(sys.argv[1:], open('seen', 'w'))\nplain.scale(1)\n")
+    targets = f"targets.odd.command = {json.dumps(['python', 'main.py', *words])}\ntargets.tool.command = 'make all'"
+    workspace.write("devenv.toml", f"{targets}\n{workspace.read('devenv.toml')}")
+    install_msdebug(workspace, llvm, on_device=False)
+    up = ("up", "--profile", "ascend-debug", "--no-verify")
+    assert "refuses a program outside" in workspace.devenv(*up).stderr
+    workspace.env["HOME"] = str(tmp_path / "home")
+    assert "refuses a program outside" not in workspace.devenv(*up).stderr
+
+    launch = json.loads(workspace.read(".vscode/launch.json"))
+    entries = {entry["name"]: entry for entry in launch["configurations"] if entry["type"] == "msdebug-mi"}
+    assert all(entry["target"].startswith("${workspaceFolder}/") for entry in entries.values())
+
+    def arguments_under(name):
+        assert workspace.check("plain.c:6", "--launch", name)["verdict"] == "hit"
+        return json.loads(workspace.read("seen"))
+
+    assert arguments_under("odd (native)") == words
+    mine = {key: value for key, value in entries["current file (native)"].items() if key != "presentation"}
+    launch["configurations"] = [mine | {"name": "mine", "targetArgs": ["main.py", "two words"]}]
+    workspace.write(".vscode/launch.json", json.dumps(launch))
+    assert arguments_under("mine") == ["two", "words"]
 
 
 def test_the_launch_entry_gets_the_object(tmp_path, llvm):

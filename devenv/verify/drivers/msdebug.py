@@ -19,6 +19,8 @@ _FRAME_FORMAT = (
 _FRAME = re.compile(r"(?m)frame #\d+: (.*?)\|(.*)\|(?:(.*):(\d+))?$")
 # `stopped and restarted`, as for SIGCHLD, is no stop.
 _HALT = r"stop reason = .*\n|Process \d+ exited with status = .*\n|(?m:^error: .*(?:launch|attach|packet|exec).*\n)"
+# msdebug sees kernels through a library of its own, which it adds to these.
+_EXTENDED_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
 _SETTINGS = (
     "settings set auto-confirm true",
     "settings set target.process.stop-on-exec false",
@@ -48,7 +50,9 @@ class MsdebugDriver(Driver):
         launch = self.launch
         # This is closed after the script, whose output is complete only then.
         afterwards = self.resources.enter_context(contextlib.ExitStack())
-        script = self.resources.enter_context(startup.start_script(launch, {}, keep=r"\[Launch of Kernel .*\]"))
+        script = self.resources.enter_context(
+            startup.start_script(launch, {}, keep=r"\[Launch of Kernel .*\]", extended=_EXTENDED_VARIABLES)
+        )
         self.output = script.output
         # It finds the kernel's object by an environment variable of its own.
         environ = {name: value for name, value in launch.env.items() if not name.startswith("PYTHON")}
@@ -56,6 +60,10 @@ class MsdebugDriver(Driver):
         self._debugger = self.resources.enter_context(prompt.connect(command, environ, self.deadline))
         afterwards.callback(self._record_transcript, script)
         self._debugger.until(prompt.PROMPT)
+        if not re.search(r"target #\d", self._debugger.ask("target list")):
+            # It has refused the kernel's object file, and has no program to run.
+            error = re.search(r"error: (?!'devenv_mark).*", self._debugger.transcript)
+            raise DebuggerError(error[0] if error else "msdebug did not load the program")
         following = [launch.tool.follow_children_setting] if self.follows_children else []
         for line in (*_SETTINGS, *following, *(step.text for step in launch.setup)):
             self._debugger.ask(line)
