@@ -24,9 +24,13 @@ debug:
 container:
   base_image: ascendai/cann
   devices: ["/dev/davinci*", "/dev/devmm_svm*", "/dev/hisi_hdc*", "/dev/drv_debug*"]
+  device_nodes: [/dev/davinci0, /dev/davinci_manager, /dev/devmm_svm, /dev/hisi_hdc, /dev/drv_debug]
   mounts:
     - /usr/local/dcmi
     - /usr/local/bin/npu-smi
     - /usr/local/Ascend/driver/lib64
     - /usr/local/Ascend/driver/version.info
     - /etc/ascend_install.info
+
+editor:
+  extensions: [ascend.mindstudio-debug-vscode-plugin]

@@ -26,5 +26,6 @@ debug:
 container:
   base_image: rocm/dev-ubuntu-24.04
   devices: ["/dev/kfd*", /dev/dri/*]
+  device_nodes: [/dev/dri, /dev/kfd]
   groups: [render, video]
   security_opt: [seccomp=unconfined]

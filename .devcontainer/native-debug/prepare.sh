@@ -4,13 +4,30 @@ set -eu
 cd /opt/devenv
 touch host-ca.crt
 
-cat > mirrors <<'END'
-for word in ${ftp_proxy:-}; do
-  case $word in [A-Z]*=?*) export "$word" ;; esac
+# Exports each NAME=VALUE in $words that has a value, so that an empty one leaves the engine's own. NO_PROXY may have spaces.
+cat > export-words <<'END'
+set -f
+pair=
+for word in $words; do
+  case $word in *=*) pair=$word ;; *) pair="$pair $word" ;; esac
+  case $pair in [A-Za-z]*=?*) export "$pair" ;; esac
 done
-unset ftp_proxy
+set +f
+unset words word pair
+END
+cat > mirrors <<'END'
+words=${ftp_proxy:-}
+. /opt/devenv/export-words
+unset ftp_proxy FTP_PROXY
 END
 . ./mirrors
+
+# An editor takes its environment variables from a login shell.
+mkdir -p /etc/profile.d
+cat > /etc/profile.d/devenv-proxies.sh <<'END'
+words=${DEVENV_DEBUG_HOST_PROXIES:-}
+. /opt/devenv/export-words
+END
 
 trust() {
   cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem host-ca.crt \

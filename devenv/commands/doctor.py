@@ -12,7 +12,8 @@ from devenv.config.plan import Plan
 from devenv.config.workspace import Environment, cache_folder
 from devenv.errors import ProvisionError
 from devenv.launch.tools import find_lldb
-from devenv.runtimes.container import engine
+from devenv.render import extension
+from devenv.runtimes.container import engine, suitability
 from devenv.toolchain import debuggers, venv_records
 from devenv.vendors import VENDORS
 from devenv.vendors.finding import Finding
@@ -36,20 +37,23 @@ class DoctorReport(BaseModel, frozen=True, defer_build=True):
 def doctor(plan: Plan, environment: Environment) -> DoctorReport:
     findings = list(machine.tracing())
     if not runtimes.in_image():
-        findings.append(_engine(is_needed=environment.is_elsewhere))
+        findings.append(_engine(plan, is_needed=environment.is_elsewhere))
     findings += (machine.disk("disk", plan.root), machine.disk("cache", cache_folder()))
     findings += _debuggers(plan, environment)
+    if problem := extension.outside_home(plan, environment):
+        findings.append(Finding(name="editor", state="warning", detail=problem, fix=extension.INTO_HOME))
     if vendor := VENDORS.get(plan.settings.debug.vendor or ""):
         findings += vendor.findings(Path("/"), os.environ)
     return DoctorReport(profile=plan.profile, runtime=environment.kind.runtime, findings=findings)
 
 
-def _engine(*, is_needed: bool) -> Finding:
+def _engine(plan: Plan, *, is_needed: bool) -> Finding:
     try:
         client = engine.connect()
         with engine.translated_errors():
             name = "Podman" if engine.is_podman(client) else "Docker"
             version = client.version()["Version"]
+        suitability.require(client, plan)
     except ProvisionError as error:
         return Finding(name="engine", state="fault" if is_needed else "warning", detail=error.message, fix=error.hint)
     return Finding(name="engine", state="ok", detail=f"{name} {version} answers")

@@ -16,7 +16,7 @@ from devenv.textfile import read_toml
 SETTINGS_FILE = "devenv.toml"
 DEFAULT_PROFILE = "native-debug"
 # The lists that replace what they inherit. All others add to it.
-_REPLACING_LISTS = {"command", "editable", "use", "libraries"}
+_REPLACING_LISTS = {"command", "editable", "use", "libraries", "device_nodes"}
 # In these, an entry replaces an inherited one for the same package.
 _PACKAGE_LISTS = {"conda", "pip"}
 

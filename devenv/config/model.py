@@ -189,6 +189,7 @@ class Container(SettingsTable):
     devcontainer: bool = True
     pass_env: tuple[EnvName, ...] = ()
     devices: tuple[Annotated[Text, _matching(r"/dev/[\w./*-]+", "a path under /dev")], ...] = ()
+    device_nodes: tuple[Annotated[Text, _matching(r"/dev/[\w./-]+", "a path under /dev, without `*`")], ...] = ()
     groups: tuple[Annotated[Text, _matching(r"[\w.-]+", "a group's name")], ...] = ()
     gpus: bool = False
     mounts: tuple[Annotated[Text, _matching(r"/[^,:]+", "an absolute path")], ...] = ()

@@ -4,12 +4,13 @@ import json
 import os
 import shlex
 from pathlib import Path
+from typing import Any
 
 from devenv import ownership
 from devenv.config.model import Container
 from devenv.config.plan import Plan
 from devenv.config.workspace import STATE
-from devenv.render import image, vsix, wheel
+from devenv.render import devcontainer_devices, image, vsix, wheel
 from devenv.toolchain.activation import EXTRA_INDEXES, MIRRORS, MIRRORS_ARGUMENT, PROXIES
 
 _CONFIGURATION = "devcontainer.json"
@@ -23,20 +24,27 @@ _TYPICAL_CONTENT = {
 }
 # The user may add lines to these. With `-text`, a checkout on Windows does not change the scripts' line endings.
 _GIT_FILES = {".gitignore": f"/{image.HOST_CA}\n!*.whl\n".encode(), ".gitattributes": b"* -text\n"}
-# A committed file cannot know a teammate's hardware, and an engine refuses a device or a group that is not there.
-_ANY_DEVICE = "${localEnv:DEVENV_DEBUG_DEVICE:/dev/null}"
-_ANY_GROUP = "${localEnv:DEVENV_DEBUG_RENDER_GROUP:video}"
+_NETWORK = "--network=${localEnv:DEVENV_DEBUG_NETWORK:default}"
+# The image's login script reads the host's proxies from this.
+_HOST_PROXIES = "DEVENV_DEBUG_HOST_PROXIES"
 
 
 def _from_host(*names: str) -> dict[str, str]:
     return {name: f"${{localEnv:{name}}}" for name in names}
 
 
-def configuration(plan: Plan) -> dict[str, object]:
+def _words_from_host(*names: str) -> str:
+    """`NAME=VALUE` words, of which the image takes those with a value.
+
+    An environment variable that the host lacks becomes empty here. Under its own name, it would erase the engine's.
+    """
+    return " ".join(f"{name}={value}" for name, value in _from_host(*names).items())
+
+
+def configuration(plan: Plan) -> dict[str, Any]:
     """The content of `devcontainer.json`."""
     container = plan.settings.container
     here = image.folder(plan)
-    network = "--network=${localEnv:DEVENV_DEBUG_NETWORK:default}"
     mounts = [f"type=volume,source=devenv-debug-${{devcontainerId}},target={image.CACHE}"]
     if checkout := image.source(plan).folder:
         mounts.append(f"type=bind,source=${{localWorkspaceFolder}}/{checkout},target={image.SOURCE_MOUNT},readonly")
@@ -48,25 +56,27 @@ def configuration(plan: Plan) -> dict[str, object]:
         "build": {
             "dockerfile": "Dockerfile",
             "context": ".",
-            "options": [network],
+            # Only the empty name means the default network to every builder. Podman's looks for one named `default`.
+            "options": ["--network=${localEnv:DEVENV_DEBUG_NETWORK}"],
             "args": {
                 "BASE_IMAGE": "${localEnv:DEVENV_DEBUG_BASE_IMAGE}",
                 "HOST_HOME": "${localEnv:HOME}",
-                MIRRORS_ARGUMENT: " ".join(f"{name}={value}" for name, value in _from_host(*MIRRORS).items()),
-                **_from_host(*PROXIES),
+                MIRRORS_ARGUMENT: _words_from_host(*MIRRORS, *PROXIES),
             },
         },
         **_privileges(container),
-        "runArgs": [network, *_device_arguments(container)],
+        "runArgs": [_NETWORK, *devcontainer_devices.arguments_for_any_machine(container)],
         "mounts": mounts,
-        "remoteUser": "dev",
-        "containerEnv": {"DEVENV_DEBUG_PROFILE": plan.profile},
+        # Under rootless Docker only root can write to the workspace.
+        "remoteUser": "${localEnv:DEVENV_DEBUG_CONTAINER_USER:dev}",
+        "containerEnv": {"DEVENV_DEBUG_PROFILE": plan.profile, _HOST_PROXIES: _words_from_host(*PROXIES)},
         "remoteEnv": {
             "PATH": f"/opt/devenv/bin:{state}/bin:{state}/toolchain/bin:${{containerEnv:PATH}}",
-            **_from_host(*MIRRORS, *EXTRA_INDEXES, *PROXIES, *plan.host_env_names),
+            **_from_host(*MIRRORS, *EXTRA_INDEXES, *plan.host_env_names),
         },
         "postCreateCommand": "/usr/local/bin/devenv up",
-        # An `up` on the host may have pointed the editor's paths elsewhere in the meantime.
+        # An `up` on the host may have pointed the editor's paths elsewhere in the meantime. It also installs our
+        # extension, which the editor may have looked for before `up` had made it.
         "postAttachCommand": "/usr/local/bin/devenv up --no-verify",
         "waitFor": "postCreateCommand",
         "customizations": {
@@ -74,6 +84,23 @@ def configuration(plan: Plan) -> dict[str, object]:
             "devenv": {"note": f"{image.MARKER}. Remove this note, and devenv leaves this folder alone."},
         },
     }
+
+
+def configuration_for_hardware(plan: Plan) -> dict[str, Any]:
+    """The content of a second `devcontainer.json`, which starts only on a machine with the devices and mounts."""
+    container = plan.settings.container
+    common = configuration(plan)
+    context = f"../{image.folder(plan).name}"
+    return common | {
+        "name": f"{common['name']}, with the host's devices and mounts",
+        "build": common["build"] | {"dockerfile": f"{context}/Dockerfile", "context": context},
+        "runArgs": [_NETWORK, *devcontainer_devices.arguments_for_hardware(container)],
+        "mounts": [*common["mounts"], *devcontainer_devices.mounts_for_hardware(container)],
+    }
+
+
+def _as_json(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
 def _privileges(container: Container) -> dict[str, object]:
@@ -85,13 +112,6 @@ def _privileges(container: Container) -> dict[str, object]:
     if container.gpus:
         keys["hostRequirements"] = {"gpu": "optional"}
     return keys
-
-
-def _device_arguments(container: Container) -> list[str]:
-    """The engine's arguments for devices and their groups. Those that differ between machines become variables."""
-    devices = dict.fromkeys(_ANY_DEVICE if "*" in device else device for device in container.devices)
-    groups = [_ANY_GROUP if group == "render" else group for group in container.groups]
-    return [*(f"--device={device}" for device in devices), *(f"--group-add={group}" for group in groups)]
 
 
 def is_ours(plan: Plan) -> bool:
@@ -123,7 +143,7 @@ def pending(plan: Plan) -> dict[Path, bytes]:
     """The files that would change, with their new content. A file to remove has none."""
     here = plan.root / image.folder(plan)
     wanted = image.files(plan)
-    wanted[_CONFIGURATION] = json.dumps(configuration(plan), indent=2, ensure_ascii=False).encode() + b"\n"
+    wanted[_CONFIGURATION] = _as_json(configuration(plan))
     wanted |= {name: content for name, content in _GIT_FILES.items() if not (here / name).exists()}
 
     changes = {}
@@ -134,4 +154,18 @@ def pending(plan: Plan) -> dict[Path, bytes]:
         path = here / name
         if not path.exists() or path.read_bytes() != content:
             changes[path] = content
-    return changes
+    return changes | _pending_for_hardware(plan)
+
+
+def _pending_for_hardware(plan: Plan) -> dict[Path, bytes]:
+    """The change to the second configuration, unless something of the user's is in its place."""
+    folder = plan.root / image.folder_for_hardware(plan)
+    path = folder / _CONFIGURATION
+    if os.path.lexists(folder) and not folder.is_dir():
+        return {}
+    if os.path.lexists(path) and not _is_our_file(path):
+        return {}
+    is_wanted = devcontainer_devices.needs_own_configuration(plan.settings.container)
+    content = _as_json(configuration_for_hardware(plan)) if is_wanted else b""
+    present = path.read_bytes() if path.exists() else b""
+    return {} if content == present else {path: content}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from devenv import data
+from devenv.config.debuggers import DEBUGGERS
 from devenv.config.plan import Plan
 from devenv.config.workspace import slug
 from devenv.errors import UsageError
@@ -50,6 +51,16 @@ def folder(plan: Plan) -> PurePath:
     return PurePath(".devcontainer", slug(plan.profile))
 
 
+def folder_for_hardware(plan: Plan) -> PurePath:
+    """The folder of the dev container that also has the host's devices and mounts."""
+    return folder(plan).with_name(f"{slug(plan.profile)}.with-devices")
+
+
+def _home(plan: Plan) -> str:
+    """The home folder of the dev container's user. Editors mount a checkout below /workspaces."""
+    return "/workspaces" if DEBUGGERS[plan.settings.debug.native].editor_needs_home else "/home/dev"
+
+
 def _toolchains(plan: Plan) -> str:
     """The text of `toolchain.json`: the locked conda packages of each platform."""
     sections = lockfile.read(plan.lock_path).profiles.get(plan.profile, {})
@@ -82,6 +93,7 @@ def files(plan: Plan) -> dict[str, bytes]:
         source=origin,
         source_mount=SOURCE_MOUNT,
         cache=CACHE,
+        home=_home(plan),
     )
     context = {"Dockerfile": dockerfile.encode(), "toolchain.json": _toolchains(plan).encode()}
     for name in _COPIED:

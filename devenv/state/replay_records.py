@@ -147,7 +147,8 @@ class ProofInputs:
         """The stamps of single files, and the digest of the trees."""
         plan, environment = self._plan, self._environment
         watched = _build_inputs(plan, environment)
-        generated = [*(plan.root / name for name in (*_EDITORS_FOLDERS, image.folder(plan))), environment.bin]
+        folders = (*_EDITORS_FOLDERS, image.folder(plan), image.folder_for_hardware(plan))
+        generated = [*(plan.root / name for name in folders), environment.bin]
         paths: list[Path | str] = [
             *(path for path in (*watched.files, *watched.folders) if path not in self._in_trees),
             *_settings_files(plan),

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.container.conftest import USER, give_away, users_workspace
+from tests.render.test_extension import SERVER, install_server
 from tests.support import REPOSITORY, Workspace, conda_tools
 
 CLI = "@devcontainers/cli@0.80.1"
@@ -28,8 +29,8 @@ def cli(client, tmp_path_factory):
     # With no network of its own it skips a manifest that it would fetch, and still reaches the engine's socket.
     alone = ["unshare", "--net"] if os.geteuid() == 0 else []
 
-    def run(workspace, command, *args, status=0):
-        config = workspace.root / ".devcontainer/native-debug/devcontainer.json"
+    def run(workspace, command, *args, status=0, configuration="native-debug"):
+        config = workspace.root / ".devcontainer" / configuration / "devcontainer.json"
         words = [
             folder / "node_modules/.bin/devcontainer",
             command,
@@ -38,7 +39,8 @@ def cli(client, tmp_path_factory):
             "--config",
             config,
         ]
-        scratch = {"PATH": env["PATH"], "TMPDIR": workspace.env["HOME"], "DOCKER_BUILDKIT": "0"}
+        scratch = {"PATH": env["PATH"], "TMPDIR": workspace.env["HOME"]}
+        scratch["DOCKER_BUILDKIT"] = workspace.env.get("DOCKER_BUILDKIT", "0")
         done = subprocess.run(
             [*alone, *workspace.prefix, *words, *args],
             env=workspace.environ | scratch,
@@ -74,6 +76,9 @@ def test_a_fresh_clone_is_proven_before_the_editor_connects(client, cli, tmp_pat
         author.devenv("render")
         teammate.root = tmp_path / "clone"
         clone(author.root, teammate.root)
+        teammate.env |= {"NO_PROXY": None, "no_proxy": "localhost, host.invalid"}
+        Workspace(tmp_path).write("home/.docker/config.json", '{"proxies": {"default": {"noProxy": "engine.invalid"}}}')
+        give_away(tmp_path / "home")
         started = cli(teammate, "up")
         container = json.loads(started.stdout.splitlines()[-1])["containerId"]
         try:
@@ -85,6 +90,8 @@ def test_a_fresh_clone_is_proven_before_the_editor_connects(client, cli, tmp_pat
             assert cli(teammate, "exec", "python", "demo.py").stdout.strip() == "triangle: 6"
             assert cli(teammate, "exec", "git", "status", "--porcelain").stdout.strip() == ""
             assert {path.lstat().st_uid for path in teammate.root.rglob("*")} == {USER}
+            proxies = cli(teammate, "exec", "printenv", "NO_PROXY", "no_proxy").stdout.splitlines()
+            assert proxies == ["engine.invalid", "localhost, host.invalid"]
             teammate.devenv("down")
             assert client.inspect_container(container)["State"]["Running"]
         finally:
@@ -106,3 +113,53 @@ def test_this_repositorys_own_dev_container_runs_its_checkout(client, cli, tmp_p
             assert cli(workspace, "exec", "devenv", "--version").stdout.startswith("devenv 9")
         finally:
             remove(client, json.loads(started.stdout.splitlines()[-1])["containerId"])
+
+
+def test_the_user_can_be_root_for_a_rootless_engine(cli, calc, tmp_path):
+    calc.devenv("render")
+    for user, expected in ((None, "dev"), ("root", "root")):
+        calc.env |= {"HOME": str(tmp_path), "DEVENV_DEBUG_CONTAINER_USER": user}
+        assert json.loads(cli(calc, "read-configuration").stdout)["configuration"]["remoteUser"] == expected
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.geteuid() != 0, reason="the private Podman is root's")
+@pytest.mark.parametrize("builder", ["buildkit", "podman"])
+def test_other_builders_with_devices_mounts_and_the_extension(client, cli, tmp_path, request, builder):
+    """Two nodes that any Linux has stand in for an accelerator's. The editor's server is the real one."""
+    shapes = Workspace.of("shapes", tmp_path / "shapes")
+    driver = Workspace(tmp_path).write("driver/version.info", "25.0")
+    settings = f"container = {{device_nodes = ['/dev/net', '/dev/fuse'], mounts = ['{driver}']}}"
+    shapes.write("devenv.toml", f"{settings}\n{shapes.read('devenv.toml')}")
+    shapes.write("uv.toml", f'exclude-newer = "{os.environ.get("UV_EXCLUDE_NEWER", "2100-01-01")}"\n')
+    shapes.devenv("lock")
+    shapes.devenv("render")
+    editor = conda_tools("code-server", folder=tmp_path)
+    install_server(tmp_path / "server", editor, "/opt/editor")
+
+    shapes.env |= {"HOME": str(tmp_path), "DOCKER_BUILDKIT": "1", "DEVENV_DEBUG_CONTAINER_USER": "root"}
+    options = []
+    if builder == "podman":
+        address, engine = request.getfixturevalue("podman")
+        list(engine.load_image(client.get_image(os.environ["DEVENV_DEBUG_BASE_IMAGE"])))
+        program = conda_tools("podman", "runc", folder=tmp_path) / "bin/podman"
+        remote = Workspace(tmp_path).write("podman", f'#!/bin/sh\nCONTAINER_HOST={address} exec {program} "$@"\n')
+        remote.chmod(0o755)
+        options, client = ["--docker-path", remote], engine
+
+    def run(command, *args):
+        return cli(shapes, command, *options, *args, configuration="native-debug.with-devices")
+
+    mounts = [f"source={editor},target=/opt/editor", f"source={tmp_path}/server,target=/root/.vscode-server"]
+    started = run("up", *(f"--mount=type=bind,{mount}" for mount in mounts))
+    container = json.loads(started.stdout.splitlines()[-1])["containerId"]
+    try:
+        assert "Proven: 2 of 2" in started.stderr
+        run("exec", "test", "-c", "/dev/net/tun", "-a", "-c", "/dev/fuse")
+        assert run("exec", "cat", driver).stdout == "25.0"
+        listed = run("exec", f"/root/.vscode-server/{SERVER}", "--list-extensions")
+        assert listed.stdout.split() == ["devenv.devenv-debug"]
+        history = client.history(client.inspect_container(container)["Image"])
+        assert ("prepare.sh" in str(history), "CONDA_CHANNEL_ALIAS=http" in str(history)) == (True, False)
+    finally:
+        remove(client, container)

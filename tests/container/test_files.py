@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import re
 import socket
 import subprocess
 import tempfile
@@ -15,7 +16,7 @@ from devenv.runtimes.container.image import Image
 from devenv.toolchain.lock_policy import LockPolicy
 from devenv.toolchain.locking import as_locked, changes
 from tests.cli.test_errors import without_roots_privileges
-from tests.support import REPOSITORY, conda_tools
+from tests.support import REPOSITORY, Workspace, conda_tools
 
 HERE = ".devcontainer/native-debug"
 
@@ -30,8 +31,57 @@ def test_nothing_of_the_host_enters_a_file_that_is_committed(calc):
         path for path in files if any(text.encode() in path.read_bytes() for text in ("s3cret", str(calc.root)))
     ] == []
     configuration = json.loads(calc.read(f"{HERE}/devcontainer.json"))
-    assert configuration["build"]["args"]["HTTPS_PROXY"] == "${localEnv:HTTPS_PROXY}"
+    assert " HTTPS_PROXY=${localEnv:HTTPS_PROXY} " in configuration["build"]["args"]["ftp_proxy"]
+    # Under its own name, a proxy that the host lacks would erase the engine's.
+    assert "HTTPS_PROXY" not in {**configuration["build"]["args"], **configuration["remoteEnv"]}
     assert (configuration["capAdd"], configuration["waitFor"]) == (["SYS_PTRACE"], "postCreateCommand")
+
+
+def for_engine(workspace, folder, **environ):
+    """A dev container's configuration, with the host's environment variables filled in as its specification says."""
+    text = workspace.read(f".devcontainer/{folder}/devcontainer.json")
+    return json.loads(re.sub(r"\$\{localEnv:(\w+):?(.*?)\}", lambda found: environ.get(found[1], found[2]), text))
+
+
+def devices(configuration):
+    return [word.removeprefix("--device=") for word in configuration["runArgs"] if word.startswith("--device=")]
+
+
+def test_a_second_dev_container_has_all_of_a_device(empty):
+    empty.devenv("render", "--profile", "rocm-debug")
+    assert devices(for_engine(empty, "rocm-debug")) == ["/dev/null"]
+    assert devices(for_engine(empty, "rocm-debug.with-devices")) == ["/dev/dri", "/dev/kfd"]
+
+    empty.devenv("render", "--profile", "ascend-debug")
+    ascend = for_engine(empty, "ascend-debug.with-devices", DEVENV_DEBUG_DEVICE="/dev/davinci3")
+    nodes = ("davinci3", "davinci_manager", "devmm_svm", "hisi_hdc", "drv_debug")
+    assert devices(ascend) == [f"/dev/{node}" for node in nodes]
+    assert "type=bind,source=/usr/local/dcmi,target=/usr/local/dcmi,readonly" in ascend["mounts"]
+    assert "dcmi" not in str(for_engine(empty, "ascend-debug"))
+    assert "ascend.mindstudio-debug-vscode-plugin" in ascend["customizations"]["vscode"]["extensions"]
+    assert "::/workspaces:" in empty.read(f".devcontainer/ascend-debug.with-devices/{ascend['build']['dockerfile']}")
+
+
+def test_the_second_dev_container_follows_the_settings_and_spares_the_users_file(empty):
+    second = empty.root / f"{HERE}.with-devices/devcontainer.json"
+    empty.write("devenv.toml", "container.mounts = ['/data']")
+    empty.devenv("render")
+    assert "/data" in second.read_text()
+    empty.write("devenv.toml", "container.gpus = true")
+    empty.devenv("render")
+    assert not second.exists()
+    cdi = "nvidia.com/gpu=all"
+    assert devices(for_engine(empty, "native-debug", DEVENV_DEBUG_DEVICE=cdi)) == [cdi]
+    empty.write("devenv.toml", "container.mounts = ['/data']")
+    second.write_text("{}")
+    empty.devenv("render")
+    assert second.read_text() == "{}"
+
+
+def test_the_build_names_no_network_unless_the_host_does(empty):
+    empty.devenv("render")
+    assert for_engine(empty, "native-debug")["build"]["options"] == ["--network="]
+    assert for_engine(empty, "native-debug", DEVENV_DEBUG_NETWORK="host")["build"]["options"] == ["--network=host"]
 
 
 def test_the_tag_follows_the_images_inputs_and_not_the_project(calc, monkeypatch):
@@ -94,6 +144,26 @@ def test_the_github_workflow_passes_actionlint_and_is_never_overwritten(calc, tm
     calc.edit(lint[1], "runner.arch", "runner.absent")
     calc.devenv("init", "--ci", "github", status=2)
     assert subprocess.run(lint, cwd=calc.root, capture_output=True).returncode == 1
+
+
+def test_a_project_in_a_subfolder_gets_its_workflows_at_the_top_of_the_checkout(tmp_path):
+    top = Workspace(tmp_path / "top")
+    project = Workspace.of("calc", top.root / "libs/my calc")
+    subprocess.run(["git", "init", "-q", top.root], check=True)
+    project.devenv("init", "--ci", "github")
+    subprocess.run([conda_tools("actionlint", folder=tmp_path) / "bin/actionlint"], cwd=top.root, check=True)
+    text = top.read(".github/workflows/devenv.yml")
+    job = yaml.safe_load(text)["jobs"]["breakpoints"]
+    assert top.root / job["defaults"]["run"]["working-directory"] == project.root
+    assert "hashFiles('libs/my calc/devenv.toml.lock')" in text
+    assert job["steps"][-1]["with"]["path"].startswith("libs/my calc/devenv-report.xml\n")
+    # The first releases that run on Node 24.
+    assert {"actions/cache@v5", "actions/upload-artifact@v6"} <= {step.get("uses") for step in job["steps"]}
+
+    project.devenv("init", "--ci", "gitlab")
+    job = yaml.safe_load(top.read(".gitlab-ci.yml"))["devenv"]
+    subprocess.run(["sh", "-ec", f"{job['script'][0]} test -f setup.py"], cwd=top.root, check=True)
+    assert job["artifacts"]["reports"]["junit"] == "libs/my calc/devenv-report.xml"
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ itself, in the documented form.
 
 import json
 import os
+import shutil
 import stat
 
 import docker
@@ -33,6 +34,8 @@ def describe_as(monkeypatch, method, **facts):
 
 @pytest.fixture
 def nvidia_driver(monkeypatch):
+    if shutil.which("nvidia-ctk"):
+        pytest.skip("this machine has NVIDIA's container toolkit")
     monkeypatch.setattr(instance, "_NVIDIA_DRIVER_FILES", ("/dev/null",))
 
 

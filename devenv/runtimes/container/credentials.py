@@ -28,7 +28,7 @@ def load(client: "docker.APIClient", progress: Progress) -> None:
     for helper, source in sources:
         try:
             with warnings.catch_warnings(action="ignore"):
-                logins |= auth.AuthConfig(source).get_all_credentials()
+                logins |= auth.AuthConfig(source).get_all_credentials()  # type: ignore[no-untyped-call]
         except (credentials.StoreError, errors.DockerException, ValueError):
             failed.append(helper)
     for helper in dict.fromkeys(failed):
