@@ -114,12 +114,19 @@ def test_each_malformed_message_gets_an_error_and_the_session_goes_on(project):
             answer = response(editor)
             assert (answer["success"], answer["request_seq"]) == (False, number), content[:80]
             assert problem in answer["message"], content[:80]
+            assert "body" in answer
             assert editor.call("threads")["threads"]
         for command, arguments, problem in REQUESTS:
             assert problem in refusal(editor, command, arguments)
         assert editor.evaluate("<module>", "answer") == "42"
         assert editor.step("next") == "sleep"
     wait_until(lambda: not any(map(is_running, family)), 15)
+
+
+def test_what_the_adapter_relies_on_or_serves_is_claimed(project):
+    with Editor(project) as editor:
+        claimed = editor.call("initialize", adapterID="devenv")
+    assert (claimed["supportsModulesRequest"], claimed["supportsANSIStyling"]) == (True, True)
 
 
 @pytest.mark.parametrize("error", [-5, 5, 5000])

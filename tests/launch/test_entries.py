@@ -1,5 +1,8 @@
 """The launches and entries that devenv makes for targets and commands."""
 
+import dataclasses
+import shlex
+
 import pytest
 
 from devenv.config.debuggers import DEBUGGERS
@@ -10,6 +13,7 @@ from devenv.launch import read
 from devenv.launch.context import LaunchContext
 from devenv.launch.factory import LaunchFactory
 from devenv.launch.make import Entries
+from devenv.launch.msdebug import COMMAND_VARIABLE
 
 SETTINGS = """
 env = {SHARED = "${env:HOME}", PATH = "/x:${env:PATH}"}
@@ -26,6 +30,13 @@ def launch(root, debugger, **target):
     return factory(root).for_target("a", TargetSettings(**target), debugger)
 
 
+def past_start_script(launch):
+    """The launch of the command that the start script runs, for an msdebug entry that has one."""
+    env = dict(launch.env)
+    program, *args = shlex.split(env.pop(COMMAND_VARIABLE, "")) or (launch.program, *launch.args)
+    return dataclasses.replace(launch, program=program, args=tuple(args), env=env)
+
+
 @pytest.mark.parametrize("debugger", DEBUGGERS)
 @pytest.mark.parametrize("command", ["python -u a.py '${env:HOME}' '${$}{file}'", "pytest -x", "bin/python3 -c pass"])
 def test_a_launch_made_in_memory_is_the_one_that_the_editor_reads(empty, debugger, command):
@@ -33,7 +44,7 @@ def test_a_launch_made_in_memory_is_the_one_that_the_editor_reads(empty, debugge
     made = factory(empty.root)
     target = TargetSettings(command=command, cwd="sub", env={"OWN": "${workspaceFolder}"})
     entry = Entries(made.plan).launch("a", target, debugger)
-    assert made.for_target("a", target, debugger) == read.launch(entry, made.context)
+    assert made.for_target("a", target, debugger) == past_start_script(read.launch(entry, made.context))
 
 
 @pytest.mark.parametrize("debugger", DEBUGGERS)
