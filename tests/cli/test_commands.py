@@ -45,7 +45,8 @@ def test_a_flag_beats_its_variable_which_beats_the_settings(calc):
 def test_the_reference_has_every_command_flag_and_setting():
     commands = (REPOSITORY / "docs/commands.md").read_text()
     for name, command in typer.main.get_command(app).commands.items():
-        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
+        shown = [parameter for parameter in command.params if not parameter.hidden]
+        flags = [flag for parameter in shown for flag in parameter.opts if flag.startswith("--")]
         assert [word for word in (f"`{name}", *flags) if word not in commands] == []
     settings = (REPOSITORY / "docs/settings.md").read_text()
     assert [key for key in all_keys(Settings) if not re.search(rf"[`\[]{key[-1]}\b", settings)] == []

@@ -74,7 +74,7 @@ def test_a_coverage_tracer(project, tmp_path_factory):
     project.env["PYTHONPATH"] = str(packages)
     check = project.check(LINE, "--", python, "-m", "coverage", "run", "main.py")
     assert codes(check) == ["coverage-tracer"]
-    assert "--no-cov" in check["causes"][0]["fix"]
+    assert "without `coverage run`" in check["causes"][0]["fix"]
     project.write("main.py", "import pkg.core, threading\nthreading.Thread(target=print).start()\n")
     assert codes(project.check(LINE, "--", python, "main.py")) == ["not-reached"]
 
