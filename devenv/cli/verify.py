@@ -1,5 +1,6 @@
 """The arguments of `verify`."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -47,6 +48,9 @@ def verify(
     target: TargetOption = None,
     debugger: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gdb, lldb or debugpy.")] = None,
     launch: Annotated[str | None, typer.Option(metavar="NAME", help="Run this entry of launch.json.")] = None,
+    open_file: Annotated[
+        Path | None, typer.Option("--file", metavar="PATH", help="The open file, for the entry's ${file}.")
+    ] = None,
     follow_children: Annotated[bool, typer.Option("--follow-children", help="Stop in child processes too.")] = False,
     device: Annotated[bool | None, typer.Option("--device/--host", help="Count only a stop on that side.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit for each check.")] = None,
@@ -71,12 +75,11 @@ def verify(
         raise UsageError("there is no --break to say where to stop", hint="add `--break FILE:LINE`")
     if command and target:
         raise UsageError("both a command and --target are given", hint="keep one")
-    for other, value in (
-        ("a command", command),
-        ("--target", target),
-        ("--debugger", debugger),
-        ("--rank", rank is not None),
-    ):
+    if open_file and not launch:
+        raise UsageError("--file is given without --launch", hint="add `--launch NAME`, or leave --file out")
+    if open_file and not open_file.is_file():
+        raise UsageError(f"--file: there is no file {open_file}", hint="give its path from the current folder")
+    for other, value in (("--debugger", debugger), ("--rank", rank is not None)):
         if launch and value:
             hint = "the entry says what runs, and under which debugger"
             raise UsageError(f"both --launch and {other} are given", hint=hint)
@@ -105,7 +108,8 @@ def verify(
         invocation.exit_if_forwarded(plan, environment)
     exit_if_another_rank(invocation, plan, environment, rank, command, target)
     given = (check, command) if at else None
-    overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations, rank)
+    open_file = Path(os.path.abspath(open_file)) if open_file else None
+    overrides = Overrides(debugger, timeout, follow_children, launch, device, expectations, rank, open_file=open_file)
     report = verify(plan, environment, given, overrides, invocation.terminal, cwd=Path.cwd(), show=invocation.show)
     if report.error:
         invocation.terminal.error(report.error)

@@ -15,6 +15,11 @@ _EDITOR_ONLY = re.compile(r"file|[a-z]+[A-Z]\w*|(command|input|config|workspaceF
 _MISSPELLING_CUTOFF = 0.85
 
 
+def is_editors(name: str) -> bool:
+    """Whether `${name}` is a variable that the editor fills in."""
+    return name in ("cwd", "/") or name.startswith("env:") or bool(_EDITOR_ONLY.fullmatch(name))
+
+
 def expand(
     text: str, root: Path, environ: Mapping[str, str], extra: Mapping[str, str] | None = None, *, strict: bool = False
 ) -> str:

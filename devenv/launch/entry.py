@@ -17,6 +17,30 @@ class SetupCommand:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """The process of an `attach` entry."""
+
+    # The debugpy launch that starts it.
+    python: "Launch"
+    # The binary that the entry tells its debugger to expect, if it names one.
+    symbols: Path | None
+
+
+@dataclass(frozen=True)
+class Pipe:
+    """What a launch needs whose `debugger_command` leads to a gdb in another place."""
+
+    # The folder and the environment of that command.
+    cwd: Path
+    environ: Mapping[str, str]
+    # What the entry adds to the far end's environment.
+    program_env: Mapping[str, str]
+    # This machine's folder for each of the far end's, and the workspace.
+    folders: Mapping[str, str]
+    root: Path
+
+
+@dataclass(frozen=True)
 class Launch:
     """What an editor would start for one launch entry."""
 
@@ -36,6 +60,10 @@ class Launch:
     # One rank of a job is debugged: the program itself, or else the `rank` among the processes that it starts.
     is_in_job: bool = False
     rank: int | None = None
+    # The arguments as one line, if the editor gives a shell one that it expands. `args` is then only for show.
+    shell_args: str | None = None
+    attachment: Attachment | None = None
+    pipe: Pipe | None = None
 
     @property
     def tool(self) -> Debugger:

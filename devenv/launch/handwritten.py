@@ -8,11 +8,12 @@ from pathlib import Path
 from devenv import log
 from devenv.config.variables import expand
 from devenv.errors import UsageError, suggest
-from devenv.launch.read import LAUNCH_FILE, document, entries, objects_in_list
+from devenv.launch.pipe_transport import DEBUGGER_COMMAND
+from devenv.launch.read import LAUNCH_FILE, document, entries, objects_in_list, on_linux
 from devenv.launch.types import ENTRY_TYPES, DebugpyEntry
 from devenv.launch.vscode_keys import Entry
 
-_INTERPRETER_VARIABLE = "command:python.interpreterPath"
+INTERPRETER_VARIABLE = "command:python.interpreterPath"
 
 
 def find(root: Path, name: str) -> Entry:
@@ -22,19 +23,16 @@ def find(root: Path, name: str) -> Entry:
     known = entries(root)
     if name in known:
         return known[name]
-    for compound in objects_in_list(root, "compounds"):
-        if compound.get("name") == name:
-            parts = compound.get("configurations")
-            raise UsageError(f"`{name}` is a compound", hint=f"check its parts one at a time: {parts}")
-    raise UsageError(f"{LAUNCH_FILE} has no entry `{name}`", hint=suggest(name, known))
+    compounds = [str(compound.get("name")) for compound in objects_in_list(root, "compounds")]
+    raise UsageError(f"{LAUNCH_FILE} has no entry `{name}`", hint=suggest(name, [*known, *compounds]))
 
 
 def variables(root: Path, environ: Mapping[str, str], open_file: Path | None) -> dict[str, str]:
     """The values of the `${...}` variables that only the editor knows.
 
-    An input stands for its default, and the file with a Python breakpoint for the open one.
+    An input stands for its default.
     """
-    values = {f"workspaceFolder:{root.name}": str(root)}
+    values = {f"workspaceFolder:{root.name}": str(root), DEBUGGER_COMMAND: f"${{{DEBUGGER_COMMAND}}}"}
     for item in objects_in_list(root, "inputs"):
         if "default" in item:
             values[f"input:{item.get('id')}"] = str(item["default"])
@@ -43,7 +41,7 @@ def variables(root: Path, environ: Mapping[str, str], open_file: Path | None) ->
             with log.suppress(UsageError):
                 values[f"config:{key}"] = expand(str(value), root, environ)
     configured = values.get("config:python.defaultInterpreterPath")
-    values[_INTERPRETER_VARIABLE] = _interpreter(root, configured, environ.get("PATH"))
+    values[INTERPRETER_VARIABLE] = _interpreter(root, configured, environ.get("PATH"))
     if open_file:
         values |= _file_variables(root, open_file)
     return values
@@ -66,16 +64,26 @@ def _file_variables(root: Path, file: Path) -> dict[str, str]:
         "fileBasenameNoExtension": file.stem,
         "fileExtname": file.suffix,
         "fileWorkspaceFolder": str(root),
+        "fileWorkspaceFolderBasename": root.name,
         "relativeFile": str(relative),
         "relativeFileDirname": str(relative.parent),
     }
+
+
+def require_no_open_file(entry: Entry) -> None:
+    """Raise if the entry has a variable for the file that is open in the editor."""
+    text = str(on_linux(entry))
+    for name in _file_variables(Path(), Path("any")):
+        if f"${{{name}}}" in text:
+            message = f"{LAUNCH_FILE}: `{entry.get('name')}` has ${{{name}}}, and no file is open"
+            raise UsageError(message, hint="pass `--file PATH`, with the file that is open in the editor")
 
 
 def with_defaults(entry: Entry, root: Path) -> Entry:
     """The entry as the Python extension completes it: that supplies the interpreter, and reads `.env` unasked."""
     if ENTRY_TYPES.get(str(entry.get("type"))) is not DebugpyEntry:
         return entry
-    defaults = {"python": entry.get("pythonPath") or f"${{{_INTERPRETER_VARIABLE}}}"}
+    defaults = {"python": entry.get("pythonPath") or f"${{{INTERPRETER_VARIABLE}}}"}
     if (root / ".env").is_file():
         defaults["envFile"] = ".env"
     return defaults | {key: value for key, value in entry.items() if key != "pythonPath"}

@@ -1,10 +1,10 @@
 """A model for each `type` of launch entry, with the keys that decide what runs and under which debugger."""
 
 import contextlib
-import io
 import shlex
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Annotated, ClassVar
 
@@ -13,7 +13,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from devenv import textfile
 from devenv.config.debuggers import CUDA_GDB, DEBUGGERS, DEBUGPY, GDB, LLDB, MIXED, MSDEBUG
 from devenv.errors import UsageError
+from devenv.launch import env_files, quoting
 from devenv.launch.entry import SetupCommand
+from devenv.launch.env_files import Variables
+from devenv.launch.pipe_transport import PipeTransport
 from devenv.launch.starts import DebuggerStart
 from devenv.launch.tools import DEVENV, debugpy_adapter, find_lldb
 
@@ -50,6 +53,17 @@ def _require_one_subject(program: object, module: object, code: object) -> None:
         raise ValueError("it must have exactly one of `program`, `module` and `code`")
 
 
+@dataclass(frozen=True)
+class ProcessPicker:
+    """How the `attach` entries of one type let the user choose a process."""
+
+    key: str
+    commands: tuple[str, ...]
+    # The extension also opens its list when the key is empty.
+    opens_unasked: bool = False
+    needs_program: bool = False
+
+
 class _JsonObject(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow", defer_build=True)
 
@@ -59,9 +73,12 @@ class BaseEntry(_JsonObject):
 
     # Keys that make the program run where we cannot watch it, or not at all.
     unsupported_keys: ClassVar[tuple[str, ...]] = ()
+    # None if devenv cannot check this type's `attach` entries.
+    process_picker: ClassVar[ProcessPicker | None] = None
 
     name: str
-    args: _Words = []
+    # It is a string only in a type that has a `shell_line` for it.
+    args: str | list[str] = []
     cwd: str = ""
     envFile: str = ""
 
@@ -74,39 +91,61 @@ class BaseEntry(_JsonObject):
         """How to start the entry's debugger. `path` is the editor's PATH."""
 
     def from_file(self, root: Path) -> dict[str, str]:
-        """The environment variables in the entry's `envFile`."""
-        if not self.envFile:
-            return {}
-        from dotenv import dotenv_values
+        """The environment variables in the entry's `envFile`, if that has the usual syntax."""
+        return env_files.dotenv(self._env_file_text(root)) if self.envFile else {}
 
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        """What the entry and its `envFile` add to the editor's environment variables."""
+        return {**self.from_file(root), **self.own_env()}
+
+    def shell_line(self) -> str | None:
+        """The arguments as the extension gives them to a shell. None if the program gets them as they are."""
+        return None
+
+    def _env_file_text(self, root: Path) -> str:
+        if not self.envFile:
+            return ""
         path = root / self.envFile
         if not path.is_file():
             raise UsageError(f"its `envFile`, {path}, does not exist", hint="make it, or remove the key")
-        values = dotenv_values(stream=io.StringIO(textfile.read(path).text))
-        return {name: value for name, value in values.items() if value is not None}
+        return textfile.read(path).text
 
 
 class _CppdbgCommand(_JsonObject):
     text: str
     ignoreFailures: bool = False
 
+    def as_setup(self) -> SetupCommand:
+        return SetupCommand(self.text.strip(), self.ignoreFailures)
+
 
 class _CppdbgSourceFolder(_JsonObject):
     editorPath: str
+
+
+class _CppdbgSymbolChoice(_JsonObject):
+    loadAll: bool = True
+    exceptionList: str = ""
 
 
 class CppdbgEntry(BaseEntry):
     """An entry of Microsoft's C/C++ extension."""
 
     unsupported_keys = (
-        "pipeTransport",
         "miDebuggerServerAddress",
         "debugServerPath",
         "coreDumpPath",
         "customLaunchSetupCommands",
+        "postRemoteConnectCommands",
+        "deploySteps",
     )
+    process_picker = ProcessPicker("processId", ("pickProcess",), opens_unasked=True, needs_program=True)
 
     program: str
+    # The extension takes no string here.
+    args: list[str] = []
+    pipeTransport: PipeTransport | None = None
+    symbolLoadInfo: _CppdbgSymbolChoice | None = None
     environment: _Env = {}
     MIMode: str = _SUPPORTED_MI_MODE
     miDebuggerPath: str = GDB.name
@@ -117,19 +156,31 @@ class CppdbgEntry(BaseEntry):
     def own_env(self) -> Mapping[str, str | None]:
         return self.environment
 
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        return {**self.environment, **env_files.cppdbg(self._env_file_text(root))}
+
+    def shell_line(self) -> str:
+        return quoting.cppdbg_line(self.args)
+
+    @property
+    def source_folders(self) -> dict[str, str]:
+        """This machine's folder for each one that the debugger knows."""
+        return {key: value if isinstance(value, str) else value.editorPath for key, value in self.sourceFileMap.items()}
+
     def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        if self.symbolLoadInfo and (not self.symbolLoadInfo.loadAll or self.symbolLoadInfo.exceptionList):
+            message = "devenv cannot check an entry whose `symbolLoadInfo` leaves libraries out"
+            raise UsageError(message, hint="check a copy of the entry without that key")
         if self.MIMode != _SUPPORTED_MI_MODE:
             raise ValueError(f"`MIMode` is {self.MIMode}, and devenv drives lldb only in an entry of type lldb-dap")
-        setup = []
-        for built_in, local in self.sourceFileMap.items():
-            folder = local if isinstance(local, str) else local.editorPath
-            setup.append(SetupCommand(f"{GDB.source_map_command} {shlex.join((built_in, folder))}"))
-        setup += [SetupCommand(command.text, command.ignoreFailures) for command in self.setupCommands]
+        setup = [SetupCommand(f"{GDB.source_map_command} {shlex.join(pair)}") for pair in self.source_folders.items()]
+        setup += [command.as_setup() for command in self.setupCommands if command.text.strip()]
+        pipe = self.pipeTransport
         # A vendor's gdb is known by its file's name. Any other program is taken for plain gdb.
-        named = DEBUGGERS.get(PurePath(self.miDebuggerPath).name, GDB)
+        named = DEBUGGERS.get(PurePath(pipe.debuggerPath if pipe else self.miDebuggerPath).name, GDB)
         return DebuggerStart(
             debugger=named.name if named.speaks_mi else GDB.name,
-            command=(self.miDebuggerPath, *self.miDebuggerArgs),
+            command=pipe.command() if pipe else (self.miDebuggerPath, *self.miDebuggerArgs),
             program=self.program,
             setup=tuple(setup),
         )
@@ -138,51 +189,92 @@ class CppdbgEntry(BaseEntry):
 class NsightEntry(BaseEntry):
     """An entry of NVIDIA's extension, for cuda-gdb."""
 
+    process_picker = ProcessPicker("processId", ("cuda.pickProcess",))
+
     program: str
+    args: str | list[str] = []
     environment: _Env = {}
     debuggerPath: str = ""
-    miDebuggerPath: str = CUDA_GDB.name
+    miDebuggerPath: str = ""
     miDebuggerArgs: _Words = []
     initCommands: list[str] = []
+    setupCommands: list[_CppdbgCommand] = []
 
     def own_env(self) -> Mapping[str, str | None]:
         return self.environment
 
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        return {**self.environment, **env_files.nsight(self._env_file_text(root))}
+
+    def shell_line(self) -> str:
+        return quoting.nsight_line(self.args)
+
     def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
+        debugger = self.miDebuggerPath or self.debuggerPath or CUDA_GDB.name
+        if not debugger.endswith(CUDA_GDB.name):
+            hint = "give the path of cuda-gdb, or use the type cppdbg"
+            raise UsageError(f"NVIDIA's extension refuses {debugger}, which is not named cuda-gdb", hint=hint)
         return DebuggerStart(
             debugger=CUDA_GDB.name,
-            command=(self.debuggerPath or self.miDebuggerPath, *self.miDebuggerArgs),
+            command=(debugger, *self.miDebuggerArgs),
             program=self.program,
-            # NVIDIA's extension ends the session when one of these fails.
-            setup=tuple(map(SetupCommand, self.initCommands)),
+            # NVIDIA's extension ends the session when one of `initCommands` fails.
+            setup=(*map(SetupCommand, self.initCommands), *(command.as_setup() for command in self.setupCommands)),
         )
 
 
 class LldbEntry(BaseEntry):
-    """An entry of the lldb-dap extension, or of CodeLLDB, whose keys are alike. Both are checked through lldb-dap."""
+    """An entry of the lldb-dap extension."""
 
     unsupported_keys = ("launchCommands", "targetCreateCommands", "processCreateCommands", "cargo")
+    process_picker = ProcessPicker("pid", ("pickProcess", "PickProcess", "pickMyProcess"))
 
     program: str
+    args: _Words = []
     env: _Env = {}
     debugAdapterExecutable: str = ""
     initCommands: list[str] = []
     preRunCommands: list[str] = []
+    postRunCommands: list[str] = []
     sourceMap: list[tuple[str, str]] | dict[str, str | None] = []
     disableASLR: bool = True
 
     def own_env(self) -> Mapping[str, str | None]:
         return self.env
 
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        """This extension knows no `envFile`."""
+        return self.env
+
+    def _for_lldb_dap(self, commands: list[str]) -> list[str]:
+        return commands
+
     def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
         source_map = [[built_in, local] for built_in, local in dict(self.sourceMap).items() if local]
+        options = {"sourceMap": source_map, "disableASLR": self.disableASLR}
+        options["preRunCommands"] = self._for_lldb_dap(self.preRunCommands)
+        if self.postRunCommands:
+            options["postRunCommands"] = self._for_lldb_dap(self.postRunCommands)
         return DebuggerStart(
             debugger=LLDB.name,
             command=(self.debugAdapterExecutable or find_lldb(path),),
             program=self.program,
-            setup=tuple(map(SetupCommand, self.initCommands)),
-            options={"preRunCommands": self.preRunCommands, "sourceMap": source_map, "disableASLR": self.disableASLR},
+            setup=tuple(map(SetupCommand, self._for_lldb_dap(self.initCommands))),
+            options=options,
         )
+
+
+class CodeLldbEntry(LldbEntry):
+    """An entry of CodeLLDB, whose keys are like lldb-dap's. It is checked through lldb-dap."""
+
+    process_picker = ProcessPicker("pid", ("pickMyProcess", "pickProcess"))
+
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        return {**self.from_file(root), **self.env}
+
+    def _for_lldb_dap(self, commands: list[str]) -> list[str]:
+        """CodeLLDB ends the session when a command fails, which lldb-dap does for one that begins with `!`."""
+        return [text.removeprefix("nofail ") if text.startswith("nofail ") else f"!{text}" for text in commands]
 
 
 class MsdebugEntry(BaseEntry):
@@ -213,6 +305,22 @@ class DebugpyEntry(BaseEntry):
     def own_env(self) -> Mapping[str, str | None]:
         return self.env
 
+    def added_env(self, root: Path, editors: Variables) -> Variables:
+        """This extension goes on without a file that is missing."""
+        text = self._env_file_text(root) if (root / self.envFile).is_file() else ""
+        from_file = env_files.python(text, self.env)
+        return {**from_file, **self.env, **env_files.joined_search_paths(from_file, self.env, editors)}
+
+    def shell_line(self) -> str | None:
+        """A string is for the terminal's shell, and a check has no terminal."""
+        if not isinstance(self.args, str):
+            return None
+        if (self.model_extra or {}).get("console") == "internalConsole":
+            raise UsageError("debugpy refuses a string as `args` in the `internalConsole`", hint="make it a list")
+        if quoting.literal_words(self.args) is None:
+            raise UsageError("devenv cannot check `args` that the terminal's shell expands", hint="make it a list")
+        return self.args
+
     def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
         options = dict(self.model_extra or {})
         _require_one_subject(options.get("program"), options.get("module"), options.get("code"))
@@ -230,6 +338,7 @@ class DebugpyEntry(BaseEntry):
 class MixedEntry(BaseEntry):
     """An entry for devenv's own adapter, and also that adapter's launch request."""
 
+    args: _Words = []
     program: str = ""
     module: str = ""
     code: str = ""
@@ -284,7 +393,7 @@ ENTRY_TYPES: dict[str, type[BaseEntry]] = {
     "cppdbg": CppdbgEntry,
     "cuda-gdb": NsightEntry,
     "lldb-dap": LldbEntry,
-    "lldb": LldbEntry,
+    "lldb": CodeLldbEntry,
     "msdebug-mi": MsdebugEntry,
     "debugpy": DebugpyEntry,
     "python": DebugpyEntry,

@@ -7,7 +7,7 @@ from typing import Any
 from devenv import preload
 from devenv.config.debuggers import CUDA_GDB, MSDEBUG
 from devenv.config.variables import WORKSPACE
-from devenv.launch import requests
+from devenv.launch import quoting, requests
 from devenv.launch.debugger_setup import DebuggerSetup
 from devenv.launch.runs import NativeRun, PythonRun
 from devenv.launch.tools import DEVENV_SCRIPT
@@ -22,12 +22,12 @@ def _environment(env: Mapping[str, str]) -> list[dict[str, str]]:
     return [{"name": name, "value": value} for name, value in env.items()]
 
 
-def _program_keys(run: NativeRun) -> Entry:
+def _program_keys(run: NativeRun, args: str | list[str]) -> Entry:
     """What cppdbg's entries and NVIDIA's have in common."""
     return {
         "request": "launch",
         "program": run.program,
-        "args": list(run.args),
+        "args": args,
         "cwd": run.cwd,
         "environment": _environment(run.env),
     }
@@ -53,7 +53,8 @@ def _cppdbg_debugger_keys(setup: DebuggerSetup, gdb: str) -> Entry:
 
 def cppdbg(run: NativeRun, setup: DebuggerSetup, *, gdb: str) -> Entry:
     """An entry for Microsoft's C/C++ extension, with the gdb of this name."""
-    return {"type": "cppdbg", **_program_keys(run), **_cppdbg_debugger_keys(setup, gdb)}
+    program = _program_keys(run, quoting.for_cppdbg(run.args))
+    return {"type": "cppdbg", **program, **_cppdbg_debugger_keys(setup, gdb)}
 
 
 def cppdbg_attach(setup: DebuggerSetup) -> Entry:
@@ -74,7 +75,7 @@ def cppdbg_in_container(run: NativeRun, setup: DebuggerSetup, path: str | None) 
         env["PATH"] = path
     return {
         "type": "cppdbg",
-        **_program_keys(dataclasses.replace(run, env=env)),
+        **_program_keys(dataclasses.replace(run, env=env), quoting.for_cppdbg(run.args)),
         "MIMode": "gdb",
         "setupCommands": _cppdbg_setup_commands(setup),
         "pipeTransport": {
@@ -93,7 +94,7 @@ def nsight(run: NativeRun, setup: DebuggerSetup) -> Entry:
     """
     return {
         "type": "cuda-gdb",
-        **_program_keys(run),
+        **_program_keys(run, quoting.for_nsight(run.args)),
         "debuggerPath": setup.tools.debugger(CUDA_GDB.name),
         "initCommands": setup.required_gdb_commands,
     }

@@ -51,6 +51,8 @@ class Attach:
     while_attaching: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
     # devenv did not start it, and it must run on unharmed however devenv ends.
     is_users: bool = False
+    # The binary that a launch entry says it runs. Otherwise the debugger gets the one that it does run.
+    program: Path | None = None
 
 
 @dataclass(frozen=True)

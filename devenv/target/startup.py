@@ -25,12 +25,15 @@ def argv(launch: Launch) -> list[str]:
         raise UsageError(f"`{launch.name}` runs in {launch.cwd}, which is not a folder", hint="fix its `cwd`")
     find_program(command(launch)[0], launch)
     program = find_program(launch.program, launch)
+    words = [program, *launch.args]
+    if launch.shell_args is not None:
+        # gdb gives an editor's line to the user's own shell.
+        shell = shutil.which(os.environ.get("SHELL", "")) or "/bin/sh"
+        words = [shell, "-c", f"exec {shlex.quote(program)} {launch.shell_args}"]
     if launch.rank is not None:
         # The launcher is then a child too, which gets no debugger, and in which no breakpoint can hit.
-        return ["/bin/sh", "-c", '"$@"; exit $?', "sh", program, *launch.args]
-    if is_binary(program):
-        return [program, *launch.args]
-    return [_ENV, program, *launch.args]
+        return ["/bin/sh", "-c", '"$@"; exit $?', "sh", *words]
+    return words if is_binary(words[0]) else [_ENV, *words]
 
 
 def is_binary(program: str) -> bool:

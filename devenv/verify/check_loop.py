@@ -24,7 +24,7 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
     """Run the program once. More than one request needs a debugger that `can_batch`."""
     checks = [PendingCheck(request) for request in requests]
     with contextlib.ExitStack() as resources:
-        driver = driver_for(launch.tool)(launch, checks, resources)
+        driver = driver_for(launch)(launch, checks, resources)
         try:
             _run(driver)
         except (TimeoutError, DebuggerTimeout):
@@ -34,6 +34,17 @@ def observe_all(launch: Launch, requests: Sequence[Request]) -> list[Observation
         except DebuggerError as error:
             driver.run.failure, driver.run.failure_kind = str(error), error.kind
     return [_observation(driver, check) for check in checks]
+
+
+def failure_to_start(launch: Launch, timeout: float) -> str:
+    """Start the debugger with no breakpoint, and end it again. Returns what went wrong, if anything did."""
+    check = PendingCheck(Request(None, 0, "", timeout), is_done=True)
+    with contextlib.ExitStack() as resources:
+        try:
+            driver_for(launch)(launch, [check], resources).start()
+        except (TimeoutError, DebuggerError) as error:
+            return str(error) or f"it did not start in {timeout:g} s"
+    return ""
 
 
 def _observation(driver: Driver, check: PendingCheck) -> Observation:

@@ -21,6 +21,7 @@ from devenv.launch.factory import LaunchFactory
 from devenv.launch.make import Entries, entry_name
 from devenv.launch.names import full_name
 from devenv.launch.tools import DEVENV, INHERITED_PATH, STATE_FOLDER, Tools, find_lldb
+from devenv.launch.vscode_keys import Entry
 from devenv.progress import Progress
 from devenv.state import current
 from devenv.toolchain import debuggers
@@ -74,13 +75,18 @@ class Launcher:
         """A launch of which only the debugger and its set-up count, for a running process or a core file."""
         return self.for_command(("python", "-c", ""), cwd, debugger)
 
-    def for_entry(self, name: str, open_file: Path | None) -> Launch:
+    def for_entry(self, entry: Entry, open_file: Path | None) -> Launch:
         """Any entry of launch.json. One of the user's own needs no environment of devenv's."""
+        entry = handwritten.with_defaults(entry, self.plan.root)
+        if open_file is None:
+            handwritten.require_no_open_file(entry)
+        return dataclasses.replace(read.launch(entry, self.context_of(entry, open_file)), is_in_editor=True)
+
+    def context_of(self, entry: Entry, open_file: Path | None) -> LaunchContext:
+        """What the editor knows when it starts this entry."""
         root = self.plan.root
-        entry = handwritten.with_defaults(handwritten.find(root, name), root)
         context = self._context if full_name(entry) else LaunchContext(root, dict(os.environ), sys.executable)
-        context = dataclasses.replace(context, editor=handwritten.variables(root, os.environ, open_file))
-        return dataclasses.replace(read.launch(entry, context), is_in_editor=True)
+        return dataclasses.replace(context, editor=handwritten.variables(root, os.environ, open_file))
 
     def with_own_adapter(self, launch: Launch) -> Launch:
         """Make a launch of the mixed debugger start this same devenv, in this same environment."""

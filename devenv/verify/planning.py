@@ -1,6 +1,7 @@
 """Turns a check into a trial: chooses its debugger and its launch, and refuses what cannot work."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from devenv.target import cython
 from devenv.vendors import source
 from devenv.verify.launcher import Launcher
 from devenv.verify.trial import Trial
+from devenv.verify.user_entries import EntryChoice
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Overrides:
     rank: int | None = None
     # More environment variables for the program.
     env: Mapping[str, str] = field(default_factory=dict)
+    # The file that is open in the editor, for the entry's `${file}`.
+    open_file: Path | None = None
 
 
 def default_debugger(locations: Sequence[ResolvedLocation], native: Debugger) -> Debugger:
@@ -79,16 +83,21 @@ class TrialPlanner:
             check, location, MIXED if overrides.rank is not None and default is DEBUGPY else default
         )
         target = None
-        if not command and not overrides.launch:
+        if not command and (check.target or not overrides.launch):
             target = plan.target_name(check.target, "--target")
         timeout = overrides.timeout or check.timeout or plan.settings.debug.timeout
 
-        def launch_under(debugger: Debugger) -> Launch:
-            if overrides.launch:
-                return launcher.for_entry(overrides.launch, _python_file(location))
+        def program_under(debugger: Debugger) -> Launch:
             if command:
                 return launcher.for_command(command, self.cwd, debugger)
             return launcher.for_target(target or "", debugger)
+
+        def launch_under(debugger: Debugger) -> Launch:
+            if not overrides.launch:
+                return program_under(debugger)
+            given = functools.partial(program_under, DEBUGPY) if command or target else None
+            choice = EntryChoice(overrides.launch, overrides.open_file or _python_file(location), given)
+            return choice.launch(launcher, timeout, is_python=debugger.is_python_only)
 
         launch = launch_under(debugger)
         if kernel and kernel.is_simulated(launch.env) and not check.debugger:
@@ -149,6 +158,9 @@ class TrialPlanner:
         elif self.overrides.launch and is_python and not launch.tool.stops_in_python:
             message = f"`{launch.name}` runs {launch.debugger}, which cannot stop in {check.at}"
             raise UsageError(message, hint="name a debugpy entry")
+        if check.follow_children and (launch.attachment or launch.pipe):
+            message = f"devenv cannot follow children after an attach or through a pipe, as in `{launch.name}`"
+            raise UsageError(message, hint="run `devenv verify --break LOCATION --follow-children -- COMMAND`")
         if check.step_in and not launch.tool.steps_across_languages:
             message = f"`{launch.name}` cannot step from one language into the other"
             raise UsageError(message, hint="name an entry of type devenv")

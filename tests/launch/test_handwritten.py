@@ -24,7 +24,7 @@ def write(bare, *entries, **more):
 def python(bare):
     bare.compile("-O0", "-g")
     bare.write("main.py", SCRIPT)
-    bare.write("my.env", "# overridden by the entry\nA=100\nexport B='10'\n")
+    bare.write("my.env", "# the entry sets A too\nA=100\nB=10\n")
     bare.write(".vscode/settings.json", '{"my.second": 2,}')
     return shutil.which("python", path=bare.env["PATH"])
 
@@ -38,25 +38,27 @@ def test_each_native_type(bare, python, debugger):
         "envFile": "my.env",
     }
     listed = [{"name": "A", "value": "8"}]
+    cuda_gdb = bare.write("cuda-gdb", '#!/bin/sh\nexec gdb "$@"\n')
+    cuda_gdb.chmod(0o755)
+    # The file's A wins in the first two, and the entry's in CodeLLDB. lldb-dap reads no file.
     kinds = {
         "gdb": [
-            {"type": "cppdbg", "environment": listed},
-            {"type": "cuda-gdb", "environment": listed, "debuggerPath": "gdb"},
+            ({"type": "cppdbg", "environment": listed}, "226"),
+            ({"type": "cuda-gdb", "environment": listed, "debuggerPath": str(cuda_gdb)}, "226"),
         ],
-        "lldb": [{"type": "lldb-dap", "env": ["A=8"]}, {"type": "lldb", "env": {"A": 8}}],
+        "lldb": [({"type": "lldb", "env": {"A": 8}}, "42"), ({"type": "lldb-dap", "env": ["A=8"]}, None)],
     }
-    for keys in kinds[debugger]:
+    for keys, doubled in kinds[debugger]:
         write(bare, common | keys)
-        assert bare.check(*AT)["verdict"] == "hit"
-    write(bare, common | {"type": kinds[debugger][0]["type"]})
-    assert bare.check(*AT)["values"] == {"doubled": "226"}
+        check = bare.check("src/plain.c:6", "--print", "doubled", "--launch", "mine")
+        assert (check["verdict"], check["values"].get("doubled")) == ("hit" if doubled else "missed", doubled)
 
 
 def test_a_source_map_fixes_a_moved_checkout(bare, python, debugger):
     built = str(bare.root)
     bare.root = bare.root.rename(bare.root.with_name("moved"))
     entry = {"type": "cppdbg" if debugger == "gdb" else "lldb-dap", "program": python}
-    entry["args"] = "-c 'import plain; plain.scale(21)'"
+    entry["args"] = ["-c", "import plain; plain.scale(21)"]
     write(bare, entry)
     assert codes(bare.check(*AT)) == ["source-path-mismatch"]
     write(bare, entry | {"sourceFileMap" if debugger == "gdb" else "sourceMap": {built: "${workspaceFolder}"}})
@@ -76,14 +78,18 @@ def test_a_python_entry_takes_the_file_with_the_breakpoint_for_the_open_one(bare
     [
         ({"type": "node"}, "type `node`"),
         ({"type": None}, "type `None`"),
-        ({"request": "attach"}, "`attach`"),
+        ({"request": "atach"}, "did you mean `attach`"),
         ({"noDebug": True}, "noDebug"),
-        ({"pipeTransport": {"pipeProgram": "ssh"}}, "pipeTransport"),
+        ({"pipeTransport": {"pipeArgs": []}}, "`pipeTransport`"),
+        ({"symbolLoadInfo": {"loadAll": False}}, "symbolLoadInfo"),
+        ({"args": ["-c", "1\n2"]}, "line break"),
+        ({"type": "cuda-gdb", "debuggerPath": "gdb"}, "not named cuda-gdb"),
+        ({"type": "debugpy", "args": "*.txt"}, "the terminal's shell"),
         ({"MIMode": "lldb"}, "MIMode"),
         ({"program": "${workspaceFoldr}/a"}, "did you mean ${workspaceFolder}"),
         ({"program": "${command:cmake.launchTargetPath}"}, "${command:cmake.launchTargetPath}"),
         ({"program": "${nonsense}"}, "${nonsense}"),
-        ({"program": "${file}"}, "${file}"),
+        ({"program": "${file}"}, "--file PATH"),
         ({"program": None}, "`program`"),
         ({"args": "'open"}, "`args`"),
         ({"envFile": "absent.env"}, "absent.env"),

@@ -41,7 +41,7 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
         if isinstance(origin, Start):
             # The copy is made while gdb starts.
             _symbol_file(Path(startup.argv(origin.launch)[0]), options)
-        _configure(gdb, options)
+        configure(gdb, options)
         match origin:
             case Start(launch, script):
                 _load_program(gdb, state, Path(startup.argv(launch)[0]), options)
@@ -73,7 +73,8 @@ def open_target(origin: Origin, options: TargetOptions, notify: Callable[[Target
                 yield CoreTarget(gdb, state, options, dump)
 
 
-def _configure(gdb: MiConnection, options: TargetOptions) -> None:
+def configure(gdb: MiConnection, options: TargetOptions) -> None:
+    """Give gdb devenv's settings and the launch entry's set-up commands."""
     for setting in _SETTINGS:
         gdb.try_send(f"-gdb-set {setting}")
     if options.is_interactive:
@@ -136,8 +137,10 @@ def _attach(gdb: MiConnection, state: ProcessState, origin: Attach, options: Tar
     # gdb would read the new file, and write its breakpoints into the middle of the old one's instructions.
     if replaced := procfs.replaced_binaries(origin.pid):
         raise CommandRefused(f"it runs an older build of {replaced[0]}")
+    if origin.program:
+        _load_program(gdb, state, origin.program, options)
     # In another container the path names another file, and gdb finds the right one.
-    if (program := procfs.link(origin.pid, "exe")) and (not origin.is_users or procfs.shares_files(origin.pid)):
+    elif (program := procfs.link(origin.pid, "exe")) and (not origin.is_users or procfs.shares_files(origin.pid)):
         gdb.try_send("-gdb-set exec-file-mismatch off")
         # gdb finds a program that has been deleted by itself.
         with suppress(CommandRefused, OSError):

@@ -32,6 +32,8 @@ def program_not_binary(trial: Trial) -> Cause | None:
     launch = trial.launch
     if not launch.is_in_editor or not launch.tool.loads_only_binaries or not launch.cwd.is_dir():
         return None
+    if launch.attachment or launch.pipe:
+        return None
     program = Path(startup.find_program(launch.program, launch))
     if is_elf(program):
         return None
@@ -115,6 +117,8 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
     added to `observation`.
     """
     debugger = trial.launch.tool
+    if trial.launch.attachment or trial.launch.pipe:
+        return None
     if trial.check.follow_children or (debugger.is_python_only and trial.launch.debugs_python_children):
         return None
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)

@@ -2,7 +2,7 @@
 
 import pkgutil
 
-from devenv.config.debuggers import Debugger
+from devenv.launch.entry import Launch
 from devenv.verify.drivers.base import Driver
 
 # By the `driver` of each debugger in `config/debuggers.py`. Only the one that a check needs is imported.
@@ -13,8 +13,15 @@ DRIVERS = {
     "msdebug": "msdebug:MsdebugDriver",
     "debugpy": "debugpy:DebugpyDriver",
 }
+ATTACH_DRIVERS = {"gdb": "attaching:GdbAttachDriver", "lldb": "attaching:LldbAttachDriver"}
+PIPE_DRIVERS = {"gdb": "piped:PipedDriver"}
 
 
-def driver_for(debugger: Debugger) -> type[Driver]:
-    driver: type[Driver] = pkgutil.resolve_name(f"{__name__}.{DRIVERS[debugger.driver]}")
+def driver_for(launch: Launch) -> type[Driver]:
+    table = DRIVERS
+    if launch.attachment:
+        table = ATTACH_DRIVERS
+    elif launch.pipe:
+        table = PIPE_DRIVERS
+    driver: type[Driver] = pkgutil.resolve_name(f"{__name__}.{table[launch.tool.driver]}")
     return driver

@@ -39,25 +39,30 @@ class LldbDriver(AdapterDriver):
         launch = self.launch
         script = self.resources.enter_context(startup.start_script(launch, os.environ))
         self.output = script.output
+        self.open_session("launch", {"program": "/bin/sh", "args": [str(script.path)], "cwd": str(launch.cwd)})
+
+    def open_session(self, request: str, keys: Message) -> None:
+        """Start lldb-dap, and send it `launch` or `attach` with the entry's set-up and these keys."""
+        launch = self.launch
         self.resources.callback(self._settle_exit_status)
         commands = ["settings set target.process.stop-on-exec false"]
         if self.follows_children:
             commands.append(launch.tool.follow_children_setting)
         arguments = {
             **launch.options,
-            "program": "/bin/sh",
-            "args": [str(script.path)],
-            "cwd": str(launch.cwd),
+            **keys,
             "initCommands": [*commands, *(command.text for command in launch.setup)],
         }
         # lldb's own Python must not see the program's.
         self.connect({name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}, Tail())
         try:
-            self.begin(self.adapter, "launch", arguments)
+            self.begin(self.adapter, request, arguments)
         except CommandRefused as error:
             # lldb names the system call that a container's seccomp filter has refused.
             if "personality" in str(error):
                 error.kind = FailureKind.CANNOT_DISABLE_ASLR
+            elif "Failed to run" in str(error):
+                error.kind = FailureKind.SETUP_COMMAND
             raise
 
     def configure(self, session: client.Connection) -> None:
