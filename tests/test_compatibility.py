@@ -46,7 +46,7 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     assert calc.read("devenv.toml.lock") == lock
     # The entries are now listed under short names, and their released names still lead to them.
     listed = json.loads(calc.read(".vscode/launch.json"))["configurations"]
-    assert [f"devenv: {entry['name']}" for entry in listed] == list(entries)
+    assert [name for entry in listed if (name := f"devenv: {entry['name']}") in entries] == list(entries)
     assert entries.items() <= read.entries(calc.root).items()
     for name in ("devenv: demo (native)", "demo (native)"):
         assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"

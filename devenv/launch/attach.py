@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from devenv.binaries.elf import is_elf
+from devenv.config.variables import WORKSPACE
 from devenv.errors import UsageError
 from devenv.launch import read
 from devenv.launch.command import PythonCommand, SubjectKind
@@ -51,7 +52,7 @@ def launch(entry: Entry, context: LaunchContext, python: Launch) -> Launch:
     assert picker is not None
     if not picker.needs_program:
         keys.setdefault("program", "")
-    debugger = read.launch(keys | {"request": "launch"}, context)
+    debugger = read.launch(keys | {"request": "launch", "cwd": WORKSPACE}, context)
     with as_usage_errors(f"{read.LAUNCH_FILE}: `{debugger.name}`"):
         symbols = _binary(debugger) if debugger.program or picker.needs_program else None
     kind = next(kind for kind in _SUBJECTS if python.options.get(kind))

@@ -50,8 +50,8 @@ def variables(root: Path, environ: Mapping[str, str], open_file: Path | None) ->
 def _interpreter(root: Path, configured: str | None, path: str | None) -> str:
     """The interpreter that the Python extension would choose."""
     if not configured:
-        return "python" if shutil.which("python", path=path) else "python3"
-    return str(root / configured) if "/" in configured else configured
+        return shutil.which("python", path=path) or shutil.which("python3", path=path) or "python3"
+    return str(root / configured) if "/" in configured else shutil.which(configured, path=path) or configured
 
 
 def _file_variables(root: Path, file: Path) -> dict[str, str]:

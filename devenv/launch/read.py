@@ -58,6 +58,7 @@ def launch(entry: Entry, context: LaunchContext) -> Launch:
         env = {**context.environ, **added}
         args, shell_args = _arguments(keys)
         start = keys.debugger_start(context.adapter_python, context.environ.get("PATH"))
+        keys.require_accepted(context.root)
         return Launch(
             name=keys.name,
             debugger=start.debugger,

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from devenv import textfile
 from devenv.config.debuggers import CUDA_GDB, DEBUGGERS, DEBUGPY, GDB, LLDB, MIXED, MSDEBUG
+from devenv.config.variables import WORKSPACE
 from devenv.errors import UsageError
 from devenv.launch import env_files, quoting
 from devenv.launch.entry import SetupCommand
@@ -102,6 +103,9 @@ class BaseEntry(_JsonObject):
         """The arguments as the extension gives them to a shell. None if the program gets them as they are."""
         return None
 
+    def require_accepted(self, root: Path) -> None:
+        """Raise if the extension would turn the entry down before it starts a debugger."""
+
     def _env_file_text(self, root: Path) -> str:
         if not self.envFile:
             return ""
@@ -161,6 +165,13 @@ class CppdbgEntry(BaseEntry):
 
     def shell_line(self) -> str:
         return quoting.cppdbg_line(self.args)
+
+    def require_accepted(self, root: Path) -> None:
+        if not self.cwd:
+            raise UsageError("the C/C++ extension refuses an entry with no `cwd`", hint=f'add `"cwd": "{WORKSPACE}"`')
+        if not self.pipeTransport and "/" not in self.program and not (root / self.program).is_file():
+            message = f"the C/C++ extension does not look for its `program`, {self.program}, on PATH"
+            raise UsageError(message, hint="write its whole path")
 
     @property
     def source_folders(self) -> dict[str, str]:

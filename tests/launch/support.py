@@ -14,6 +14,10 @@ def python_of(workspace):
     return shutil.which("python", path=workspace.env["PATH"])
 
 
+def cppdbg(workspace):
+    return {"name": "mine", "type": "cppdbg", "program": python_of(workspace), "cwd": "${workspaceFolder}"}
+
+
 def check(workspace, name, *args):
     return workspace.check(*AT, "--launch", name, *args)
 

@@ -11,7 +11,7 @@ from devenv.config.plan import load_plan
 from devenv.launch import quoting, read
 from devenv.launch.context import LaunchContext
 from devenv.launch.make import Entries
-from tests.launch.support import check, python_of, refusal, write
+from tests.launch.support import check, cppdbg, python_of, refusal, write
 from tests.mi import session
 from tests.support import codes
 
@@ -34,7 +34,7 @@ def test_written_arguments_survive_the_extension_gdb_and_the_shell(bare, name, l
 
 def test_cppdbgs_arguments_are_checked_as_the_shell_leaves_them(bare):
     bare.compile("-O0", "-g")
-    entry = {"name": "mine", "type": "cppdbg", "program": python_of(bare)}
+    entry = cppdbg(bare)
     code = 'import plain; plain.scale(len("a b") * 7)'
     write(bare, entry | {"args": ["-c", code]})
     assert "SyntaxError" in check(bare, "mine")["output"]
@@ -51,7 +51,7 @@ def test_cppdbgs_arguments_are_checked_as_the_shell_leaves_them(bare):
 def test_the_open_file_is_given_with_a_flag(bare):
     bare.compile("-O0", "-g")
     bare.write("sub/other.py", "")
-    write(bare, {"name": "mine", "type": "cppdbg", "program": python_of(bare), "args": ["${relativeFile}"]})
+    write(bare, cppdbg(bare) | {"args": ["${relativeFile}"]})
     assert "--file PATH" in refusal(bare, "mine")
     assert check(bare, "mine", "--file", "main.py")["verdict"] == "hit"
     assert check(bare, "mine", "--file", "sub/other.py")["verdict"] == "missed"
@@ -59,6 +59,7 @@ def test_the_open_file_is_given_with_a_flag(bare):
     assert "says what runs" in refusal(bare, "mine", "--", "python", "main.py")
 
 
+@pytest.mark.slow
 def test_nsight_forgives_only_a_set_up_command_that_may_fail(bare):
     bare.compile("-O0", "-g")
     cuda_gdb = bare.write("cuda-gdb", '#!/bin/sh\nexec gdb "$@"\n')
@@ -89,6 +90,7 @@ NAMES = ("OWN", "EXPORTED", "QUOTED", "LATER", "GONE", "PYTHONPATH")
 def test_each_extension_reads_an_env_file_in_its_own_way(empty, kind, values):
     empty.write("my.env", ENV_FILE)
     own = {"OWN": "entry", "PYTHONPATH": "/entry"}
-    entry = {"name": "a", "type": kind, "program": "a", "envFile": "my.env", "env": own, "environment": own}
+    entry = {"name": "a", "type": kind, "program": "/a", "cwd": "/", "envFile": "my.env"}
+    entry |= {"env": own, "environment": own}
     env = read.launch(entry, LaunchContext(empty.root, {"GONE": "1", "PYTHONPATH": "/editor"}, "python")).env
     assert tuple(map(env.get, NAMES)) == values

@@ -16,7 +16,8 @@ SCRIPT = (
 
 def write(bare, *entries, **more):
     inputs = [{"id": "first", "type": "promptString", "default": "1"}]
-    text = json.dumps({"inputs": inputs, "configurations": [{"name": "mine", **e} for e in entries], **more})
+    common = {"name": "mine", "cwd": "${workspaceFolder}"}
+    text = json.dumps({"inputs": inputs, "configurations": [common | each for each in entries], **more})
     bare.write(".vscode/launch.json", "// mine\n" + text)
 
 
@@ -90,6 +91,8 @@ def test_a_python_entry_takes_the_file_with_the_breakpoint_for_the_open_one(bare
         ({"program": "${command:cmake.launchTargetPath}"}, "${command:cmake.launchTargetPath}"),
         ({"program": "${nonsense}"}, "${nonsense}"),
         ({"program": "${file}"}, "--file PATH"),
+        ({"cwd": ""}, "no `cwd`"),
+        ({}, "on PATH"),
         ({"program": None}, "`program`"),
         ({"args": "'open"}, "`args`"),
         ({"envFile": "absent.env"}, "absent.env"),

@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 from devenv.launch.pipe_transport import PipeTransport
-from tests.launch.support import check, python_of, refusal, write
+from tests.launch.support import check, cppdbg, python_of, refusal, write
 from tests.support import codes, unavailable
 
 
 def piped(workspace, pipe, **keys):
-    entry = {"name": "far", "type": "cppdbg", "program": python_of(workspace), "args": ["main.py"]}
+    entry = cppdbg(workspace) | {"name": "far", "args": ["main.py"]}
     write(workspace, entry | {"pipeTransport": {"debuggerPath": "gdb", **pipe}, **keys})
 
 

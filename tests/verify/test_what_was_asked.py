@@ -56,6 +56,7 @@ def test_an_entry_whose_program_is_a_script_is_not_proven_until_the_advice_is_fo
 
     def check(program, *args):
         entry = {"name": "mine", "type": "cppdbg", "request": "launch", "program": program, "args": args}
+        entry["cwd"] = "${workspaceFolder}"
         bare.write(".vscode/launch.json", json.dumps({"configurations": [entry]}))
         return bare.check("src/plain.c:6", "--launch", "mine")
 
