@@ -47,7 +47,12 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     # The entries are now listed under short names, and their released names still lead to them.
     listed = json.loads(calc.read(".vscode/launch.json"))["configurations"]
     assert [name for entry in listed if (name := f"devenv: {entry['name']}") in entries] == list(entries)
-    assert entries.items() <= read.entries(calc.root).items()
+    # A variable in cppdbg's arguments now has quotes for the shell.
+    rendered = read.entries(calc.root)
+    for entry in rendered.values():
+        if entry["type"] == "cppdbg" and "args" in entry:
+            entry["args"] = [word.strip('"') for word in entry["args"]]
+    assert entries.items() <= rendered.items()
     for name in ("devenv: demo (native)", "demo (native)"):
         assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"
     # Only the way in which mirrors reach the container may differ.

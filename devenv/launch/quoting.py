@@ -17,8 +17,6 @@ _LITERAL_PIECE = re.compile(
 _SPECIAL_IN_QUOTES = re.compile(r'\$\{([^{}]*)\}|["\\$`\n]')
 # A command to gdb is one line. A shell starts with a space, a tab and a line break in IFS.
 _LINE_BREAK = "${IFS#??}"
-# Released entries have this word without quotes, and `render --check` must go on accepting them.
-_OPEN_FILE = "${file}"
 
 
 def cppdbg_line(args: Iterable[str]) -> str:
@@ -58,10 +56,7 @@ def literal_words(line: str) -> list[str] | None:
 
 def for_cppdbg(words: Iterable[str]) -> list[str]:
     """The `args` from which the C/C++ extension and the shell make these words."""
-    return [
-        word if word == _OPEN_FILE or literal_words(cppdbg_line([word])) == [word] else _double_quoted(word)
-        for word in words
-    ]
+    return [word if literal_words(cppdbg_line([word])) == [word] else _double_quoted(word) for word in words]
 
 
 def for_nsight(words: Iterable[str]) -> str:

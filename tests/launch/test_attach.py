@@ -90,6 +90,14 @@ def test_a_failed_command_ends_codelldb_and_not_lldb_dap(built, debugger):
     assert check(built, "native")["verdict"] == "hit"
 
 
+@pytest.mark.slow
+def test_the_advice_for_a_program_that_is_another_binary_works(built):
+    write(built, PYTHON, ATTACH | {"program": "/bin/ls"})
+    advised = refusal(built, "native").rpartition("set `program` to ")[2]
+    write(built, PYTHON, ATTACH | {"program": advised})
+    assert check(built, "native")["verdict"] == "hit"
+
+
 def test_a_process_that_an_entry_names_is_left_alone(built):
     code = "import plain, time\nwhile True: plain.scale(21); time.sleep(0.1)"
     with subprocess.Popen([python_of(built), "-c", code], cwd=built.root) as running:

@@ -11,7 +11,7 @@ from devenv.dap import client
 from devenv.errors import UsageError
 from devenv.launch.entry import Attachment, Launch
 from devenv.log import suppress
-from devenv.target import ptrace, startup, tree
+from devenv.target import procfs, ptrace, startup, tree
 from devenv.target.errors import CommandRefused, DebuggerError
 from devenv.target.inbox import Tail
 from devenv.target.protocol import Attach, TargetOptions
@@ -33,6 +33,7 @@ class HeldProgram:
         self._is_released = False
         self._adapter.begin("launch", _launch_arguments(launch))
         self.pid: int = self._adapter.call("pydevdSystemInfo")["process"]["pid"]
+        self.binary = procfs.link(self.pid, "exe")
 
     def release(self) -> None:
         """Let the program begin as soon as the native debugger resumes it."""
@@ -103,6 +104,14 @@ class GdbAttachDriver(GdbDriver):
     def run_to_stop(self) -> list[PendingCheck] | None:
         self._program.release()
         return super().run_to_stop()
+
+    def finish(self) -> None:
+        """Given the wrong binary, gdb finds the right one only if both have a build id. Else it sees no library."""
+        super().finish()
+        named, running = _attachment(self.launch).symbols, self._program.binary
+        if named and running and not named.samefile(running) and not any(check.stop for check in self.checks):
+            message = f"it never stopped, and the attach entry's `program` is {named}, while the process runs {running}"
+            raise UsageError(message, hint=f"set `program` to {running}")
 
 
 class LldbAttachDriver(LldbDriver):
