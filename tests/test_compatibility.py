@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from devenv.launch import read
+from devenv.launch.context import LaunchContext
 from tests.support import REPOSITORY, Workspace
 
 RELEASE = "0f5131e"
@@ -47,12 +48,11 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     # The entries are now listed under short names, and their released names still lead to them.
     listed = json.loads(calc.read(".vscode/launch.json"))["configurations"]
     assert [name for entry in listed if (name := f"devenv: {entry['name']}") in entries] == list(entries)
-    # A variable in cppdbg's arguments now has quotes for the shell.
+    # cppdbg's arguments are now written for the shell that they go through, and give the same launch.
     rendered = read.entries(calc.root)
-    for entry in rendered.values():
-        if entry["type"] == "cppdbg" and "args" in entry:
-            entry["args"] = [word.strip('"') for word in entry["args"]]
-    assert entries.items() <= rendered.items()
+    context = LaunchContext(calc.root, {}, "python", editor={"file": "/a.py"})
+    for name, entry in entries.items():
+        assert entry == rendered[name] or read.launch(entry, context) == read.launch(rendered[name], context)
     for name in ("devenv: demo (native)", "demo (native)"):
         assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"
     # Only the way in which mirrors reach the container may differ.

@@ -4,7 +4,7 @@ Microsoft's C/C++ extension and NVIDIA's give gdb one line, which gdb hands to t
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from devenv.config.variables import is_editors
 
@@ -14,6 +14,9 @@ _PLAIN = r"[^\s\"'\\$`*?\[\]{}~#;&|<>()]"
 _LITERAL_PIECE = re.compile(
     rf"""(?P<plain>{_PLAIN}+)|'(?P<single>[^']*)'|"(?P<double>(?:[^"\\$`]|\\.)*)"|\\(?P<escaped>.)|(?P<gap>[ \t]+)"""
 )
+# The editor fills a variable in without quoting it. So its value travels in an environment variable of this prefix.
+CARRIER_PREFIX = "DEVENV_ARG_"
+_CARRIER = re.compile(rf'"\$({CARRIER_PREFIX}\d+)"')
 _SPECIAL_IN_QUOTES = re.compile(r'\$\{([^{}]*)\}|["\\$`\n]')
 # A command to gdb is one line. A shell starts with a space, a tab and a line break in IFS.
 _LINE_BREAK = "${IFS#??}"
@@ -33,19 +36,25 @@ def nsight_line(args: str | Iterable[str]) -> str:
     return args if isinstance(args, str) else " ".join(f'"{word}"' for word in args)
 
 
-def literal_words(line: str) -> list[str] | None:
-    """The words that a shell makes of a line. None if it would do more than split it and remove quotes."""
+def literal_words(line: str, env: Mapping[str, str | None] | None = None) -> list[str] | None:
+    """The words that a shell makes of a line. None if it would do more than split it and remove quotes.
+
+    The variables that devenv writes to carry a value are taken from `env`.
+    """
     words: list[str] = []
     position, is_in_word = 0, False
     while position < len(line):
-        piece = _LITERAL_PIECE.match(line, position)
+        piece = _CARRIER.match(line, position) if env else None
+        piece = piece or _LITERAL_PIECE.match(line, position)
         if piece is None:
             return None
         position, text = piece.end(), piece[piece.lastgroup or 0]
         if piece.lastgroup == "gap":
             is_in_word = False
             continue
-        if piece.lastgroup == "double":
+        if env and piece.re is _CARRIER:
+            text = env.get(piece[1]) or ""
+        elif piece.lastgroup == "double":
             text = re.sub(r'\\(["\\$`])', r"\1", text)
         if not is_in_word:
             words.append("")
@@ -54,26 +63,38 @@ def literal_words(line: str) -> list[str] | None:
     return words
 
 
-def for_cppdbg(words: Iterable[str]) -> list[str]:
-    """The `args` from which the C/C++ extension and the shell make these words."""
-    return [word if literal_words(cppdbg_line([word])) == [word] else _double_quoted(word) for word in words]
+class ArgumentWriter:
+    """Writes an entry's `args` so that the program gets the words. The entry must also set the variables in `env`."""
 
+    def __init__(self) -> None:
+        self._carriers: dict[str, str] = {}
 
-def for_nsight(words: Iterable[str]) -> str:
-    """The `args` for NVIDIA's extension. It is one string, since some releases join a list with semicolons."""
-    return " ".join(word if re.fullmatch(f"{_PLAIN}+", word) else _double_quoted(word) for word in words)
+    @property
+    def env(self) -> dict[str, str]:
+        return {name: variable for variable, name in self._carriers.items()}
 
+    def for_cppdbg(self, words: Iterable[str]) -> list[str]:
+        return [word if literal_words(cppdbg_line([word])) == [word] else self._quoted(word) for word in words]
 
-def _double_quoted(word: str) -> str:
-    """A word in a shell's double quotes. Its `${...}` variables stay as they are, for the editor to fill in."""
+    def for_nsight(self, words: Iterable[str]) -> str:
+        """It is one string, since some releases of NVIDIA's extension join a list with semicolons."""
+        return " ".join(word if re.fullmatch(f"{_PLAIN}+", word) else self._quoted(word) for word in words)
 
-    def escape(match: re.Match[str]) -> str:
+    def _quoted(self, word: str) -> str:
+        quoted = f'"{_SPECIAL_IN_QUOTES.sub(self._escape, word)}"'
+        # A variable at either end of the word leaves a pair of quotes with nothing in it.
+        quoted = quoted.removeprefix('""') if quoted.startswith('"""$') else quoted
+        return re.sub(rf'({_CARRIER.pattern})""$', r"\1", quoted)
+
+    def _escape(self, match: re.Match[str]) -> str:
+        """What stands for a special character or a `${...}` inside double quotes."""
         name = match[1]
         if name is None:
             return _LINE_BREAK if match[0] == "\n" else f"\\{match[0]}"
         if name == "$":
             # The empty quotes keep the editor from taking what follows for a variable.
             return '\\$""'
-        return match[0] if is_editors(name) else f"\\${{{_SPECIAL_IN_QUOTES.sub(escape, name)}}}"
-
-    return f'"{_SPECIAL_IN_QUOTES.sub(escape, word)}"'
+        if not is_editors(name):
+            return f"\\${{{_SPECIAL_IN_QUOTES.sub(self._escape, name)}}}"
+        carrier = self._carriers.setdefault(match[0], f"{CARRIER_PREFIX}{len(self._carriers) + 1}")
+        return f'""${carrier}""'

@@ -56,7 +56,9 @@ def launch(entry: Entry, context: LaunchContext) -> Launch:
         keys = checked_type(entry).model_validate(_expand(entry, context))
         added = keys.added_env(context.root, context.environ)
         env = {**context.environ, **added}
-        args, shell_args = _arguments(keys)
+        args, shell_args = _arguments(keys, env)
+        if shell_args is None:
+            env = {name: value for name, value in env.items() if not name.startswith(quoting.CARRIER_PREFIX)}
         start = keys.debugger_start(context.adapter_python, context.environ.get("PATH"))
         keys.require_accepted(context.root)
         return Launch(
@@ -74,14 +76,14 @@ def launch(entry: Entry, context: LaunchContext) -> Launch:
         )
 
 
-def _arguments(keys: BaseEntry) -> tuple[tuple[str, ...], str | None]:
+def _arguments(keys: BaseEntry, env: Variables) -> tuple[tuple[str, ...], str | None]:
     """The program's arguments, and also their line if only a shell can tell what they are."""
     line = keys.shell_line()
     if line is None:
         return tuple(keys.args), None
     if "\n" in line:
         raise UsageError("its `args` have a line break, which ends gdb's command", hint="put the text in a file")
-    if (words := quoting.literal_words(line)) is not None:
+    if (words := quoting.literal_words(line, env)) is not None:
         return tuple(words), None
     return ((keys.args,) if isinstance(keys.args, str) else tuple(keys.args)), line
 

@@ -1,14 +1,15 @@
 """The keys of VS Code's launch entries, for each debug extension. `types.py` reads them back."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from devenv import preload
 from devenv.config.debuggers import CUDA_GDB, MSDEBUG
 from devenv.config.variables import WORKSPACE
-from devenv.launch import quoting, requests
+from devenv.launch import requests
 from devenv.launch.debugger_setup import DebuggerSetup
+from devenv.launch.quoting import ArgumentWriter
 from devenv.launch.runs import NativeRun, PythonRun
 from devenv.launch.tools import DEVENV_SCRIPT
 
@@ -22,14 +23,16 @@ def _environment(env: Mapping[str, str]) -> list[dict[str, str]]:
     return [{"name": name, "value": value} for name, value in env.items()]
 
 
-def _program_keys(run: NativeRun, args: str | list[str]) -> Entry:
+def _program_keys(run: NativeRun, write_args: Callable[[ArgumentWriter, Iterable[str]], object]) -> Entry:
     """What cppdbg's entries and NVIDIA's have in common."""
+    writer = ArgumentWriter()
+    args = write_args(writer, run.args)
     return {
         "request": "launch",
         "program": run.program,
         "args": args,
         "cwd": run.cwd,
-        "environment": _environment(run.env),
+        "environment": _environment({**run.env, **writer.env}),
     }
 
 
@@ -53,7 +56,7 @@ def _cppdbg_debugger_keys(setup: DebuggerSetup, gdb: str) -> Entry:
 
 def cppdbg(run: NativeRun, setup: DebuggerSetup, *, gdb: str) -> Entry:
     """An entry for Microsoft's C/C++ extension, with the gdb of this name."""
-    program = _program_keys(run, quoting.for_cppdbg(run.args))
+    program = _program_keys(run, ArgumentWriter.for_cppdbg)
     return {"type": "cppdbg", **program, **_cppdbg_debugger_keys(setup, gdb)}
 
 
@@ -75,7 +78,7 @@ def cppdbg_in_container(run: NativeRun, setup: DebuggerSetup, path: str | None) 
         env["PATH"] = path
     return {
         "type": "cppdbg",
-        **_program_keys(dataclasses.replace(run, env=env), quoting.for_cppdbg(run.args)),
+        **_program_keys(dataclasses.replace(run, env=env), ArgumentWriter.for_cppdbg),
         "MIMode": "gdb",
         "setupCommands": _cppdbg_setup_commands(setup),
         "pipeTransport": {
@@ -94,7 +97,7 @@ def nsight(run: NativeRun, setup: DebuggerSetup) -> Entry:
     """
     return {
         "type": "cuda-gdb",
-        **_program_keys(run, quoting.for_nsight(run.args)),
+        **_program_keys(run, ArgumentWriter.for_nsight),
         "debuggerPath": setup.tools.debugger(CUDA_GDB.name),
         "initCommands": setup.required_gdb_commands,
     }

@@ -16,6 +16,7 @@ from tests.mi import session
 from tests.support import codes
 
 WORDS = ["a b", 'print("hi", len("a b"))', "$HOME ${HOME} `x` \\", "*", "a;b", "it's", "", '"q"', "é", "1\n2\n", "~"]
+FOLDER = """/it's "a" $(echo b)"""
 SHOW = "import json, sys; json.dump(sys.argv[1:], open('seen.json', 'w'))"
 
 
@@ -23,13 +24,25 @@ SHOW = "import json, sys; json.dump(sys.argv[1:], open('seen.json', 'w'))"
 def test_written_arguments_survive_the_extension_gdb_and_the_shell(bare, name, line_of):
     target = TargetSettings(command=["python", "-c", SHOW, *WORDS, "${$}{file}", "${workspaceFolder}/x"])
     entry = Entries(load_plan(bare.root)).launch("a", target, name)
-    args = json.loads(json.dumps(entry["args"]).replace("${workspaceFolder}", "/it's here").replace("${file}", "no"))
+    text = json.dumps(entry).replace("${workspaceFolder}", json.dumps(FOLDER)[1:-1]).replace("${file}", "no")
+    entry = json.loads(text)
     with session(["gdb", "-nx", sys.executable], bare.environ, 60) as (gdb, stops):
         gdb.send(f"-environment-cd {bare.root}")
-        gdb.send(f"-exec-arguments {line_of(args)}")
+        for variable in entry["environment"]:
+            gdb.send(f"set env {variable['name']} {variable['value']}")
+        gdb.send(f"-exec-arguments {line_of(entry['args'])}")
         gdb.send("-exec-run")
         assert stops.take()["reason"] == "exited-normally"
-    assert json.loads(bare.read("seen.json")) == [*WORDS, "${file}", "/it's here/x"]
+    assert json.loads(bare.read("seen.json")) == [*WORDS, "${file}", f"{FOLDER}/x"]
+
+
+@pytest.mark.parametrize("name", ["gdb", "cuda-gdb"])
+def test_no_shell_reads_the_workspaces_path(tmp_path, name):
+    root = tmp_path / FOLDER.lstrip("/")
+    root.mkdir()
+    target = TargetSettings(command=["python", "${workspaceFolder}/a.py", "-I${workspaceFolder}"])
+    launch = read.launch(Entries(load_plan(root)).launch("a", target, name), LaunchContext(root, {}, "python"))
+    assert (launch.args, launch.shell_args) == ((f"{root}/a.py", f"-I{root}"), None)
 
 
 def test_cppdbgs_arguments_are_checked_as_the_shell_leaves_them(bare):
@@ -38,7 +51,7 @@ def test_cppdbgs_arguments_are_checked_as_the_shell_leaves_them(bare):
     code = 'import plain; plain.scale(len("a b") * 7)'
     write(bare, entry | {"args": ["-c", code]})
     assert "SyntaxError" in check(bare, "mine")["output"]
-    write(bare, entry | {"args": quoting.for_cppdbg(["-c", f"\n{code}"])})
+    write(bare, entry | {"args": quoting.ArgumentWriter().for_cppdbg(["-c", f"\n{code}"])})
     assert check(bare, "mine")["verdict"] == "hit"
 
     bare.write("sum.py", "import plain, sys\nplain.scale(int(sys.argv[1]) + int(input()))\n")
