@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from devenv.launch import read
+from devenv.launch.context import LaunchContext
 from tests.support import REPOSITORY, Workspace
 
 RELEASE = "0f5131e"
@@ -46,8 +47,12 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
     assert calc.read("devenv.toml.lock") == lock
     # The entries are now listed under short names, and their released names still lead to them.
     listed = json.loads(calc.read(".vscode/launch.json"))["configurations"]
-    assert [f"devenv: {entry['name']}" for entry in listed] == list(entries)
-    assert entries.items() <= read.entries(calc.root).items()
+    assert [name for entry in listed if (name := f"devenv: {entry['name']}") in entries] == list(entries)
+    # cppdbg's arguments are now written for the shell that they go through, and give the same launch.
+    rendered = read.entries(calc.root)
+    context = LaunchContext(calc.root, {}, "python", editor={"file": "/a.py"})
+    for name, entry in entries.items():
+        assert entry == rendered[name] or read.launch(entry, context) == read.launch(rendered[name], context)
     for name in ("devenv: demo (native)", "demo (native)"):
         assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"
     # Only the way in which mirrors reach the container may differ.

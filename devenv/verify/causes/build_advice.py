@@ -2,9 +2,9 @@
 
 import re
 import shlex
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from devenv import languages
 from devenv.binaries import wheels
@@ -116,7 +116,7 @@ def _with_own_tool(
         # If they are set already, the build does not read them, and the compiler's own flags are all that is left.
         if install.env and all(context.launch.env.get(name) == value for name, value in install.env.items()):
             return None
-        advice = f"run `{_install_command(project, install, context.launch)}`"
+        advice = f"run `{_install_command(project, install, context.launch.program_launch)}`"
         return f"{_LINE_DIRECTIVES}, and {advice}" if language is languages.CYTHON else advice
     if project.has("CMakeLists.txt"):
         return "configure it with `-DCMAKE_BUILD_TYPE=Debug`, build it again, and install it without `--strip`"
@@ -157,5 +157,6 @@ def _install_command(project: Project, install: _DebugInstall, launch: Launch) -
 
 def _runs_in_uv_venv(launch: Launch) -> bool:
     """Whether the program is in a virtual environment that uv made, which has no pip."""
-    config = Path(startup.find_program(startup.command(launch)[0], launch)).parent.parent / "pyvenv.cfg"
+    program = shutil.which(startup.command(launch)[0], path=launch.env.get("PATH")) or launch.program
+    config = (launch.cwd / program).parent.parent / "pyvenv.cfg"
     return config.is_file() and re.search(r"(?m)^uv *=", config.read_text(errors="replace")) is not None

@@ -65,7 +65,7 @@ def is_users_entry(launch: Launch) -> bool:
 
 def set_env_advice(launch: Launch, env: Mapping[str, str], *, are_lists: bool = False) -> str:
     """The advice to give the program these environment variables. A list keeps the entries that it has."""
-    values = dict(env)
+    launch, values = launch.program_launch, dict(env)
     if are_lists:
         values = {name: ":".join(filter(None, (value, launch.env.get(name)))) for name, value in env.items()}
     assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())

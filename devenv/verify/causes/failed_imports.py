@@ -64,7 +64,7 @@ def _modules_linked_to(trial: Trial, library: Binary, observation: Observation) 
 
 def _loads_alone(trial: Trial, binary: Binary) -> bool:
     """Whether a new Python can load the binary. If so, a second run of the whole program is not worth its time."""
-    launch = trial.launch
+    launch = trial.launch.program_launch
     program = running.plain_command(launch)[0]
     is_python = Path(program).name.startswith("python")
     python = shutil.which(program if is_python else "python3", path=launch.env.get("PATH"))
@@ -81,7 +81,7 @@ def _loads_alone(trial: Trial, binary: Binary) -> bool:
 
 def _import_errors(trial: Trial) -> dict[Path, str]:
     rerun = Observation()
-    with probe.installed(trial.launch.env, rerun, watch_imports=True) as env:
+    with probe.installed(trial.launch.program_launch.env, rerun, watch_imports=True) as env:
         plain_run.run(trial, env)
     return rerun.import_errors
 

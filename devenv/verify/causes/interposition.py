@@ -25,12 +25,14 @@ def explain(trial: Trial, observation: Observation, binary: Binary) -> Cause | N
     if not symbols or not any(symbols & other.exports for other in others):
         return None
     with tempfile.TemporaryDirectory(prefix="devenv-") as scratch:
-        plain_run.run(trial, {**trial.launch.env, "LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": f"{scratch}/log"})
+        plain_run.run(
+            trial, {**trial.launch.program_launch.env, "LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": f"{scratch}/log"}
+        )
         log = "".join(file.read_text(errors="replace") for file in Path(scratch).iterdir())
     for binding in _BINDING.finditer(log):
         if binding["symbol"] not in symbols:
             continue
-        user, owner = ((trial.launch.cwd / binding[side]).resolve() for side in ("user", "owner"))
+        user, owner = ((trial.launch.program_launch.cwd / binding[side]).resolve() for side in ("user", "owner"))
         if owner in (binary.path, user) or not (user == binary.path or trial.is_own_binary(user)):
             continue
         name, symbol = trial.display_path(binary.path), binding["symbol"]

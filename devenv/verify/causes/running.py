@@ -34,6 +34,8 @@ def program_not_binary(trial: Trial) -> Cause | None:
     launch = trial.launch
     if not launch.is_in_editor or not launch.tool.loads_only_binaries or not launch.cwd.is_dir():
         return None
+    if launch.attachment or launch.pipe:
+        return None
     program = Path(startup.find_program(launch.program, launch))
     if is_elf(program):
         return None
@@ -60,7 +62,7 @@ def explain_early_end(trial: Trial, observation: Observation) -> list[Cause]:
         return []
     if error := _last_error_line(observation.output):
         detail += f": {error}"
-    command = _command_line(trial.launch)
+    command = _command_line(trial.launch.program_launch)
     if observation.signal:
         return [
             Cause(code="program-failed", detail=detail, fix=f"`devenv stack -- {command}` shows where; fix that first")
@@ -87,7 +89,7 @@ def _explain_timeout(trial: Trial, stack: list[Frame]) -> Cause:
     if functions:
         detail += f", and was in `{functions[0]}`"
     fix = f"if it is only slow, pass `--timeout {timeout * _SUGGESTED_TIMEOUT_FACTOR:g}`"
-    fix += f"; if it hangs, `devenv stack --timeout {timeout:g} -- {_command_line(trial.launch)}` shows where"
+    fix += f"; if it hangs, `devenv stack --timeout {timeout:g} -- {_command_line(trial.launch.program_launch)}` shows where"
     return Cause(code="timeout", detail=detail, fix=fix)
 
 
@@ -128,6 +130,8 @@ def rerun_with_children(trial: Trial, observation: Observation) -> Cause | None:
     added to `observation`.
     """
     debugger = trial.launch.tool
+    if trial.launch.attachment or trial.launch.pipe:
+        return None
     if trial.check.follow_children or (debugger.is_python_only and trial.launch.debugs_python_children):
         return None
     request = dataclasses.replace(trial.request, follow_children=True, expressions=(), step=False)
@@ -168,5 +172,5 @@ def explain_unfollowed_children(trial: Trial, children: int) -> list[Cause]:
     options = "--debugger gdb" if trial.check.follow_children else "--debugger gdb --follow-children"
     fix = f"pass `{options}`"
     if is_users_entry(trial.launch):
-        fix += f", with `-- {_command_line(trial.launch)}` in place of `--launch`"
+        fix += f", with `-- {_command_line(trial.launch.program_launch)}` in place of `--launch`"
     return [Cause(code="child-process", detail=detail, fix=fix)]
