@@ -62,7 +62,7 @@ def explain_early_end(trial: Trial, observation: Observation) -> list[Cause]:
         return []
     if error := _last_error_line(observation.output):
         detail += f": {error}"
-    command = _command_line(trial.launch.program_launch)
+    command = _command_line(trial.launch)
     if observation.signal:
         return [
             Cause(code="program-failed", detail=detail, fix=f"`devenv stack -- {command}` shows where; fix that first")
@@ -89,7 +89,7 @@ def _explain_timeout(trial: Trial, stack: list[Frame]) -> Cause:
     if functions:
         detail += f", and was in `{functions[0]}`"
     fix = f"if it is only slow, pass `--timeout {timeout * _SUGGESTED_TIMEOUT_FACTOR:g}`"
-    fix += f"; if it hangs, `devenv stack --timeout {timeout:g} -- {_command_line(trial.launch.program_launch)}` shows where"
+    fix += f"; if it hangs, `devenv stack --timeout {timeout:g} -- {_command_line(trial.launch)}` shows where"
     return Cause(code="timeout", detail=detail, fix=fix)
 
 
@@ -113,6 +113,7 @@ def plain_command(launch: Launch) -> list[str]:
 
 def _command_line(launch: Launch) -> str:
     """The launch entry's command, as a user would type it in the entry's folder."""
+    launch = launch.program_launch
     program, *args = (word.removeprefix(f"{launch.cwd}/") for word in plain_command(launch))
     if program == "/usr/bin/env":
         return shlex.join(args)
@@ -172,5 +173,5 @@ def explain_unfollowed_children(trial: Trial, children: int) -> list[Cause]:
     options = "--debugger gdb" if trial.check.follow_children else "--debugger gdb --follow-children"
     fix = f"pass `{options}`"
     if is_users_entry(trial.launch):
-        fix += f", with `-- {_command_line(trial.launch.program_launch)}` in place of `--launch`"
+        fix += f", with `-- {_command_line(trial.launch)}` in place of `--launch`"
     return [Cause(code="child-process", detail=detail, fix=fix)]
