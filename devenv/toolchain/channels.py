@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 NETWORK_HINT = "check the network; behind a proxy or mirror, see `devenv help locking`"
 IGNORE_FILES_HINT = "`toolchain.from_project = false` ignores the project's own environment files"
 _FALSE = ("false", "no", "off", "0")
+_gateways: dict[Path, "rattler.Gateway"] = {}
 
 
 def channel(name: str) -> "rattler.Channel":
@@ -55,11 +57,14 @@ def client() -> Iterator["rattler.Client"]:
 
 @contextlib.contextmanager
 def gateway() -> Iterator["rattler.Gateway"]:
-    """The reader of channels' indexes, with devenv's cache."""
+    """The reader of channels' indexes, with devenv's cache. It is kept, since an index is slow to load."""
     import rattler
 
+    cache = cache_folders.claim("repodata")
     with client() as opened:
-        yield rattler.Gateway(cache_folders.claim("repodata"), client=opened)
+        if cache not in _gateways:
+            _gateways[cache] = rattler.Gateway(cache, client=opened)
+        yield _gateways[cache]
 
 
 def unreachable(error: Exception) -> ProvisionError:
