@@ -33,10 +33,10 @@ def explain(context: BreakpointContext, readers: Iterable[CodeReader]) -> Cause 
     for compiler in _COMPILERS:
         if not any(f"{module}.".startswith(f"{compiler.reader}.") for module in modules):
             continue
-        detail = f"{compiler.name} compiles the function that holds {context.at}, so Python never runs its lines"
         if context.launch.env.get(compiler.switch) == compiler.value:
-            fix = f"call the plain function, since {compiler.switch} does not turn this kind of compiling off"
-        else:
-            fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
+            # Its interpreter reads the code too.
+            return None
+        detail = f"{compiler.name} compiles the function that holds {context.at}, so Python never runs its lines"
+        fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
         return Cause(code="jit-compiled", detail=detail, fix=fix)
     return None
