@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from pathlib import PurePath
 from typing import Annotated
 
 import typer
@@ -36,7 +37,9 @@ def show_help(
     # A reader such as `head` may leave early.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     root, pages = context.find_root(), topics()
-    if name is None:
+    # The pages link to each other by their files' names.
+    name = name and PurePath(name.partition("#")[0]).stem
+    if not name:
         typer.echo(root.get_help())
         typer.echo("Pages of the manual, for `devenv help NAME`:")
         for topic, title in pages.items():

@@ -21,6 +21,13 @@ def _require_one_subject(program: object, module: object, code: object) -> None:
         raise ValueError("it must have exactly one of `program`, `module` and `code`")
 
 
+def _are_path_mappings(value: object) -> bool:
+    keys = ("localRoot", "remoteRoot")
+    return isinstance(value, list) and all(
+        isinstance(each, dict) and all(isinstance(each.get(key), str) for key in keys) for each in value
+    )
+
+
 class DebugpyEntry(BaseEntry):
     """An entry of the Python extension. The keys that are not listed here go to debugpy as they are."""
 
@@ -50,6 +57,8 @@ class DebugpyEntry(BaseEntry):
     def debugger_start(self, adapter_python: str, path: str | None) -> DebuggerStart:
         options = dict(self.model_extra or {})
         _require_one_subject(options.get("program"), options.get("module"), options.get("code"))
+        if not _are_path_mappings(options.get("pathMappings", [])):
+            raise ValueError("`pathMappings` must be a list of objects, each with a `localRoot` and a `remoteRoot`")
         python, *flags = [self.python] if isinstance(self.python, str) else self.python
         if flags:
             options["pythonArgs"] = [*flags, *options.get("pythonArgs", ())]

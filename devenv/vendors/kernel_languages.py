@@ -19,6 +19,8 @@ class KernelLanguage:
     # Its kernels have no line information unless the decorator has `debug=True`, or `debug_variable` is set.
     needs_debug_option: bool = False
     debug_variable: str = ""
+    # False if its decorator refuses `debug=True`, so that only the variable works.
+    takes_debug_option: bool = True
 
 
 CUDA = KernelLanguage("CUDA", nvidia.NAME)
@@ -46,9 +48,17 @@ PYTHON_COMPILERS = (
     KernelLanguage(
         "numba",
         vendor="",
-        decorator=r"numba\.(njit|jit|cfunc|vectorize|guvectorize)",
+        decorator=r"numba\.(njit|jit|cfunc)",
         simulator_variable="NUMBA_DISABLE_JIT",
         needs_debug_option=True,
         debug_variable="NUMBA_DEBUGINFO",
+    ),
+    KernelLanguage(
+        "numba",
+        vendor="",
+        decorator=r"numba\.(vectorize|guvectorize)",
+        needs_debug_option=True,
+        debug_variable="NUMBA_DEBUGINFO",
+        takes_debug_option=False,
     ),
 )

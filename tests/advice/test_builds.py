@@ -131,6 +131,12 @@ def test_rust_in_its_release_profile(user, tmp_path):
     user.types(f"{quoted(fix)[0]} && cp target/debug/libcalc.so calc.so")
     user.gets_a_hit()
 
+    user.workspace.write("Cargo.toml", f"{MANIFEST}[profile.dev]\ndebug = false\n")
+    user.workspace.edit("main.py", "./calc.so", "target/debug/libcalc.so")
+    user.types("rm -r calc.so target && cargo build -q --offline")
+    user.types(quoted(user.is_told("no-debug-info"))[0])
+    user.gets_a_hit()
+
 
 @pytest.mark.slow
 def test_rust_that_uv_has_installed(user, venv, tmp_path):
@@ -216,7 +222,10 @@ def test_plain_cmake(user):
     user.workspace.write("CMakeLists.txt", CMAKE)
     build = "cmake -S . -B build -G Ninja {} && cmake --build build && cmake --install build --prefix ."
     user.types(build.format("-DCMAKE_BUILD_TYPE=Release"))
-    user.types(build.format(quoted(user.is_told("no-debug-info"))[0]))
+    user.workspace.edit("CMakeLists.txt", "find_package", "set(CMAKE_BUILD_TYPE Release)\nfind_package")
+    line, option, *_ = quoted(user.is_told("no-debug-info"))
+    user.workspace.edit("CMakeLists.txt", line, "")
+    user.types(build.format(option))
     user.gets_a_hit()
 
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.advice.conftest import CALL, DEBUG, quoted
-from tests.support import codes, profile_tools
+from tests.support import codes, conda_tools, profile_tools
 
 FALLBACK = "try:\n    import plain\nexcept Exception:\n    raise SystemExit\nplain.scale(21)\n"
 LIBRARY = "long scale(long n) {\n    long doubled = n * 2;\n    return doubled + 1;\n}\n"
@@ -126,3 +126,34 @@ def test_a_module_that_was_never_imported(user):
     user.at, user.expect, user.subject = "src/plain.c:/PyModule_Create/", "1=1", ("--", "python", "-c", "pass")
     user.subject = ("--", "python", "-c", *quoted(user.is_told("never-loaded")))
     user.gets_a_hit()
+
+
+@pytest.mark.slow
+def test_a_module_for_another_python(user, toolchain, tmp_path):
+    user.workspace.write("pack/__init__.py", "")
+    user.workspace.compile(*DEBUG, output="pack/plain.cpython-312-x86_64-linux-gnu.so")
+    user.workspace.write("main.py", "")
+    assert quoted(user.is_told("never-loaded")) == ["import pack.plain"]
+    user.workspace.write("main.py", FALLBACK.replace("import plain", "from pack import plain"))
+    user.subject = ("--", conda_tools("python=3.11", folder=tmp_path) / "bin/python", "main.py")
+    user.subject = ("--", *quoted(user.is_told("built-for-another-python")), "main.py")
+    user.gets_a_hit()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "function", "loads", "cause"),
+    [
+        ("two/calc.c", "other", ["two"], "never-loaded"),
+        ("two/plugin.c", "scale", ["two"], "never-loaded"),
+        ("two/plugin.c", "scale", ["two", "one"], "not-reached"),
+    ],
+)
+def test_an_unrelated_library_is_no_copy(user, source, function, loads, cause):
+    user.workspace.write("one/calc.c", LIBRARY)
+    user.workspace.write(source, f"long {function}(long n) {{\n    return n;\n}}\n")
+    user.workspace.compile(*DEBUG, source="one/calc.c", output="libone.so")
+    user.workspace.compile(*DEBUG, source=source, output="libtwo.so")
+    user.workspace.write("main.py", f"import ctypes\n[ctypes.CDLL(f'./lib{{name}}.so') for name in {loads}]\n")
+    user.at = "one/calc.c:3"
+    assert codes(user.check()) == [cause]

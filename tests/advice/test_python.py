@@ -134,3 +134,45 @@ def test_pytest_cov(user, install, python_311):
     user.subject = ("--", python_311, "-m", "pytest", "--cov")
     user.subject += tuple(quoted(user.is_told("coverage-tracer")))
     user.gets_a_hit()
+
+
+@pytest.mark.slow
+def test_a_library_of_the_same_name_is_no_compiled_module(user):
+    user.workspace.write("src/thread.c", THREAD)
+    user.workspace.compile(source="src/thread.c")
+    user.workspace.write("main.py", "")
+    user.is_told("never-loaded")
+
+
+@pytest.mark.slow
+def test_a_missing_module_of_the_projects_own(user):
+    user.workspace.write("pack/__init__.py", "")
+    user.workspace.write("pack/fast.py", f"import pack.gone\n{PURE}")
+    user.workspace.write(
+        "main.py", "try:\n    import pack.fast\nexcept ImportError:\n    exit()\npack.fast.scale(21)\n"
+    )
+    user.at = "pack/fast.py:4"
+    assert user.is_told("import-failed") == "build or restore the module `pack.gone`"
+    user.workspace.write("pack/gone.py", "")
+    user.gets_a_hit()
+
+
+@pytest.mark.slow
+def test_a_ufunc_that_numba_compiles(user, install):
+    install("numba")
+    user.workspace.write("plain.py", f"import numba\n@numba.vectorize\n{PURE}")
+    user.at, user.options = "plain.py:5", ("--debugger", "debugpy")
+    assert "NUMBA_DISABLE_JIT" not in user.is_told("jit-compiled")
+    user.options = ()
+    user.sets(quoted(user.is_told("no-debug-info"))[0])
+    user.gets_a_hit()
+
+
+@pytest.mark.parametrize(
+    "mappings", [{"localRoot": ".", "remoteRoot": "/app"}, [{"localRoot": ".", "remoteRoot": None}]]
+)
+def test_malformed_path_mappings_are_refused(user, mappings):
+    user.writes_entry(type="debugpy", program="main.py", pathMappings=mappings)
+    assert (
+        "`pathMappings` must be" in user.workspace.devenv("verify", "--break", user.at, *user.subject, status=2).stderr
+    )

@@ -117,5 +117,7 @@ def test_a_set_up_command_that_fails(user, python):
     entry = {"type": "cppdbg", "program": python, "args": ["main.py"]}
     user.writes_entry(**entry, setupCommands=[{"text": "nonsense"}])
     assert "remove that command" in user.is_told("debugger-broken", "unproven", detail="nonsense")
+    user.writes_entry(**entry, miDebuggerPath="/absent/gdb")
+    assert "correct the path /absent/gdb" in user.is_told("debugger-broken", "unproven")
     user.writes_entry(**entry)
     user.gets_a_hit()

@@ -41,6 +41,7 @@ def test_help_shows_no_python_type(empty, command):
 
 def test_a_page_of_the_manual(empty):
     assert empty.devenv("help", "crashes").stdout == (REPOSITORY / "docs/crashes.md").read_text()
+    assert empty.devenv("help", "gpu.md#cuda").stdout.startswith("# GPUs")
     assert "`devenv help` lists them" in empty.devenv("help", "absent", status=2).stderr
 
 

@@ -7,6 +7,7 @@ from devenv.target import cython, ptrace
 from devenv.target.errors import FailureKind
 from devenv.vendors import VENDOR_OF_DEBUGGER
 from devenv.verify.causes import failed_imports, interposition, native, python, running, sanitizer_runtime
+from devenv.verify.causes.diagnosis import is_users_entry
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
 from devenv.verify.trial import Trial
@@ -23,7 +24,8 @@ def explain_miss(trial: Trial, observation: Observation) -> list[Cause]:
         diagnosis = native.explain(trial, observation)
     early_end = running.explain_early_end(trial, observation)
     if not diagnosis.setup_errors and (load_error := _explain_loading(trial, observation, diagnosis.binary)):
-        return [load_error, *early_end]
+        # If the program failed as well, that error is the likely reason.
+        return [load_error]
     is_explained = diagnosis.setup_errors or observation.device_fault or observation.elsewhere
     if observation.children and not is_explained and (in_child := running.rerun_with_children(trial, observation)):
         return [in_child, *early_end]
@@ -61,6 +63,8 @@ def explain_failure(launch: Launch, observation: Observation) -> Cause:
         fix = "fix or remove that command"
     elif kind is FailureKind.CANNOT_DISABLE_ASLR:
         fix = 'add `"disableASLR": false` to the launch entry'
+    elif kind is FailureKind.NOT_INSTALLED and is_users_entry(launch) and "/" in launch.debugger_command[0]:
+        fix = f"correct the path {launch.debugger_command[0]} in the launch entry"
     elif kind is FailureKind.NOT_INSTALLED:
         fix = _how_to_install(debugger)
     else:

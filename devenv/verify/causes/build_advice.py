@@ -17,6 +17,8 @@ from devenv.verify.breakpoint_context import BreakpointContext
 
 _BAZEL_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
 _BUILD_FILES = ("setup.py", "setup.cfg", "pyproject.toml", "CMakeLists.txt", "meson.build", "Makefile", "Cargo.toml")
+# A line that is indented is most likely a default, under an `if`.
+_FORCED_BUILD_TYPE = re.compile(r'(?mi)^set\(CMAKE_BUILD_TYPE +"?(?:Rel|Min)\w+"?\)')
 # These change the profile that installers build with, whichever tool calls cargo.
 _CARGO_SETTINGS = {
     "CARGO_PROFILE_RELEASE_DEBUG": "true",
@@ -97,6 +99,8 @@ def _language(context: BreakpointContext) -> languages.Language:
 
 
 def _remove_flag(project: Project, flags: tuple[str, ...]) -> str | None:
+    if forced := _FORCED_BUILD_TYPE.search(project.text_of("CMakeLists.txt")):
+        return f"take `{forced[0]}` out of CMakeLists.txt"
     for name in _BUILD_FILES:
         for flag in flags:
             if re.search(rf"(?m)^[^#\n]*(?<![\w,-]){re.escape(flag)}(?![\w-])", project.text_of(name)):
@@ -110,6 +114,10 @@ def _with_own_tool(
     """The advice in the terms of the project's build tool. None if that is not known."""
     if "bazel-out" in binary.path.parts or (any(map(project.has, _BAZEL_FILES)) and not project.packaged):
         return "give `bazel build` the options `--compilation_mode=dbg --strip=never`"
+    if language is languages.RUST and "debug" in binary.path.parts[-3:]:
+        # It is from cargo's profile for development, which the project has changed.
+        settings = " ".join(f"{name.replace('RELEASE', 'DEV')}={value}" for name, value in _CARGO_SETTINGS.items())
+        return f"run `{settings} cargo build`"
     if language is languages.RUST and not project.packaged:
         return "run `cargo build` without `--release`, and load the library in target/debug"
     if install := _debug_install(project, language):

@@ -1,7 +1,8 @@
 """Causes that lie in how one binary was built."""
 
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devenv import languages
@@ -16,6 +17,9 @@ from devenv.verify.report import Cause
 
 # The folder that Bazel and other sandboxed builds record as the compiler's.
 SANDBOX_FOLDER = "/proc/self/cwd"
+# Each has the minor version of a Python.
+_MODULE_TAG = re.compile(r"\.cpython-3(\d+)")
+_INTERPRETER = re.compile(r"(?:lib)?python3\.(\d+)")
 _STRIP_FLAGS = ("-s", "-Wl,-s", "-Wl,--strip-all", "strip = true")
 
 
@@ -93,6 +97,18 @@ def check_debug_info(context: BreakpointContext, binary: Binary, file: Path) -> 
         fix = build_advice.debug_build(context, binary, harmful_flags=("-g1", "-gline-tables-only"))
         yield Cause(code="no-debug-info", detail=detail, fix=fix)
     yield from check_optimisation(context, binary, unit)
+
+
+def explain_other_python(context: BreakpointContext, binary: Binary, loaded: Iterable[Path]) -> Cause | None:
+    """The cause for an extension module whose file's name is for another Python, which this one does not look at."""
+    tag = _MODULE_TAG.search(binary.path.name)
+    running = {found[1] for path in loaded if (found := _INTERPRETER.match(path.name))}
+    if tag is None or not running or tag[1] in running:
+        return None
+    name, version = context.display_path(binary.path), f"3.{min(running)}"
+    detail = f"{name} is built for Python 3.{tag[1]}, and the program ran Python {version}, which does not import it"
+    fix = f"run the program with `python3.{tag[1]}`, or build the module again with Python {version}"
+    return Cause(code="built-for-another-python", detail=detail, fix=fix)
 
 
 def explain_path_mismatch(context: BreakpointContext, binary: Binary, recorded: Path, file: Path) -> Cause:

@@ -8,7 +8,7 @@ from devenv.vendors.vendor import Vendor
 from devenv.verify import causes
 from devenv.verify.accelerators.base import THIS_MACHINE, Accelerator
 from devenv.verify.causes import running
-from devenv.verify.causes.diagnosis import FUNCTION_NAME_LIMIT, Outcome, not_reached
+from devenv.verify.causes.diagnosis import FUNCTION_NAME_LIMIT, Outcome, not_reached, set_env_advice
 from devenv.verify.device import DeviceCheck
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
@@ -40,10 +40,13 @@ def _explain_no_debug_option(trial: Trial, kernel: Kernel, observation: Observat
     """The cause for a Python function that is compiled without line information."""
     if observation.bound or trial.launch.tool.is_python_only or not kernel.lacks_debug_info(trial.launch.env):
         return None
+    fix = f"add `debug=True` to the decorator of `{kernel.name}`"
+    if not kernel.language.takes_debug_option:
+        fix = set_env_advice(trial.launch, {kernel.language.debug_variable: "1"})
     return Cause(
         code="no-device-debug-info" if kernel.vendor else "no-debug-info",
-        detail=f"`{kernel.name}` is compiled by {kernel.language.name} without `debug=True`, so it has no lines",
-        fix=f"add `debug=True` to the decorator of `{kernel.name}`",
+        detail=f"`{kernel.name}` is compiled by {kernel.language.name} without debug information, so it has no lines",
+        fix=fix,
     )
 
 

@@ -14,7 +14,7 @@ from devenv.config.tree import is_library
 from devenv.verify import probe
 from devenv.verify.causes import plain_run, running, sanitizer_runtime, source_match
 from devenv.verify.causes.diagnosis import set_env_advice
-from devenv.verify.causes.search_paths import import_root
+from devenv.verify.causes.search_paths import import_name, import_root
 from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
@@ -25,7 +25,7 @@ _IMPORT = "import importlib, sys; sys.path.insert(0, sys.argv[1]); importlib.imp
 _OPEN = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
 _UNDEFINED_SYMBOL = re.compile(r"undefined symbol: ([\w.$]+)")
 _MISSING_LIBRARY = re.compile(r"(\S+): cannot open shared object file")
-_MISSING_MODULE = re.compile(r"No module named '([\w]+)")
+_MISSING_MODULE = re.compile(r"No module named '([\w.]+)")
 _ERROR_LIMIT = 300
 
 
@@ -71,8 +71,7 @@ def _loads_alone(trial: Trial, binary: Binary) -> bool:
     if python is None:
         return False
     if binary.module:
-        root = import_root(binary.path)
-        arguments = (_IMPORT, str(root), ".".join((*binary.path.parent.relative_to(root).parts, binary.module)))
+        arguments = (_IMPORT, str(import_root(binary.path)), import_name(binary.path))
     else:
         arguments = (_OPEN, str(binary.path), "")
     command = process.Command((python, "-B", "-c", *arguments), launch.cwd, launch.env)
@@ -101,7 +100,8 @@ def _explain_import_error(trial: Trial, file: Path, error: str) -> Cause:
         else:
             fix = f"install {missing[1]}, or put its folder on LD_LIBRARY_PATH"
     elif module := _MISSING_MODULE.search(error):
-        fix = f"install the package that has the module `{module[1]}`"
+        is_own = module[1].partition(".")[0] == import_name(file).partition(".")[0]
+        fix = f"{'build or restore' if is_own else 'install the package that has'} the module `{module[1]}`"
     return Cause(code="import-failed", detail=detail, fix=fix)
 
 

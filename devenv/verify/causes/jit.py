@@ -13,14 +13,15 @@ class _Compiler(NamedTuple):
     name: str
     # The module or package that reads a function's code in order to compile it.
     reader: str
-    # The environment variable, and its value, with which Python runs the function itself.
-    switch: str
-    value: str
+    # The environment variable, and its value, with which Python runs the function itself, if there is one.
+    switch: str = ""
+    value: str = ""
 
 
 # The first that fits counts.
 _COMPILERS = (
     _Compiler("numba", "numba.cuda", "NUMBA_ENABLE_CUDASIM", "1"),
+    _Compiler("numba", "numba.np.ufunc"),
     _Compiler("numba", "numba.core.dispatcher", "NUMBA_DISABLE_JIT", "1"),
     _Compiler("Triton", "triton.runtime.jit", "TRITON_INTERPRET", "1"),
     _Compiler("TorchScript", "torch.jit.frontend", "PYTORCH_JIT", "0"),
@@ -37,6 +38,8 @@ def explain(context: BreakpointContext, readers: Iterable[CodeReader]) -> Cause 
             # Its interpreter reads the code too.
             return None
         detail = f"{compiler.name} compiles the function that holds {context.at}, so Python never runs its lines"
-        fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
+        fix = "call the function itself, without the decorator or the call that compiles it"
+        if compiler.switch:
+            fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
         return Cause(code="jit-compiled", detail=detail, fix=fix)
     return None

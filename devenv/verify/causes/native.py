@@ -19,6 +19,7 @@ from devenv.verify.causes.diagnosis import (
     Diagnosis,
     not_reached,
 )
+from devenv.verify.causes.search_paths import import_name
 from devenv.verify.causes.source_match import SourceFile
 from devenv.verify.observation import Observation
 from devenv.verify.report import Cause
@@ -185,16 +186,27 @@ class _NativeMiss:
     def _check_earlier_copies(self, binary: Binary) -> Iterator[Cause]:
         """Yields a cause for each copy of the binary that was loaded before it, since calls go to the first copy."""
         for earlier in self.loaded[: self.loaded.index(binary)]:
-            if copies.are_copies(earlier, binary):
+            if copies.are_named_alike(earlier, binary):
                 yield copies.explain(self.context, binary, loaded_instead=earlier)
+
+    def _import_name(self, module: Binary) -> str:
+        record = self.context.build_state.artifacts.get(module.path)
+        return (record and record.module) or import_name(module.path)
 
     def _explain_not_loaded(self, built: Binary, loaded_instead: Binary | None = None) -> Diagnosis:
         """Explains a workspace's binary that has the code, and that the program did not load."""
-        loaded_instead = loaded_instead or _first(self.loaded, lambda binary: copies.are_copies(binary, built))
+        if loaded_instead is None or not copies.may_stand_in(loaded_instead, built):
+            loaded_instead = _first(self.loaded, lambda binary: copies.are_copies(binary, built))
         if loaded_instead:
             return Diagnosis.bad_setup(copies.explain(self.context, built, loaded_instead))
+        if other_python := builds.explain_other_python(self.context, built, self.observation.loaded):
+            return Diagnosis.bad_setup(other_python)
         detail = f"{self.context.at} is in {self.context.display_path(built.path)}, which the program never loaded"
-        fix = f"give a command that does `import {built.module}`" if built.module else "give a command that loads it"
+        fix = (
+            f"give a command that does `import {self._import_name(built)}`"
+            if built.module
+            else "give a command that loads it"
+        )
         return Diagnosis.did_not_run(Cause(code=NEVER_LOADED, detail=detail, fix=fix), binary=built)
 
 

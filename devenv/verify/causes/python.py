@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from devenv.binaries.elf import Binary
 from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.causes import jit
 from devenv.verify.causes.diagnosis import (
@@ -85,11 +86,14 @@ def _explain_other_copy(context: BreakpointContext, file: Path, observation: Obs
     """The cause for a module that was imported from another file: a copy, or a binary that was compiled from it."""
     name = context.display_path(file)
     beside = (*file.parent.glob(f"{glob.escape(file.stem)}.so"), *file.parent.glob(f"{glob.escape(file.stem)}.*.so"))
-    if beside:
-        module = context.display_path(beside[0])
+    # Without the probe, nothing says which extension modules were imported.
+    has_probe = "probe" in observation.remarks
+    imported = (path for path in beside if path.resolve() in observation.extensions or not has_probe)
+    if binary := next((path for path in imported if Binary(path).module), None):
+        module = context.display_path(binary)
         detail = f"Python imports {module} in place of {name}, and that has none of its lines"
-        fix = f"run `rm {shlex.quote(module)}`, so that Python runs the source"
-        if beside[0].resolve() in context.build_state.artifacts:
+        fix = f"run `mv {shlex.join((module, f'{module}.off'))}`, so that Python runs the source"
+        if binary.resolve() in context.build_state.artifacts:
             fix = "break in the C that was generated from it, or turn its compilation off under `[build.env]`"
         return Cause(code="compiled-module", detail=detail, fix=fix)
     copy = _find_copy(file, (*observation.loaded, *observation.extensions))
@@ -104,7 +108,7 @@ def _explain_other_copy(context: BreakpointContext, file: Path, observation: Obs
         fix = set_env_advice(launch, {"PYTHONPATH": str(folder)}, are_lists=True)
     else:
         # The script's own folder, and what a program adds to `sys.path`, come before PYTHONPATH.
-        fix = f"take {context.display_path(import_root(copy))} off the front of `sys.path`, or remove that copy"
+        fix = f"take {context.display_path(import_root(copy))} off the front of `sys.path`, or rename one of the two"
     if copy.suffix == ".py":
         fix += f"; or pass `--break {shlex.quote(f'{context.display_path(copy)}:{context.location.line}')}`"
     return Cause(code=SHADOWED_LIBRARY, detail=detail, fix=fix)

@@ -13,6 +13,11 @@ def import_root(file: Path) -> Path:
     return folder
 
 
+def import_name(file: Path) -> str:
+    """The name of the module in a file, with its packages."""
+    return ".".join((*file.parent.relative_to(import_root(file)).parts, file.name.partition(".")[0]))
+
+
 def is_installed(file: Path) -> bool:
     """Whether a file is among a Python's installed packages, which are searched after PYTHONPATH."""
     return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
