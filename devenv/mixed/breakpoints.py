@@ -270,11 +270,13 @@ class Breakpoints:
         before = (point.bound_line, point.message)
         states = [each.breakpoints.get(numbers[point]) for each, numbers in self._numbers.items() if point in numbers]
         lines = [location.source.line for state in states for location in state.locations]
+        is_invalid = any(state.has_invalid_condition for state in states)
         if point.is_in_kernel and self._debugger.has_gpu_focus:
-            # Until the kernel is on the GPU, cuda-gdb moves the breakpoint to a later line of the host's code.
-            lines = [line for line in lines if line == point.line]
+            # Until the kernel is on the GPU, cuda-gdb moves the breakpoint to a later line of the host's code,
+            # where the kernel's variables do not exist.
+            lines, is_invalid = [line for line in lines if line == point.line], False
         point.bound_line = point.line if point.line in lines else min(lines, default=point.python_line)
-        point.has_invalid_condition = point.bound_line is None and any(state.has_invalid_condition for state in states)
+        point.has_invalid_condition = point.bound_line is None and is_invalid
         if point.has_invalid_condition:
             point.message = f"breakpoint-refused: gdb cannot evaluate `{point.request.condition}` there"
         return point if (point.bound_line, point.message) != before else None

@@ -54,6 +54,7 @@ def _observation(driver: Driver, check: PendingCheck) -> Observation:
         timed_out=driver.run.timed_out and check.stop is None,
         stop=check.stop,
         refusal=check.refusal,
+        invalid_condition=check.invalid_condition,
         bound=list(check.bound),
         passed_over=check.passed_over,
         elsewhere=check.elsewhere,

@@ -61,6 +61,8 @@ class Observation:
     failure_kind: FailureKind | None = None
     transcript: str = ""
     refusal: str = ""
+    # The condition, if it made no sense at any location. A kernel's line has only the host's until it is on a device.
+    invalid_condition: str = ""
     loaded: list[Path] = field(default_factory=list)
     bound: list[Frame] = field(default_factory=list)
     children: int = 0

@@ -74,6 +74,15 @@ def test_up_proves_the_host_and_finds_the_kernels_device_code(cuda):
     assert "device" in [finding["name"] for finding in cuda.report("doctor", status=None)["findings"]]
 
 
+def test_a_kernels_condition_is_not_refused_for_being_unknown_on_the_host(cuda):
+    def printed(line):
+        typed = f"break vector_add.cu:{line} if i == 3\ncontinue\nquit\n"
+        return cuda.devenv("debug", "--debugger", "mixed", *RUN, input=typed, status=None).stdout
+
+    assert "breakpoint-refused" not in printed(6)
+    assert "breakpoint-refused" in printed(13)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("at", "options"), [(KERNEL, []), ("vector_add.cu:3", []), ("vector_add.cu:13", ["--device"])])
 @pytest.mark.parametrize("debugger", ["gdb", "cuda-gdb"])

@@ -15,9 +15,10 @@ from devenv.verify.trial import Trial
 
 def explain_miss(trial: Trial, observation: Observation) -> list[Cause]:
     """Explains a miss on the host: errors in the set-up, then what cut the run short, then what did not execute."""
-    if observation.refusal:
+    if observation.refusal or observation.invalid_condition:
+        out_of_scope = f"the condition `{observation.invalid_condition}` names something that is not in scope there"
         fix = "fix the check's location or condition"
-        return [Cause(code="breakpoint-refused", detail=observation.refusal, fix=fix)]
+        return [Cause(code="breakpoint-refused", detail=observation.refusal or out_of_scope, fix=fix)]
     if _is_python_breakpoint(trial):
         diagnosis = python.explain(trial, observation)
     else:

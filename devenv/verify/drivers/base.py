@@ -19,6 +19,7 @@ class PendingCheck:
     is_done: bool = False
     stop: Stop | None = None
     refusal: str = ""
+    invalid_condition: str = ""
     bound: list[Frame] = field(default_factory=list)
     passed_over: Stop | None = None
     elsewhere: Stop | None = None

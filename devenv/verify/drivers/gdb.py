@@ -129,10 +129,8 @@ class GdbDriver(Driver):
                         check.bind(location.source for location in change.breakpoint.locations)
                         has_invalid_condition |= change.breakpoint.has_invalid_condition
                 # gdb turns off, without an error, each location at which the condition makes no sense.
-                if has_invalid_condition and not check.bound and not check.stop:
-                    check.refusal = (
-                        f"the condition `{check.request.condition}` names something that is not in scope there"
-                    )
+                if has_invalid_condition and not check.bound:
+                    check.invalid_condition = check.request.condition or ""
 
     # Running.
 
