@@ -1,6 +1,7 @@
 """A workspace that the first release made still works. That release is run from the repository's history."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,10 @@ def released(tmp_path):
     (tmp_path / "release").mkdir()
     subprocess.run(["tar", "-x"], cwd=tmp_path / "release", input=archive.stdout, check=True)
     return {"prefix": (sys.executable, "-c", MAIN), "program": str(tmp_path / "release")}
+
+
+def host_variables(text):
+    return set(re.findall(r"localEnv:(\w+)", text))
 
 
 def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
@@ -55,12 +60,14 @@ def test_its_lock_state_entries_and_dev_container_keep_working(released, calc):
         assert entry == rendered[name] or read.launch(entry, context) == read.launch(rendered[name], context)
     for name in ("devenv: demo (native)", "demo (native)"):
         assert calc.check("PyInit__calc", "--launch", name)["verdict"] == "hit"
-    # Only the way in which mirrors reach the container may differ.
+    # The dev container still takes each of the host's variables that it took, some by another way.
     before, now = json.loads(container), json.loads(calc.read(".devcontainer/native-debug/devcontainer.json"))
-    assert before.pop("remoteEnv").items() <= now.pop("remoteEnv").items()
-    passed = " ".join(now["build"].pop("args").values())
-    assert all(value in passed for value in before["build"].pop("args").values())
-    assert now == before
+    assert host_variables(json.dumps(before["build"])) <= host_variables(json.dumps(now["build"]))
+    del before["build"], now["build"]
+    for name, value in before.pop("remoteEnv").items():
+        assert now["remoteEnv"].get(name) == value or value in now["containerEnv"]["DEVENV_DEBUG_HOST_PROXIES"]
+    del now["remoteEnv"], now["containerEnv"]["DEVENV_DEBUG_HOST_PROXIES"]
+    assert now == before | {"remoteUser": "${localEnv:DEVENV_DEBUG_CONTAINER_USER:dev}"}
     assert all(stage["current"] for stage in calc.report("status")["stages"].values())
     calc.devenv("clean")
     assert not (calc.root / ".devenv-state").exists()

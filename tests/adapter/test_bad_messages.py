@@ -158,7 +158,7 @@ def test_a_response_from_the_editor_gets_no_answer(project):
 def test_requests_out_of_order_and_wrong_launches_leave_a_launch_possible(project):
     with Editor(project) as editor:
         for command in ("configurationDone", "continue", "next", "pause", "stackTrace", "scopes", "exceptionInfo"):
-            assert "send `launch` first" in refusal(editor, command, {"threadId": 1})
+            assert "send `launch` or `attach` first" in refusal(editor, command, {"threadId": 1})
         wrong = {"program": [], "args": 1, "env": [{"name": []}], "cwd": {}, "followChildren": "no", "console": 1}
         for key, value in wrong.items():
             assert f"`{key}`" in refusal(editor, "launch", {"program": "main.py", key: value})

@@ -84,6 +84,7 @@ def shapes(tmp_path):
     return workspace
 
 
+@pytest.mark.slow
 def test_a_child_process_gets_a_session_of_its_own(shapes, tmp_path, chromium):
     shapes.write("child.py", shapes.read("demo.py"))
     shapes.write(

@@ -119,6 +119,7 @@ def test_a_header_that_was_edited_after_the_build(user):
     user.gets_a_hit()
 
 
+@pytest.mark.slow
 def test_rust_in_its_release_profile(user, tmp_path):
     add_tools(user, "rust", tmp_path / "plan")
     user.workspace.write("src/lib.rs", RUST)

@@ -14,6 +14,7 @@ THREAD = """
 static void *run(void *callback) { ((void (*)(void)) callback)(); return 0; }
 void in_thread(void *callback) { pthread_t thread; pthread_create(&thread, 0, run, callback); pthread_join(thread, 0); }
 """
+TRITON_KERNEL = "def scale(n: tl.constexpr):\n    doubled = n * 2\n    tl.static_assert(doubled == 42)\n"
 
 
 @pytest.fixture
@@ -60,6 +61,20 @@ def test_a_function_that_numba_compiles(user, install):
     user.is_told("not-reached")
     user.at = "plain.py:5"
     user.sets(quoted(user.is_told("jit-compiled", detail="numba"))[0])
+    user.gets_a_hit()
+
+
+@pytest.mark.slow
+def test_functions_that_torchscript_and_triton_compile(user, install):
+    install("torch==2.16.0", "triton", "numpy")
+    user.passes("--debugger debugpy --timeout 200")
+    user.at = "plain.py:5"
+    user.workspace.write("plain.py", f"import torch\n@torch.jit.script\n{PURE.replace('(n)', '(n: int)')}")
+    user.sets(quoted(user.is_told("jit-compiled", detail="TorchScript"))[0])
+    user.gets_a_hit()
+    user.workspace.write("plain.py", f"import triton, triton.language as tl\n@triton.jit\n{TRITON_KERNEL}")
+    user.workspace.write("main.py", "import plain\nplain.scale[(1,)](21)\n")
+    user.sets(quoted(user.is_told("jit-compiled", detail="Triton"))[0])
     user.gets_a_hit()
 
 

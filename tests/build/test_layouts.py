@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.support import PROJECTS, Workspace, codes
 
 PLAIN = (PROJECTS / "plain.c").read_text()
@@ -53,6 +55,7 @@ def test_python_that_cython_compiles_when_a_variable_asks(empty):
     assert empty.check("pkg/fast.py:3", *call)["verdict"] == "stale"
 
 
+@pytest.mark.slow
 def test_python_that_mypyc_compiles(empty):
     setup(
         empty,

@@ -34,6 +34,7 @@ def test_private_leaves_git_status_as_it_was_and_is_remembered(checkout):
     assert exclude.read_text() == "/mine.log\n"
 
 
+@pytest.mark.slow
 def test_a_first_up_names_what_it_added_and_its_advice_works(calc):
     git(calc, "init")
     calc.write(".gitignore", "*.lock\n.vscode/*\n!.vscode/launch.json\n")

@@ -49,6 +49,7 @@ def after_edit(workspace, name, old, new):
     return proven(workspace)
 
 
+@pytest.mark.slow
 def test_make_with_a_precompiled_header_and_a_library(one, toolchain):
     def library(number):
         source = f"long more(void) {{ return {number}; }}".encode()

@@ -34,7 +34,7 @@ def run(system, seed, steps, tmp_path, toolchain):
         assert project.proven() == value, history
 
 
-@pytest.mark.parametrize("system", ["setuptools", "scikit-build-core", "meson"])
+@pytest.mark.parametrize("system", ["setuptools", "scikit-build-core", pytest.param("meson", marks=pytest.mark.slow)])
 def test_a_few_steps(system, tmp_path, toolchain):
     run(system, 0, 4, tmp_path, toolchain)
 

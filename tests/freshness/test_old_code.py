@@ -41,6 +41,7 @@ def test_a_change_is_seen_by_every_command(project, change):
     assert WARNING not in workspace.devenv("run", "--", "true").stderr
 
 
+@pytest.mark.slow
 def test_a_new_header_that_hides_another_gets_past_the_compiler_cache(project):
     before = project.proven()
     project.hiding_header(153)
@@ -125,6 +126,7 @@ def test_run_warns_from_the_fast_path(calc):
     assert run() == (False, 1)
 
 
+@pytest.mark.slow
 def test_a_requirement_that_is_a_folder(calc, tmp_path):
     folder = Workspace(tmp_path / "my helper")
     folder.write("setup.py", "from setuptools import setup\nsetup(name='helper', version='1', py_modules=['helper'])")
@@ -184,7 +186,11 @@ def test_a_file_that_cmake_reads_and_a_target_that_it_drops(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "flags"), [("src", []), ("include", ["-Iinclude"]), ("include", ["-isystem", "include"])]
+    ("folder", "flags"),
+    [
+        ("src", []),
+        *(pytest.param("include", flags, marks=pytest.mark.slow) for flags in (["-Iinclude"], ["-isystem", "include"])),
+    ],
 )
 def test_in_a_build_that_is_not_ours_a_header_of_macros_counts(bare, folder, flags):
     bare.write(f"{folder}/outer.h", '#include "inner.h"\n')

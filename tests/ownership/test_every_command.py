@@ -70,11 +70,13 @@ def test_no_command_changes_a_file_of_the_users(calc, scratch, toolchain, tmp_pa
     run("shell", input="exit\n")
     run("debug", input="quit\n")
     run("trace", "--", "python", "main.py")
+    run("stack", "--", "python", "main.py")
     run("dap", input="")
     for args in (("where", "calc.absent"), ("kernel-object",), ("doctor",)):
         run(*args, status=None)
-    for args in (("status",), ("profiles",), ("down",), ("cache",), ("cache", "--prune", "--all")):
+    for args in (("status",), ("profiles",), ("processes",), ("help",), ("down",), ("cache",)):
         run(*args)
+    run("cache", "--prune", "--all")
     for profile in ("cuda-debug", "clang-debug"):
         run("clean", "--profile", profile)
     assert environment.exists()

@@ -14,6 +14,7 @@ def python_builds(workspace):
     return [package.build.rpartition("_")[2] for package in section.conda.all_packages if package.name == "python"]
 
 
+@pytest.mark.slow
 def test_up_proves_and_steps_with_printers(tmp_path):
     shapes = Workspace.of("shapes", tmp_path)
     shapes.write(".python-version", "3.14t\n")
