@@ -3,6 +3,8 @@
 import os
 
 STATE = ".devenv-state"
+# In a remote's copy of a workspace, the list of what devenv has put there.
+COPY_RECORD = ".devenv-copied"
 _WORKSPACE_FILES = ("devenv.toml", STATE, "pyproject.toml", "setup.py")
 # What lies below a folder with one of these names was installed or generated.
 _TOOL_FOLDERS = frozenset((STATE, "site-packages", "dist-packages", "node_modules", "CMakeFiles", "__pycache__"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from devenv import log
 from devenv.config.variables import expand
 from devenv.errors import UsageError, suggest
+from devenv.inputs.paths import COPY_RECORD
 from devenv.launch.pipe_transport import DEBUGGER_COMMAND
 from devenv.launch.read import LAUNCH_FILE, document, entries, objects_in_list, on_linux
 from devenv.launch.types import ENTRY_TYPES, DebugpyEntry
@@ -18,11 +19,15 @@ INTERPRETER_VARIABLE = "command:python.interpreterPath"
 
 def find(root: Path, name: str) -> Entry:
     """The entry of launch.json with this name."""
-    if not (root / LAUNCH_FILE).exists():
-        raise UsageError(f"there is no {root / LAUNCH_FILE}", hint="run devenv in the folder that holds .vscode")
     known = entries(root)
     if name in known:
         return known[name]
+    if (root / COPY_RECORD).exists():
+        message = f"the remote's copy has no entry `{name}`, since your own {LAUNCH_FILE} is not copied"
+        hint = "in place of `--launch`, give the entry's command after `--`"
+        raise UsageError(message, hint=f"{hint}; or {suggest(name, known)}" if known else hint)
+    if not (root / LAUNCH_FILE).exists():
+        raise UsageError(f"there is no {root / LAUNCH_FILE}", hint="run devenv in the folder that holds .vscode")
     compounds = [str(compound.get("name")) for compound in objects_in_list(root, "compounds")]
     raise UsageError(f"{LAUNCH_FILE} has no entry `{name}`", hint=suggest(name, [*known, *compounds]))
 

@@ -135,6 +135,15 @@ def test_a_stop_in_a_file_that_was_edited_there_is_stale(plain):
     assert plain.check(*run)["verdict"] == "stale"
 
 
+def test_an_entry_that_was_not_copied_is_explained(plain):
+    plain.write("own.py", "print(1)\n")
+    entry = {"name": "mine", "type": "debugpy", "request": "launch", "program": "own.py"}
+    plain.write(".vscode/launch.json", json.dumps({"configurations": [entry]}))
+    run = ("own.py:1", "--remote", "box", "--runtime", "system")
+    assert "is not copied" in plain.devenv("verify", "--break", *run, "--launch", "mine", status=2).stderr
+    assert plain.check(*run, "--", sys.executable, "own.py")["verdict"] == "hit"
+
+
 def test_nothing_is_copied_while_git_cannot_tell_what_is_ignored(plain):
     plain.write(".git/HEAD", "damaged")
     assert "make `git status` work" in there(plain, "true", status=2).stderr

@@ -15,9 +15,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from devenv.errors import UsageError
+from devenv.inputs.paths import COPY_RECORD
 from devenv.runtimes.remote import frames
 from devenv.runtimes.remote.frames import Channel
-from devenv.runtimes.remote.listing import LOCK_FILE, RECORD, stamp
+from devenv.runtimes.remote.listing import LOCK_FILE, stamp
 
 # git rewrites this whenever it looks at the files.
 _GIT_INDEX = ".git/index"
@@ -105,7 +106,7 @@ class Copy:
     def _recorded(self) -> Iterator[None]:
         """Hold the record, and save it afterwards, even after an error. Its first line only says whose it is."""
         heading = "Written by devenv: the files that it has copied here.\n"
-        path = self._path(RECORD)
+        path = self._path(COPY_RECORD)
         with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+", errors="replace") as stream:
             # Some network file systems have no locks.
             with contextlib.suppress(OSError):

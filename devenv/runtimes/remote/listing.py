@@ -9,11 +9,9 @@ from collections.abc import Iterator
 
 from devenv.errors import UsageError
 from devenv.inputs import tree
-from devenv.inputs.paths import STATE
+from devenv.inputs.paths import COPY_RECORD, STATE
 
 LOCK_FILE = "devenv.toml.lock"
-# The remote's list of what was copied. One that is here came back with a copy of the whole folder.
-RECORD = ".devenv-copied"
 _ALWAYS = ("devenv.toml", LOCK_FILE)
 # The remote's own `up` writes these.
 _OURS = (f"{STATE}/", ".vscode/", ".devcontainer/", ".devenv-debug/", ".zed/", ".idea/", ".run/")
@@ -83,7 +81,8 @@ def files(root: str) -> dict[str, str]:
         """git still lists the files of a folder that has become a link. Their copies would land where it leads."""
         return bool(folder) and (os.path.islink(f"{root}/{folder}") or leads_through_a_link(os.path.dirname(folder)))
 
-    own = (name for name in names if name != RECORD and not leads_through_a_link(os.path.dirname(name)))
+    # A record that is here came back with a copy of the whole folder.
+    own = (name for name in names if name != COPY_RECORD and not leads_through_a_link(os.path.dirname(name)))
     wanted = (name for name in (*own, *_ALWAYS, *_history(root)) if not name.startswith(_OURS))
     return {name: found for name in sorted(wanted) if (found := stamp(f"{root}/{name}"))}
 
