@@ -16,6 +16,7 @@ PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t")
 PYTHONS_IN_CI = {
     "test_into_native_code_and_out_again": PYTHONS,
     "test_a_callback_steps_back_into_python": PYTHONS,
+    "test_where_needs_no_up": ("3.12", "3.14t"),
     "test_cpython.py": PYTHONS,
     "test_stepping.py": ("3.11", "3.12", "3.13", "3.14"),
     "test_stops.py": ("3.11", "3.12"),

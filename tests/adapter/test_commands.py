@@ -1,13 +1,15 @@
 """`verify --debugger mixed` and `trace`, with each binding system."""
 
 import json
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from tests.adapter.client import Editor
-from tests.support import Workspace, codes
+from tests.support import PROJECTS, Workspace, codes
 
 RUN = ("--", "python", "main.py")
 
@@ -106,6 +108,14 @@ def test_pybind11(tmp_path):
 
 def test_where_needs_no_up(border):
     assert border.devenv("where", "border.scale").stdout.startswith("border.cpp:")
+
+
+def test_where_finds_a_method_and_a_slot(border, python):
+    include = f"-I{Path(shutil.which('python', path=border.env['PATH'])).parents[1]}/include/python{python}"
+    shutil.copy(PROJECTS / "border/box.cpp", border.root)
+    border.devenv("run", "--", "g++", "-g", "-shared", "-fPIC", include, "box.cpp", "-o", "box.so")
+    found = [border.devenv("where", f"box.Box.{name}").stdout.strip() for name in ("size", "__neg__")]
+    assert found == ["box.cpp:4", "box.cpp:6"]
 
 
 def test_cython(tmp_path):

@@ -21,12 +21,14 @@ from collections.abc import Iterator
 from typing import Any
 
 WORD = 8
+# An object's header is larger in a free-threaded build.
+HEADER = object.__basicsize__
 # Offsets in bytes, in the structures of CPython, pybind11 and TVM's FFI.
-FUNCTION_METHOD_DEF = 16
-DESCRIPTOR_METHOD_DEF = 40
+FUNCTION_METHOD_DEF = HEADER
+DESCRIPTOR_METHOD_DEF = HEADER + 24
 METHOD_DEF_FUNCTION = 8
-WRAPPER_FUNCTION = 48
-CAPSULE_POINTER = 16
+WRAPPER_FUNCTION = HEADER + 32
+CAPSULE_POINTER = HEADER
 # These two begin a few words, of which one holds the user's function.
 PYBIND11_RECORD_CALLS, PYBIND11_RECORD_WORDS = 48, 4
 FFI_FUNCTION_CALLS, FFI_FUNCTION_WORDS = 32, 3
