@@ -21,6 +21,8 @@ class KernelLanguage:
     debug_variable: str = ""
     # False if its decorator refuses `debug=True`, so that only the variable works.
     takes_debug_option: bool = True
+    # The environment variables, with their values, that keep a function's variables readable.
+    unoptimized_env: tuple[tuple[str, str], ...] = ()
 
 
 CUDA = KernelLanguage("CUDA", nvidia.NAME)
@@ -28,6 +30,8 @@ HIP = KernelLanguage("HIP", amd.NAME)
 ASCEND_C = KernelLanguage("Ascend C", ascend.NAME)
 OPENCL_C = KernelLanguage("OpenCL C", intel.NAME)
 SYCL = KernelLanguage("SYCL", intel.NAME)
+
+_NUMBA_UNOPTIMIZED = (("NUMBA_OPT", "0"), ("NUMBA_EXTEND_VARIABLE_LIFETIMES", "1"))
 
 PYTHON_COMPILERS = (
     KernelLanguage(
@@ -52,6 +56,7 @@ PYTHON_COMPILERS = (
         simulator_variable="NUMBA_DISABLE_JIT",
         needs_debug_option=True,
         debug_variable="NUMBA_DEBUGINFO",
+        unoptimized_env=_NUMBA_UNOPTIMIZED,
     ),
     KernelLanguage(
         "numba",
@@ -59,6 +64,7 @@ PYTHON_COMPILERS = (
         decorator=r"numba\.(vectorize|guvectorize)",
         needs_debug_option=True,
         debug_variable="NUMBA_DEBUGINFO",
+        unoptimized_env=_NUMBA_UNOPTIMIZED,
         takes_debug_option=False,
     ),
 )

@@ -14,7 +14,7 @@ from devenv.config.location import ResolvedLocation, as_regex, source_lines
 from devenv.launch.entry import Launch
 from devenv.target.values import Frame, Stop, Value
 from devenv.verify import causes, check_loop, staleness
-from devenv.verify.causes import builds, debugger_warnings, running
+from devenv.verify.causes import builds, debugger_warnings, jit, running
 from devenv.verify.causes import device as device_causes
 from devenv.verify.causes.diagnosis import NO_CODE_AT_LINE, Outcome
 from devenv.verify.device import DeviceCheck, evidence
@@ -116,6 +116,8 @@ def _judge_stop(trial: Trial, device: DeviceCheck, observation: Observation, sto
         return Outcome("stale", stale)
 
     outcome = _compare_with_check(trial, stop, file)
+    if outcome.verdict == "wrong-value" and (optimized := jit.explain_optimized(trial, stop)):
+        return Outcome(outcome.verdict, [optimized, *outcome.causes])
     if outcome.verdict == "hit" or stop.binary is None or (accelerator and accelerator.has_separate_debug_info):
         return outcome
     build_problems = list(builds.check_debug_info(trial, Binary(stop.binary), file))

@@ -69,7 +69,9 @@ def test_functions_that_torchscript_and_triton_compile(user, install):
     install("torch==2.16.0", "triton", "numpy")
     user.passes("--debugger debugpy --timeout 200")
     user.at = "plain.py:5"
-    user.workspace.write("plain.py", f"import torch\n@torch.jit.script\n{PURE.replace('(n)', '(n: int)')}")
+    # This release no longer has the decorator under its public name, `torch.jit.script`.
+    header = "from torch.jit._script import script\n@script\n"
+    user.workspace.write("plain.py", header + PURE.replace("(n)", "(n: int)"))
     user.sets(quoted(user.is_told("jit-compiled", detail="TorchScript"))[0])
     user.gets_a_hit()
     user.workspace.write("plain.py", f"import triton, triton.language as tl\n@triton.jit\n{TRITON_KERNEL}")
@@ -180,6 +182,7 @@ def test_a_ufunc_that_numba_compiles(user, install):
     assert "NUMBA_DISABLE_JIT" not in user.is_told("jit-compiled")
     user.options = ()
     user.sets(quoted(user.is_told("no-debug-info"))[0])
+    user.sets(quoted(user.is_told("optimized", "wrong-value"))[0])
     user.gets_a_hit()
 
 

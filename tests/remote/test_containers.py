@@ -13,10 +13,23 @@ from pathlib import Path
 import pytest
 
 from devenv.config.workspace import cache_folder
+from tests.remote import machines
 from tests.remote.conftest import laptop
 from tests.support import Workspace, conda_tools, wait_until
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def machine(tmp_path_factory):
+    """Each test has its own, since other tests would take its daemons for processes that devenv had left behind."""
+    with machines.machine(tmp_path_factory.mktemp("machine")) as made:
+        yield made
+
+
+@pytest.fixture
+def port(machine):
+    return machine.start_sshd()
 
 
 def python_download(prefix, folder):

@@ -134,7 +134,8 @@ def test_the_entry_for_a_remote_in_vs_code(machine, port, login, tmp_path, chrom
     }
     shapes.write("devenv.toml", shapes.read("devenv.toml") + tomli_w.dumps({"remotes": {"cluster": node}}))
     shapes.devenv("up", "--remote", "cluster", "--no-verify")
-    with vs_code(shapes, tmp_path, chromium) as page:
+    (tmp_path / "editor").mkdir()
+    with vs_code(shapes, tmp_path / "editor", chromium) as page:
         open_at(page, "__init__.py", "src/shapes/__init__.py:5")
         expect(page.locator(".statusbar")).to_contain_text("Ln 5")
         wait_until(lambda: toggles_a_breakpoint(page), 60)

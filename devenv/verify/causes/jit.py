@@ -1,8 +1,10 @@
-"""The cause for a Python function that a just-in-time compiler runs in its own way."""
+"""The causes for a Python function that a just-in-time compiler runs in its own way."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from devenv.target.values import Stop
+from devenv.vendors.source import kernel_at
 from devenv.verify.breakpoint_context import BreakpointContext
 from devenv.verify.causes.diagnosis import set_env_advice
 from devenv.verify.observation import CodeReader
@@ -43,3 +45,18 @@ def explain(context: BreakpointContext, readers: Iterable[CodeReader]) -> Cause 
             fix = set_env_advice(context.launch, {compiler.switch: compiler.value})
         return Cause(code="jit-compiled", detail=detail, fix=fix)
     return None
+
+
+def explain_optimized(context: BreakpointContext, stop: Stop) -> Cause | None:
+    """The cause for a value that the compiler of a Python function has optimized out."""
+    top = stop.stack[0]
+    if not (top.file and top.line) or not any("optimized out" in value.text for value in stop.values.values()):
+        return None
+    kernel = kernel_at(top.file, top.line)
+    if kernel is None:
+        return None
+    missing = {name: value for name, value in kernel.language.unoptimized_env if context.launch.env.get(name) != value}
+    if not missing:
+        return None
+    detail = f"{kernel.language.name} optimized `{kernel.name}`, so some of its variables are gone"
+    return Cause(code="optimized", detail=detail, fix=set_env_advice(context.launch, missing))
