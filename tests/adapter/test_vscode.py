@@ -264,7 +264,7 @@ def test_entries_hit_counts_watches_completions_targets_and_cells(shapes, tmp_pa
 
 def start_entry(page, name):
     run_command(page, "Debug: Select and Start Debugging")
-    page.locator(".quick-input-list .monaco-list-row", has_text="Add Configuration").wait_for(state="attached")
+    page.locator(".quick-input-list .monaco-list-row", has_text="(Python + native)").first.wait_for()
     page.keyboard.type(name, delay=30)
     expect(page.locator(".quick-input-list .monaco-list-row").first).to_contain_text(name)
     page.keyboard.press("Enter")

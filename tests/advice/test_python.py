@@ -76,7 +76,8 @@ def test_functions_that_torchscript_and_triton_compile(user, install):
     user.gets_a_hit()
     user.workspace.write("plain.py", f"import triton, triton.language as tl\n@triton.jit\n{TRITON_KERNEL}")
     user.workspace.write("main.py", "import plain\nplain.scale[(1,)](21)\n")
-    user.sets(quoted(user.is_told("jit-compiled", detail="Triton"))[0])
+    user.expect = "n=21"
+    user.sets(quoted(user.is_told("jit-compiled", "unproven", detail="triton"))[0])
     user.gets_a_hit()
 
 

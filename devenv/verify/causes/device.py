@@ -32,7 +32,7 @@ def explain(trial: Trial, device: DeviceCheck, observation: Observation) -> Outc
     if not accelerator.runs_on_cpu(observation):
         has_launched = any(each.has_launched_kernel(observation) for each in device.accelerators)
         if problems := _explain_machine(trial, accelerator, observation, has_launched=has_launched):
-            return Outcome("unproven", problems)
+            return Outcome("unproven", [*_suggest_simulator(trial, device.kernel), *problems])
     return Outcome("missed", [*early_end, _explain_not_executed(trial, device.accelerators, observation)])
 
 
@@ -48,6 +48,18 @@ def _explain_no_debug_option(trial: Trial, kernel: Kernel, observation: Observat
         detail=f"`{kernel.name}` is compiled by {kernel.language.name} without debug information, so it has no lines",
         fix=fix,
     )
+
+
+def _suggest_simulator(trial: Trial, kernel: Kernel | None) -> list[Cause]:
+    """A debugger of Python alone stops in a kernel only where a simulator runs that as Python."""
+    if kernel is None or trial.wants_device or not trial.launch.tool.is_python_only:
+        return []
+    language = kernel.language
+    if not language.simulator_variable:
+        return []
+    detail = f"{language.name} compiles `{kernel.name}` for a device, so Python never runs its lines"
+    fix = set_env_advice(trial.launch, {language.simulator_variable: "1"})
+    return [Cause(code="jit-compiled", detail=detail, fix=fix)]
 
 
 def _explain_machine(
