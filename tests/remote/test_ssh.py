@@ -319,7 +319,11 @@ def test_a_program_under_a_launcher_here_ignores_no_signal(tmp_path):
     workspace.env["DEVENV_DEBUG_RUNTIME"] = "system"
     workspace.set_remotes(box={"launcher": ["env"]})
     ignored = ("grep", "SigIgn", "/proc/self/status")
-    assert there(workspace, *ignored).stdout == workspace.devenv("run", *ignored).stdout
+    launched, plain = (
+        int(done.stdout.split()[1], 16) for done in (there(workspace, *ignored), workspace.devenv("run", *ignored))
+    )
+    # Tests that a shell has put in the background ignore some signals from the start.
+    assert launched & ~plain == 0
 
 
 def test_clean(up):
