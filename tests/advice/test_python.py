@@ -77,6 +77,8 @@ def test_functions_that_torchscript_and_triton_compile(user, install):
     user.workspace.write("plain.py", f"import triton, triton.language as tl\n@triton.jit\n{TRITON_KERNEL}")
     user.workspace.write("main.py", "import plain\nplain.scale[(1,)](21)\n")
     user.expect = "n=21"
+    on_device = user.workspace.check(user.at, "--device", *user.options, *user.subject)
+    assert (on_device["verdict"], "jit-compiled" in codes(on_device)) == ("unproven", False)
     user.sets(quoted(user.is_told("jit-compiled", "unproven", detail="triton"))[0])
     user.gets_a_hit()
 

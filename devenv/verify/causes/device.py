@@ -51,7 +51,7 @@ def _explain_no_debug_option(trial: Trial, kernel: Kernel, observation: Observat
 
 
 def _suggest_simulator(trial: Trial, kernel: Kernel | None) -> list[Cause]:
-    """A debugger of Python alone stops in a kernel only where a simulator runs that as Python."""
+    """The cause for a kernel under a Python debugger, which can stop there only in the language's simulator."""
     if kernel is None or trial.wants_device or not trial.launch.tool.is_python_only:
         return []
     language = kernel.language
